@@ -45,8 +45,8 @@ export interface Dialect {
   limitsPlans?: boolean;
   /** Whether it has `delete … using`, and plans that better than `exists`. */
   deletesByJoin?: boolean;
-  /** A row's number in a work table, from 1, where that is quicker to get than `row_number() over ()`. */
-  rowNumberIn?(workTable: string): string;
+  /** A hidden column that numbers a table's rows, where it is quicker than a window and than an index. */
+  rowAddress?: string;
   /** Whether a table's rows must change in one `merge`, because no transaction holds several statements together. */
   patchesByMerge: boolean;
 }

@@ -82,7 +82,7 @@ function together(a: LoadSummary, b: LoadSummary): LoadSummary {
  */
 export async function loadEvents(session: Session, load: EventLoad, options: InputOptions): Promise<LoadSummary> {
   const { target, changes, asOf, fingerprint } = load;
-  const { relation, followsLog, changesKeys } = changes;
+  const { relation, followsLog, changesKeys, isInOrder } = changes;
   const settings = mergedSettings(load.given, changes.settings);
   const truncations = await newTruncations(session, load);
   function take(isLast: boolean, rows: typeof relation, own: InputOptions): Promise<LoadSummary> {
@@ -99,7 +99,7 @@ export async function loadEvents(session: Session, load: EventLoad, options: Inp
 
   const summaries: LoadSummary[] = [];
   if (changes.count || !truncations.length || truncations.some(({ overrunUntil }) => overrunUntil) || options.dryRun) {
-    const log = followsLog ? { truncations, changesKeys } : undefined;
+    const log = followsLog ? { truncations, changesKeys, isInOrder } : undefined;
     summaries.push(await take(!truncations.length, relation, asOf ? extractAt(asOf) : { delivery: 'changes', log }));
   }
   for (const truncation of truncations) {

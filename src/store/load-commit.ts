@@ -33,6 +33,8 @@ export async function committed(
   const { delivered, counts } = plan;
   const { definition } = plan.stored;
   options.onStep?.('writing');
+  // Its work table is filled first: DuckDB reads one that its transaction has made on a single thread.
+  const derived = derivedPatches(turn, plan);
   const { unwritten } = await applyChange(turn, session.engine, catalog, change);
   const [loadId, loadTime] = [ledger.lastLoadId + 1, timeAfter(plan.clock, ledger.lastLogged)];
   const log = logging(definition, {
@@ -66,7 +68,7 @@ export async function committed(
     change.hubs.map(({ next }) => next),
     { loadId, loadTime, source: input.name, lastRowId: ledger.lastRowId },
   );
-  await turn.commit({ vault: [...unwritten, ...inserts], log, derived: derivedPatches(turn, plan) });
+  await turn.commit({ vault: [...unwritten, ...inserts], log, derived });
   const billed = turn.bytesBilled && { bytesBilled: turn.bytesBilled() };
   return {
     ...summaryOf(attempt, plan),

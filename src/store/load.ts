@@ -61,7 +61,8 @@ export async function loadInput(
       ? { kind: 'changes', isTimed: true }
       : placingOf(input, settings, options, isPart);
     const ledger = await readLedger(workspace, stored);
-    if (stored && canBeRecognised(input, placing, options)) {
+    const isNewest = placing.asOf !== undefined && placing.asOf > (ledger.lastAsOf ?? '');
+    if (stored && !isNewest && canBeRecognised(input, placing, options)) {
       const isSame = placing.isTimed
         ? sql`fingerprint = ${text(String(await input.fingerprint?.()))}`
         : isAsOf(placing.asOf);

@@ -11,6 +11,8 @@ export interface ChangeLog {
   truncations: Truncation[];
   /** Whether a placeholder may stand for a value that the row had under another key. */
   changesKeys: boolean;
+  /** Whether they are known not to contradict each other. */
+  isInOrder: boolean;
 }
 
 /** Staged changes as the log means them, and how many took another time for that. */
@@ -21,12 +23,7 @@ export async function asLogged(
   log?: ChangeLog,
 ): Promise<{ rows: Sql; retimed: number }> {
   if (!log) return { rows, retimed: 0 };
-  const ordered = await inLogOrder(
-    workspace,
-    stored,
-    withOverrunsDeleted(stored, rows, log.truncations),
-    log.truncations,
-  );
+  const ordered = await inLogOrder(workspace, stored, withOverrunsDeleted(stored, rows, log.truncations), log);
   return {
     rows: log.changesKeys ? await acrossKeyChanges(workspace, stored, ordered.rows) : ordered.rows,
     retimed: ordered.count,

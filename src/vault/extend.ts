@@ -14,8 +14,13 @@ export function startsInOrder({ timeType, timezone }: Definition, { kind, asOf }
   return kind === 'changes' && !asOf && (timeType === 'timestamptz' || timezone === 'UTC');
 }
 
-function withNeighbours(fields: Field[], narrowed: Sql): Sql {
-  const ordered = inOrder([sql`hash_key`]);
+const ordered = inOrder([sql`hash_key`]);
+
+/** What `extended` needs of the statements before and after. Narrowing has them in this order, and adds it. */
+export const neighbours = sql`lag(is_present) over (${ordered}) as follows_present,
+  lag(source_time) over (${ordered}) as previous_time, lead(inscription_time) over (${ordered}) as next_instant`;
+
+function withPreviousValues(fields: Field[], narrowed: Sql): Sql {
   // An absent key's values are not stored, so each row is compared with the last present one.
   const amongPresent = inOrder([sql`hash_key`, sql`(is_present or next_instant is null)`]);
   const previous = (field: Field) => sql`
@@ -26,15 +31,11 @@ function withNeighbours(fields: Field[], narrowed: Sql): Sql {
     select *, has_values or lag(true) over (${amongPresent}) is not null as had_values,
       coalesce(max(${counted}) over (${amongPresent} ${soFar}), case when was_present then first_instant end) as last_counted
       ${more(each(fields, previous, 'previous_'))}
-    from (
-      select *, coalesce(lag(is_present) over (${ordered}), was_present) as previous_present,
-        lag(source_time) over (${ordered}) as previous_time, lead(inscription_time) over (${ordered}) as next_instant
-      from ${narrowed} as narrowed where path = ${EXTENDING}
-    ) as ordered`;
+    from ${narrowed} as narrowed where path = ${EXTENDING}`;
 }
 
 /**
- * The timeline that expanding, compressing and holding would give, in two sorts instead of nine. It serves a stream's
+ * The timeline that expanding, compressing and holding would give, in one sort instead of nine. It serves a stream's
  * usual batch, in which every statement `startsInOrder` and none lands among stored ones.
  */
 export function extended(definition: Definition, narrowed: Sql): Sql {
@@ -48,11 +49,11 @@ export function extended(definition: Definition, narrowed: Sql): Sql {
     select hash_key, inscription_time, source_sequence, true as is_incoming, next_instant is null as is_last, is_present,
       source_time ${more(each(fields, value))}, had_values or is_present as has_values, true as ${writes(TRACKING)}
       ${more(satellites.map((own) => sql`is_present and (not had_values or ${anyDiffers(own.fields, 'previous_')}) as ${writes(own.number)}`))},
-      previous_present as was_present, previous_time as was_time
+      coalesce(follows_present, was_present) as was_present, previous_time as was_time
       ${more(each(valuesOf(definition), (column) => slot(column, 'previous_'), 'was_'))}, ${inTurn},
       ${start(sql`inscription_time`)} as held_from, ${start(sql`next_instant`)} as held_to,
       last_counted as latest_time, ${start(sql`last_counted`)} as latest_start
-    from (${withNeighbours(fields, narrowed)}) as neighbours
+    from (${withPreviousValues(fields, narrowed)}) as neighbours
     union all
     select hash_key, latest_instant, ${noSequence(definition)}, false, false, true, ${none} ${more(slots(fields, 'was_'))},
       true, false ${more(satellites.map(() => sql`false`))}, false, ${none} ${more(slots(valuesOf(definition), 'was_'))}, ${inTurn},

@@ -62,7 +62,7 @@ export function refusePastOpenEnd({ stored: { definition }, lastTime }: Plan): v
   );
 }
 
-export function warnings({ stored: { definition }, delivered, count, lastWritten, clock }: Plan): string[] {
+export function warnings({ stored: { definition }, delivered, count, retimed, lastWritten, clock }: Plan): string[] {
   const { time } = definition.settings;
   const shown = (instant?: Instant) => instant && formatTime(instant, definition.timezone);
   const rows = (name: string) => counted(count(name), 'row');
@@ -73,8 +73,8 @@ export function warnings({ stored: { definition }, delivered, count, lastWritten
       stalled > 0 &&
       `${counted(stalled, 'row')} changed while ${time} did not advance. Such a change starts at the extract's as-of.`,
     count('erased_keys') > 0 && `the rows of ${counted(count('erased_keys'), 'erased key')} were left out.`,
-    count('retimed') > 0 &&
-      `${counted(count('retimed'), 'event')} had a time that contradicts the log's order, and took a neighbour's time. If the source's log has started anew, as after a failover, undo this load and re-sync with --extract first.`,
+    retimed > 0 &&
+      `${counted(retimed, 'event')} had a time that contradicts the log's order, and took a neighbour's time. If the source's log has started anew, as after a failover, undo this load and re-sync with --extract first.`,
     isChanges &&
       count('overruled') > 0 &&
       `${counted(count('overruled'), 'late change')} will be overruled by a later extract that lacks it, and will hold only until that extract.`,

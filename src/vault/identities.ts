@@ -29,7 +29,7 @@ function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Sql {
   return insertion(
     spec,
     sql`select ${list(spec.columns.map(({ name }) => sql`seen.${identifier(name)}`))} from (${isEachOnce ? rows : once}) as seen
-        where not exists (select 1 from ${table(spec.name)} as known where known.hash_key = seen.hash_key)`,
+        left join ${table(spec.name)} as known on known.hash_key = seen.hash_key where known.hash_key is null`,
   );
 }
 

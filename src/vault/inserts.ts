@@ -30,22 +30,22 @@ export function rowsWritten({ stored: { definition }, count }: Plan): Record<str
 
 /** How many row ids the plan may use up in any one satellite. */
 export function rowIdsNeeded(plan: Plan): number {
-  return plan.isNumbered ? plan.count('narrowed_keys') : Math.max(...Object.values(rowsWritten(plan)));
+  return plan.numbers ? plan.count('places') : Math.max(...Object.values(rowsWritten(plan)));
 }
 
 /** The vault's new rows. No statement depends on another. */
 export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Sql[] {
   const { definition } = plan.stored;
   const loadTime = instant(stamp.loadTime);
-  const rowId = sql`${stamp.lastRowId} + ${plan.isNumbered ? sql`row_place` : sql`row_number() over ()`}`;
+  const rowId = sql`${stamp.lastRowId} + ${plan.numbers ? sql`place` : sql`row_number() over ()`}`;
   function inserts(spec: TableSpec, part: number, columns: Sql[]): Sql[] {
-    const needed = [...columns, ...(plan.isNumbered ? [sql`row_place`] : [])];
-    const written = [plan.direct, plan.timeline]
-      .filter((source) => source !== undefined)
-      .map(
-        (source) =>
-          sql`select hash_key, inscription_time, source_sequence ${more(needed)} from ${source} as statements where ${writes(part)}`,
-      );
+    const written = (['direct', 'timeline'] as const).flatMap((name) => {
+      const source = plan[name];
+      const needed = [...columns, ...(plan.numbers ? [sql`${plan.numbers[name]} as place`] : [])];
+      return source
+        ? sql`select hash_key, inscription_time, source_sequence ${more(needed)} from ${source} as statements where ${writes(part)}`
+        : [];
+    });
     const rows = sql`
       select hash_key, inscription_time, source_sequence, ${stamp.loadId}, ${loadTime} ${more(part === TRACKING ? columns : [rowId, ...columns])}
       from (${unionAll(written)}) as written`;

@@ -12,16 +12,18 @@ export interface Ledger extends Horizon {
   lastLoadId: number;
   lastRowId: number;
   lastLogged?: Instant;
+  /** The newest as-of of any load, even an undone one. */
+  lastAsOf?: Instant;
   /** The server's clock, past the last log row. */
   now: Instant;
 }
 
 function ledgerOf(definition: Definition): Sql {
   return sql`
-    select ${clock} as clock_time, max(load_id) as load_id, max(row_id) as row_id, max(logged) as logged,
+    select ${clock} as clock_time, max(load_id) as load_id, max(row_id) as row_id, max(logged) as logged, max(as_of) as as_of,
       max(case when stands then extract_time end) as newest_extract, max(case when stands then last_time end) as newest_statement
     from (
-      select load_id, max(last_row_id) as row_id, max(load_time) as logged, max(last_time) as last_time,
+      select load_id, max(last_row_id) as row_id, max(load_time) as logged, max(last_time) as last_time, max(as_of) as as_of,
         max(case when delivery = 'extract' then as_of end) as extract_time, ${countIf(sql`action = 'undo'`)} = 0 as stands
       from (${logOf(definition)}) as entries group by load_id
     ) as loads`;
@@ -34,6 +36,7 @@ export async function readLedger(workspace: Workspace, definition: Definition | 
     lastLoadId: Number(row.load_id ?? 0),
     lastRowId: Number(row.row_id ?? 0),
     lastLogged: time('logged'),
+    lastAsOf: time('as_of'),
     newestExtract: time('newest_extract'),
     newestStatement: time('newest_statement'),
     now: timeAfter(String(row.clock_time), time('logged')),

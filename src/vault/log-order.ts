@@ -27,6 +27,8 @@ interface Scope {
   starts: Instant[];
 }
 
+const NO_SCOPE: Scope = { isNear: sql`false`, starts: [] };
+
 export function positionOf(definition: Definition, { time, sequence }: LogPosition): Sql {
   return sql`select ${instant(time)} as inscription_time, ${literal(sequence, sequenceTypeOf(definition))} as source_sequence`;
 }
@@ -42,7 +44,7 @@ export async function scopeOf(workspace: Workspace, stored: Stored, positions: S
         from (${stored.extracts()}) as extracts where source_sequence is null`,
   );
   const range = rows.find(({ last_time }) => last_time);
-  if (!range) return { isNear: sql`false`, starts: [] };
+  if (!range) return NO_SCOPE;
   const [first, last] = [instantOf(String(range.first_time)), instantOf(String(range.last_time))];
   const starts = rows.flatMap((row) => (row === range ? [] : instantOf(String(row.first_time)))).sort();
   const [from, to] = [starts.findLast((start) => start <= first), starts.find((start) => start > last)];
@@ -56,14 +58,8 @@ export async function scopeOf(workspace: Workspace, stored: Stored, positions: S
 }
 
 /** The positions of each key's incoming changes, and the settled ones beside them: stored changes, and truncates. */
-async function neighbourhood(
-  workspace: Workspace,
-  stored: Stored,
-  rows: Sql,
-  truncations: LogPosition[],
-): Promise<Sql> {
+function neighbourhood(stored: Stored, rows: Sql, truncations: LogPosition[], { isNear, starts }: Scope): Sql {
   const { definition, isNew } = stored;
-  const { isNear, starts } = isNew ? { isNear: sql`false`, starts: [] } : await scopeOf(workspace, stored, rows);
   const incoming = sql`(
     select ${hashKey(definition)} as hash_key, inscription_time, source_sequence from (${rows}) as staged
     where source_sequence is not null)`;
@@ -92,6 +88,13 @@ async function neighbourhood(
   ]);
 }
 
+async function hasSettledNear(workspace: Workspace, stored: Stored, { isNear }: Scope): Promise<boolean> {
+  if (stored.isNew) return false;
+  const near = [stored.tracking(isNear), sql`select * from (${stored.extracts()}) as extracts where ${isNear}`];
+  const rows = unionAll(near.map((positions) => sql`select 1 as one from (${positions}) as positions`));
+  return (await allRows(workspace, sql`select one from (${rows}) as near limit 1`)).length > 0;
+}
+
 /** The positions that must move: back to the next settled change if they are after it, then up to the one before. */
 function moved(positions: Sql): Sql {
   const ofKey = sql`partition by hash_key, era`;
@@ -117,11 +120,13 @@ export async function inLogOrder(
   workspace: Workspace,
   stored: Stored,
   rows: Sql,
-  truncations: LogPosition[],
+  { truncations, isInOrder }: { truncations: LogPosition[]; isInOrder: boolean },
 ): Promise<{ rows: Sql; count: number }> {
   const { definition } = stored;
   if (definition.sequenceType === 'unknown') return { rows, count: 0 };
-  const positions = await neighbourhood(workspace, stored, rows, truncations);
+  const scope = stored.isNew ? NO_SCOPE : await scopeOf(workspace, stored, rows);
+  if (isInOrder && !truncations.length && !(await hasSettledNear(workspace, stored, scope))) return { rows, count: 0 };
+  const positions = neighbourhood(stored, rows, truncations, scope);
   const { contradictions } = await oneRow(
     workspace,
     sql`select ${countIf(sql`inscription_time < previous_time`)} as contradictions from (

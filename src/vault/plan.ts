@@ -14,6 +14,7 @@ import { withoutErased } from './erased.ts';
 import { expanded } from './expand.ts';
 import { extended, startsInOrder } from './extend.ts';
 import { narrowed } from './narrow.ts';
+import { numberAfter, stagedWithPlaces } from './numbering.ts';
 import { DIRECT, type Horizon } from './paths.ts';
 import { type Delivered, staged } from './stage.ts';
 import { stateAt } from './state.ts';
@@ -32,8 +33,10 @@ export interface Plan {
   direct?: Sql;
   /** The other keys' timelines, compressed and held, if any. */
   timeline?: Sql;
-  /** Whether every statement is written directly, and has a number of its own as `row_place`. */
-  isNumbered: boolean;
+  /** Give the rows of those two a number each, up to `count('places')`, if the engine can do so without a window. */
+  numbers?: { direct: Sql; timeline: Sql };
+  /** How many changes took a neighbour's time, to agree with the source's log. */
+  retimed: number;
   counts: LoadCounts;
   /** One of the counts of `tally.ts`, over all keys. */
   count(name: string): number;
@@ -111,9 +114,10 @@ export async function planLoad(
   const state = kind === 'extract' ? stateAt(workspace, stored, delivered, horizon) : stored.latest();
   const allowed = withoutErased(workspace, stored, hub, staged(definition, delivered));
   const erased = allowed.erased && sql`cross join (select count(*) as erased_keys from ${allowed.erased}) as erased`;
+  const hasPlaces = workspace.dialect.rowAddress !== undefined;
   async function narrow(rows: Sql) {
     const statements = narrowed(workspace, { stored, delivered, rows, state, horizon });
-    const checked = checks(definition, { delivered, rows, state, narrowed: statements, endOfAsOf });
+    const checked = checks(definition, { delivered, rows, state, narrowed: statements, endOfAsOf, hasPlaces });
     return { statements, tally: await oneRow(workspace, sql`${checked} ${erased ?? nothing}`) };
   }
   const { rows, retimed } = await asLogged(workspace, stored, allowed.rows, delivered.log);
@@ -128,9 +132,9 @@ export async function planLoad(
     !has.landing && startsInOrder(definition, delivered)
       ? extended(definition, statements)
       : heldAndCompressed(definition, expanded(stored, statements, has), kind);
-  const timeline = has.extending || has.landing ? workspace.stage('timeline', positions()) : undefined;
-  const more: Cells = timeline ? await oneRow(workspace, timelineTally(definition, timeline, kind)) : {};
-  tally.retimed = String(retimed);
+  const timeline =
+    has.extending || has.landing ? sql`(${stagedWithPlaces(workspace, 'timeline', positions())})` : undefined;
+  const more: Cells = timeline ? await oneRow(workspace, timelineTally(definition, timeline, kind, hasPlaces)) : {};
   const count = (name: string) => Number(tally[name] ?? 0) + Number(more[name] ?? 0);
   const time = (name: string) => (tally[name] ? instantOf(tally[name]) : undefined);
   return {
@@ -140,7 +144,10 @@ export async function planLoad(
     narrowed: statements,
     direct: count('direct_keys') ? sql`(select * from ${statements} as narrowed where path = ${DIRECT})` : undefined,
     timeline,
-    isNumbered: !timeline && workspace.dialect.rowNumberIn !== undefined,
+    numbers: hasPlaces
+      ? { direct: numberAfter(0, tally), timeline: numberAfter(Number(tally.places), more) }
+      : undefined,
+    retimed,
     counts: countsOf(definition, delivered, Number(first.tally.rows_read ?? first.tally.narrowed_delivered), count),
     count,
     firstTime: delivered.asOf ?? time('first_time'),

@@ -47,8 +47,18 @@ export function presence({ settings }: Pick<Definition, 'settings'>, deleted: Va
   return sql`case when ${word} in (${list(YES.map(text))}) then false when ${word} in (${list(NO.map(text))}) then true end`;
 }
 
+/** Whether any row can say that its key is absent. */
+export function marksAbsence({ deleted, isPresent }: Delivered): boolean {
+  return deleted !== undefined || isPresent !== undefined;
+}
+
 export function asOfSequence(definition: Definition, delivered: Delivered): Sql {
   return literal(delivered.asOfSequence ?? null, sequenceTypeOf(definition));
+}
+
+/** An extract's row counts as having no time if that is more than a day after the as-of. */
+export function timeInExtract(written: Sql, asOf: Instant): Sql {
+  return sql`case when ${written} <= ${instant(later(asOf, DAY))} then ${written} end`;
 }
 
 /** Each row as a statement: the key and values in their slots, its position, `is_present` and `source_time`. */
@@ -57,14 +67,11 @@ export function staged(definition: Definition, delivered: Delivered): Sql {
   const isPresent = delivered.isPresent ?? presence(definition, delivered.deleted);
   const given = ({ name, type }: Field) => delivered.columns.get(name)?.value ?? nullOf(type);
   const whilePresent = (value: Sql) =>
-    delivered.deleted || delivered.isPresent ? sql`case when ${isPresent} then ${value} end` : value;
+    marksAbsence(delivered) ? sql`case when ${isPresent} then ${value} end` : value;
   const written = time ? toInstant(time.value, time.type, definition.timezone) : nullOf('timestamp');
   const isChanges = kind === 'changes';
   // A deletion's time is its instant, so that an extract which lacks the key says nothing new.
-  const trusted =
-    isChanges || !asOf || !time
-      ? whilePresent(written)
-      : sql`case when ${written} <= ${instant(later(asOf, DAY))} then ${written} end`;
+  const trusted = isChanges || !asOf ? whilePresent(written) : timeInExtract(written, asOf);
   const ordinal =
     isChanges && sequence
       ? converted(sequence.value, sequence.type, sequenceTypeOf(definition), 'UTC')

@@ -1,11 +1,12 @@
-import { type Definition, sequenceTypeOf } from '../model/definition.ts';
+import { type Definition, keyOf, sequenceTypeOf } from '../model/definition.ts';
 import type { Instant } from '../model/time.ts';
 import type { NamedType } from '../model/types.ts';
+import type { Dialect } from '../sql/dialect.ts';
 import { converted, nullOf } from '../sql/expressions.ts';
-import { identifier, list, more, type Sql, sql, table } from '../sql/fragment.ts';
-import { noRows } from '../sql/patch.ts';
+import { identifier, list, more, raw, type Sql, sql, table } from '../sql/fragment.ts';
+import { noRows, sameKey } from '../sql/patch.ts';
 import type { TableSpec } from '../sql/schema.ts';
-import { each, type Satellite } from './fields.ts';
+import { each, type Satellite, slotColumns } from './fields.ts';
 import { latestSpec, satelliteSpec, statementSpecs, trackingSpec } from './layout.ts';
 import { isStanding, standingLoads } from './log.ts';
 
@@ -32,8 +33,9 @@ export class Stored {
     return !this.previous;
   }
 
-  private rowsOf(spec: TableSpec): Sql {
-    if (this.previous === this.definition) return table(spec.name);
+  /** `hidden` are columns of the engine's own. */
+  private rowsOf(spec: TableSpec, hidden: Sql[] = []): Sql {
+    if (this.previous === this.definition && !hidden.length) return table(spec.name);
     const specs = this.previous ? [...statementSpecs(this.previous), latestSpec(this.previous)] : [];
     const had = specs.find(({ name }) => name === spec.name)?.columns;
     if (!had) return sql`(${noRows(spec.columns)})`;
@@ -42,11 +44,21 @@ export class Stored {
     const columns = spec.columns.map(
       (column) => sql`${asWanted(column, known, this.definition.timezone)} as ${identifier(column.name)}`,
     );
-    return sql`(select ${list(columns)} from ${table(spec.name)})`;
+    return sql`(select ${list([...columns, ...hidden])} from ${table(spec.name)})`;
   }
 
   latest(): Sql {
     return this.rowsOf(latestSpec(this.definition));
+  }
+
+  /** At least the latest states of the keys of some staged rows. Finding their addresses first spares reading the rest. */
+  latestOf(rows: Sql, { rowAddress }: Dialect): Sql {
+    if (this.isNew || !rowAddress) return this.latest();
+    const latest = this.rowsOf(latestSpec(this.definition), [raw(`${rowAddress} as address`)]);
+    const isSame = sameKey(slotColumns(keyOf(this.definition)), sql`staged`, sql`latest`);
+    return sql`(
+      select * from ${latest} as addressed
+      where address in (select address from ${latest} as latest join (${rows}) as staged on ${isSame}))`;
   }
 
   tracking(where: Sql): Sql {

@@ -6,6 +6,7 @@ import { allOf, list, nothing, raw, type Sql, sql } from '../sql/fragment.ts';
 import { writes } from './compress.ts';
 import { isChange } from './derive.ts';
 import { anyDiffers, keySlots, satellitesOf, slot } from './fields.ts';
+import { PLACES } from './numbering.ts';
 import { DIRECT, EXTENDING, LANDING } from './paths.ts';
 import { placeholdersFilled } from './placeholders.ts';
 import type { Delivered } from './stage.ts';
@@ -47,15 +48,20 @@ function rowsNeeded(definition: Definition, among: Sql): Record<string, Sql> {
 }
 
 /** One row of what the statements that are not written directly do. A placeholder changes nothing. */
-export function timelineTally(definition: Definition, timeline: Sql, kind: DeliveryKind): Sql {
+export function timelineTally(definition: Definition, timeline: Sql, kind: DeliveryKind, hasPlaces: boolean): Sql {
   const kept = [
+    ...(hasPlaces ? [sql`row_place`] : []),
     sql`is_incoming, source_time, was_present, was_time, is_late, is_correction, overrules`,
     ...partsOf(satellitesOf(definition)).map(writes),
   ];
-  const filled = placeholdersFilled(shapeOf(definition), sql`select * from ${timeline}`, { kept, hasPrevious: true });
+  const filled = placeholdersFilled(shapeOf(definition), sql`select * from ${timeline} as statements`, {
+    kept,
+    hasPrevious: true,
+  });
   return sql`select ${named({
     ...effects(definition, sql`is_incoming`, { isOneEach: kind !== 'changes' }),
     ...rowsNeeded(definition, sql`true`),
+    ...(hasPlaces && PLACES),
     late_rows: countIf(sql`is_late`),
     corrections: countIf(sql`is_correction`),
     overruled: countIf(sql`overrules`),
@@ -69,6 +75,8 @@ export interface Narrowing {
   narrowed: Sql;
   /** The last time that a row may have without being after its extract. */
   endOfAsOf?: Instant;
+  /** Whether the narrowed rows have a `row_place`. */
+  hasPlaces: boolean;
 }
 
 function timeChecks({ asOf, time }: Delivered, endOfAsOf?: Instant): Record<string, Sql> {
@@ -89,15 +97,17 @@ function timeChecks({ asOf, time }: Delivered, endOfAsOf?: Instant): Record<stri
 }
 
 /** One row of what must be known before a delivery is taken, and of what its direct statements do. */
-export function checks(definition: Definition, { delivered, rows, state, narrowed, endOfAsOf }: Narrowing): Sql {
-  const isWhole = delivered.kind === 'extract';
+export function checks(definition: Definition, narrowing: Narrowing): Sql {
+  const { delivered, rows, state, narrowed, endOfAsOf, hasPlaces } = narrowing;
+  const [isWhole, isChanges] = [delivered.kind === 'extract', delivered.kind === 'changes'];
   const isDirect = sql`path = ${DIRECT}`;
   // An unchanged duplicate shows in the counts, but not where a row marked deleted may pair with an absent key.
   const suspects = isWhole && delivered.deleted ? sql`(${rows})` : narrowed;
-  const position = list([
-    ...keySlots(definition),
-    ...(delivered.kind === 'changes' ? [sql`inscription_time, source_sequence`] : []),
-  ]);
+  const repeatedKeys = sql`
+    cross join (
+      select count(*) as repeated
+      from (select 1 as one from ${suspects} as suspects group by ${list(keySlots(definition))} having count(*) > 1) as repeats
+    ) as repeating`;
   const totals = sql`
     cross join (select count(*) as rows_read from (${rows}) as staged) as reading
     cross join (select ${countIf(sql`is_present`)} as were_present from ${state} as state) as standing`;
@@ -113,16 +123,14 @@ export function checks(definition: Definition, { delivered, rows, state, narrowe
         extending_keys: countIf(sql`is_first and path = ${EXTENDING}`),
         landing_keys: countIf(sql`is_first and path = ${LANDING}`),
         without_key: countIf(allOf(keyOf(definition).map((column) => sql`${slot(column)} is null`))),
+        ...(isChanges && { repeated: countIf(sql`shares_position`) }),
         ...(delivered.deleted && { without_presence: countIf(sql`is_present is null`) }),
+        ...(hasPlaces && PLACES),
         ...timeChecks(delivered, endOfAsOf),
         ...effects(definition, isDirect, { isOneEach: true }),
         ...rowsNeeded(definition, isDirect),
       })}, ${clock} as clock_time
       from ${narrowed} as narrowed
     ) as narrowing
-    cross join (
-      select count(*) as repeated
-      from (select 1 as one from ${suspects} as suspects group by ${position} having count(*) > 1) as repeats
-    ) as repeating
-    ${isWhole ? totals : nothing}`;
+    ${isChanges ? nothing : repeatedKeys} ${isWhole ? totals : nothing}`;
 }

@@ -53,7 +53,7 @@ function historyPatch(workspace: Workspace, plan: Plan): Patch {
       'versions',
       sql`select ${list(keySlots(definition, 'keyed.'))} ${more(versionColumns(definition).map((column) => sql`found.${column}`))},
             keyed.path = ${EXTENDING} and found.valid_from < keyed.first_start as is_stored
-          from (${versionsOf(shapeOf(definition), sql`select * from ${timeline}`)}) as found
+          from (${versionsOf(shapeOf(definition), sql`select * from ${timeline} as statements`)}) as found
           join ${timelineKeys(plan)} as keyed on keyed.hash_key = found.hash_key`,
     );
   const ended = unionOf([

@@ -111,6 +111,16 @@ test('without a schema, columns say what a number means, and other values keep e
   ]);
 });
 
+test('a large number keeps its short fraction, in a row and in the key of a deleted one', async (t) => {
+  for (const number of ['12345678901234567.25', '100000000000000000000.5', '1000000000000000000000.5']) {
+    const items = await eventTable(t, { columns: { id: 'decimal(30,2)', amount: 'decimal(30,2)' } });
+    const row = { id: `#${number}`, amount: `#${number}` };
+    await items.load(exactly([event('c', row, 0), event('u', row, 1, { before: row }), event('d', row, 2)]));
+    const kept = number.replace(/\.5$/, '.50');
+    assert.deepEqual(await items.history(), [[kept, kept, at(0), at(2)]]);
+  }
+});
+
 test('a value that its type cannot hold is named by its line', async (t) => {
   const { load } = await eventTable(t, { columns: { seen: 'timestamp' } });
   const fields = [ID, { field: 'price', ...decimal('2', '4') }, { field: 'seen', type: 'string' }];

@@ -41,6 +41,16 @@ test('the log decides the order, and a placeholder keeps a value that arrives la
   assert.deepEqual(await history({ afterLoad: 1 }), first);
 });
 
+test('a batch that is in order by itself is still held against the stored log', async (t) => {
+  const { load, history } = await eventTable(t);
+  await load([event('c', { id: 1, n: 1 }, 10, { lsn: 1 })]);
+  await load([event('u', { id: 1, n: 2 }, 5, { lsn: 2 }), event('c', { id: 2, n: 2 }, 6, { lsn: 3 })]);
+  assert.deepEqual(await history(), [
+    [1, 2, at(10), OPEN],
+    [2, 2, at(6), OPEN],
+  ]);
+});
+
 const step = fc.record({
   id: fc.integer({ min: 1, max: 3 }),
   action: fc.constantFrom('set', 'set', 'keep', 'keep', 'keep', 'delete', 'truncate'),

@@ -38,6 +38,12 @@ function asText(expression: string, type: StoredType): string {
   return `rtrim(rtrim(regexp_replace(${plain}, '^(-?)\\.', '\\10.'), '0'), '.')`;
 }
 
+/** For UTC, counting is twenty times as fast as the calendar, which is left with the infinities. */
+function wallClock(timestamptz: string, zone: string): string {
+  const byCalendar = `timezone(${text(zone)}, ${timestamptz})`;
+  return zone === 'UTC' ? `coalesce(make_timestamp(epoch_us(${timestamptz})), ${byCalendar})` : byCalendar;
+}
+
 export const dialect: Dialect = {
   identifier,
   table: (name) => `main.${identifier(name)}`,
@@ -46,10 +52,10 @@ export const dialect: Dialect = {
   cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,
   asText,
   json: (value) => `cast(${CANONICAL_JSON}(cast(${value} as varchar)) as json)`,
-  md5: (value) => `cast(md5(${value}) as uuid)`,
+  md5: (value) => `cast(unhex(md5(${value})) as uuid)`,
   sha256: (value) => `sha256(${value})`,
   zoned: (timestamp, zone) => `timezone(${text(zone)}, ${timestamp})`,
-  wallClock: (timestamptz, zone) => `timezone(${text(zone)}, ${timestamptz})`,
+  wallClock,
   micros: (timestamp) => `epoch_us(${timestamp})`,
   clock: 'make_timestamp(epoch_us(get_current_timestamp()))',
   // A column named rowid would hide the one that updates and deletes find rows by.
@@ -57,7 +63,6 @@ export const dialect: Dialect = {
   joinsOnNulls: true,
   hasAsOfJoin: true,
   deletesByJoin: true,
-  // A window would keep the whole statement on one thread. Inside a transaction, rowid does not start at 0.
-  rowNumberIn: (workTable) => `rowid + 1 - (select min(rowid) from ${workTable})`,
+  rowAddress: 'rowid',
   patchesByMerge: false,
 };

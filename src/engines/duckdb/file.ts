@@ -27,6 +27,10 @@ const held = new Map<string, { file: Promise<OpenFile>; holders: number }>();
 function configuration(path: string, { readOnly, memoryLimit }: EngineOptions): Record<string, string> {
   return {
     autoinstall_known_extensions: 'false',
+    // A commit of this size goes straight to the file, and not first to the log and then to the file as it closes.
+    checkpoint_threshold: '1MB',
+    // Up to so many wanted rows, a scan skips the blocks that hold none of them.
+    dynamic_or_filter_threshold: '2048',
     ...(readOnly && path !== IN_MEMORY && { access_mode: 'read_only' }),
     ...(memoryLimit && { memory_limit: memoryLimit }),
     ...((readOnly || path === IN_MEMORY) && { temp_directory: temporaryPrefix() + crypto.randomUUID() }),

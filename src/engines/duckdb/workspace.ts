@@ -89,8 +89,10 @@ export class DuckDbWorkspace implements Landing {
   async receive(landing: Landing, query: Sql): Promise<Sql> {
     if (landing === this) return this.stage('received', query);
     const file = text(await this.temporaryFile(`${this.workTableName('received')}.parquet`));
-    await landing.execute(sql`copy (${query}) to ${file} (format parquet)`);
-    return this.stage('received', sql`select * from read_parquet(${file})`);
+    await landing.execute(
+      sql`copy (${query}) to ${file} (format parquet, compression uncompressed, dictionary_size_limit 1000)`,
+    );
+    return sql`read_parquet(${file})`;
   }
 
   async append(width: number, batches: AsyncIterable<Cell[][]> | Iterable<Cell[][]>): Promise<Sql> {

@@ -17,9 +17,9 @@ function split(messages: Sql, isEnvelope: boolean): Sql {
   return sql`
     select *,
       case when cut > 0 then substring(message, 11, cut - 10) when is_wrapped then message ->> '/schema' end as schema,
-      case when cut > 0 then ${withDigitsKept(sql`payload`)}
+      case when cut > 0 then payload
         when is_wrapped then cast(json_extract(${withDigitsKept(sql`message`)}, '/payload') as varchar)
-        else ${withDigitsKept(sql`message`)} end as body
+        else message end as body
     from (
       select *, case when cut > 0 then message[cut + 12 : -2] end as payload, ${isWrapped} as is_wrapped
       from (

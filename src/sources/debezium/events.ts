@@ -1,31 +1,42 @@
 import type { ColumnType } from '../../model/types.ts';
 import type { Landing } from '../../sql/engine.ts';
-import { list, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Events } from '../events/events.ts';
-import { asWritten, objectOrNull, valuesAt } from '../events/json.ts';
+import { hasLargeFraction, MANY_DECIMALS, objectOrNull, withDigitsKept } from '../events/json.ts';
 import { shapesIn, unwrapped } from './envelope.ts';
 
-const PARTS = {
-  written_op: '/op',
-  written_before: '/before',
-  written_after: '/after',
-  event_ms: '/ts_ms',
-  commit_ms: '/source/ts_ms',
-  commit_us: '/source/ts_us',
-  source_db: '/source/db',
-  source_schema: '/source/schema',
-  table_name: '/source/table',
-  lsn: '/source/lsn',
-  lsn_pair: '/source/sequence',
-  binlog: '/source/file',
-  binlog_position: '/source/pos',
-  binlog_row: '/source/row',
-  commit_lsn: '/source/commit_lsn',
+/** What is read of an event, in one parse. */
+const STRUCTURE = {
+  op: 'varchar',
+  before: 'json',
+  after: 'json',
+  ts_ms: 'bigint',
+  source: {
+    ts_ms: 'bigint',
+    ts_us: 'bigint',
+    ...Object.fromEntries(
+      ['db', 'schema', 'table', 'lsn', 'sequence', 'file', 'pos', 'row', 'commit_lsn'].map((name) => [name, 'varchar']),
+    ),
+  },
 };
 
+const PARTS = sql`event.op as written_op, event.ts_ms as event_ms, event.source.ts_ms as commit_ms,
+  event.source.ts_us as commit_us, event.source.db as source_db, event.source.schema as source_schema,
+  event.source.table as table_name, event.source.lsn as lsn, event.source.sequence as lsn_pair,
+  event.source.file as binlog, event.source.pos as binlog_position, event.source.row as binlog_row,
+  event.source.commit_lsn as commit_lsn`;
+
+/** An object; some connectors write it as a string of JSON. */
+function rowIn(member: 'before' | 'after'): Sql {
+  const row = raw(`cast(event.${member} as varchar)`);
+  const exact = sql`(${withDigitsKept(sql`body`)} ->> ${text(`/${member}`)})`;
+  return sql`case when starts_with(${row}, '{') then case when ${hasLargeFraction(row)} then ${exact} else ${row} end
+    when starts_with(${row}, '"{') then ${objectOrNull(exact)} end`;
+}
+
 function inMicros(time: Sql, unit: number): Sql {
-  return sql`case when ${time} is not null then try(nullif(cast(${asWritten(time)} as bigint), 0) * ${unit}) end`;
+  return sql`case when ${time} <> 0 then try(${time} * ${unit}) end`;
 }
 
 /** A snapshot from MySQL has no commit time. */
@@ -35,13 +46,12 @@ const MICROS = sql`coalesce(${list([inMicros(sql`commit_us`, 1), inMicros(sql`co
  * A row can be logged before another transaction deletes its key, and still commit after it. The last commit before
  * an event, which `source.sequence` starts with, puts such a pair in order.
  */
-const POSTGRES_SEQUENCE = sql`greatest(lsn_number, try_cast(regexp_extract(lsn_pair, '^\\["(\\d+)', 1) as bigint))
-  || lpad(cast(lsn_number as varchar), 19, '0')`;
+const POSTGRES_SEQUENCE = sql`cast(greatest(lsn_number, last_commit) as hugeint)
+  * 10000000000000000000 + lsn_number`;
 
 /** Room for 10^14 bytes in a binlog file, and 10^10 rows in one of its events. */
-const BINLOG_SEQUENCE = sql`cast(
-  try(cast(regexp_extract(binlog, '\\d+$') as hugeint) * 1000000000000000000000000
-    + cast(binlog_position as hugeint) * 10000000000 + cast(coalesce(binlog_row, '0') as hugeint)) as varchar)`;
+const BINLOG_SEQUENCE = sql`try(cast(regexp_extract(binlog, '\\d+$') as hugeint) * 1000000000000000000000000
+  + cast(binlog_position as hugeint) * 10000000000 + cast(coalesce(binlog_row, '0') as hugeint))`;
 
 /** Two positions of 80 bits fit no number type. Hexadecimal of a fixed width compares as they do. */
 const SQL_SERVER_SEQUENCE = sql`lower(commit_lsn || '/' || coalesce(body ->> '/source/change_lsn', '') || '/'
@@ -64,29 +74,37 @@ const PROBLEM = sql`case
   end`;
 
 function parsed(messages: Sql): Sql {
-  const parts = Object.keys(PARTS).map((name, at) => raw(`parts[${at + 1}] as ${name}`));
   return sql`
-    select op, written_op = 'c' as is_create, micros, sequence, after, ${objectOrNull(sql`written_before`)} as before, message_key, shape,
+    select op, written_op = 'c' as is_create, micros, sequence, after, before, message_key, shape,
+      case when sequence is null and commit_lsn is not null then ${SQL_SERVER_SEQUENCE} end as text_sequence,
       case when table_name is not null then concat_ws('.', source_db, source_schema, table_name) end as source_table,
       ${PROBLEM} as problem
     from (
-      select *, ${MICROS} as micros, ${objectOrNull(sql`written_after`)} as after,
+      select *, ${MICROS} as micros,
         case when written_op in ('c', 'r', 'u') then 'put' when written_op = 'd' then 'delete'
           when written_op = 't' then 'truncate' end as op,
         case when lsn is not null then ${POSTGRES_SEQUENCE}
-          when binlog <> '' then ${BINLOG_SEQUENCE}
-          when commit_lsn is not null then ${SQL_SERVER_SEQUENCE} end as sequence
+          when binlog <> '' then ${BINLOG_SEQUENCE} end as sequence
       from (
-        select message, message_key, body, shape, ${list(parts)}, try_cast(${asWritten(sql`lsn`)} as bigint) as lsn_number
+        select message, message_key, body, shape, ${PARTS}, try_cast(lsn as bigint) as lsn_number,
+          case when starts_with(lsn_pair, '["') then try_cast(split_part(lsn_pair, '"', 2) as bigint) end as last_commit,
+          ${rowIn('before')} as before, ${rowIn('after')} as after
         from (
-          select *, ${valuesAt(sql`body`, Object.values(PARTS))} as parts
+          select *, json_transform(${withDigitsKept(sql`body`, MANY_DECIMALS)}, ${text(JSON.stringify(STRUCTURE))}) as event
           from (${unwrapped(messages, { isEnvelope: true })}))))`;
 }
 
-async function sequenceTypeOf(landing: Landing, events: Sql): Promise<ColumnType> {
-  const { is_text } = await oneRow(landing, sql`select bool_or(contains(sequence, '/')) as is_text from ${events}`);
-  if (is_text === null) return 'unknown';
-  return is_text === 'true' ? 'text' : 'decimal(38,0)';
+/** Log positions stay numbers, unless some are text. */
+async function settleSequence(landing: Landing, events: Sql): Promise<ColumnType> {
+  const { numbers, texts } = await oneRow(
+    landing,
+    sql`select count(sequence) as numbers, count(text_sequence) as texts from ${events}`,
+  );
+  if (texts === '0') return numbers === '0' ? 'unknown' : 'decimal(38,0)';
+  await landing.execute(
+    sql`alter table ${events} alter sequence type varchar using coalesce(text_sequence, cast(sequence as varchar))`,
+  );
+  return 'text';
 }
 
 /** `messages` is a query with the columns `message` (valid JSON, or null) and `message_key`. */
@@ -95,7 +113,7 @@ export async function debeziumEvents(landing: Landing, messages: Sql, originals:
   return {
     landing,
     table,
-    sequenceType: await sequenceTypeOf(landing, table),
+    sequenceType: await settleSequence(landing, table),
     shapes: await shapesIn(landing, { messages, events: table, isEnvelope: true }),
     followsLog: true,
     originals,

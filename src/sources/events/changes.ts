@@ -24,6 +24,8 @@ export interface Changes {
   /** Whether a placeholder may stand for a value that the row had under another key. */
   changesKeys: boolean;
   followsLog: boolean;
+  /** Whether neither the times nor the log positions ever go back, so that none contradict each other. */
+  isInOrder: boolean;
   truncations: { time: Instant; sequence: Cell }[];
   rejects: Rejects;
   /** The stream's other tables. */
@@ -50,21 +52,33 @@ function decoded({ table, key }: Documents, columns: EventColumn[]): Sql {
 }
 
 /** The source changed its own key and not ours: it deletes and creates the row at one position. */
-function passingDeletes(rows: Sql, key: number[]): Sql {
+function passingDeletes(rows: Sql, deletes: Sql, key: number[]): Sql {
   const same = ['sequence', ...key.map((at) => `v${at}`)].map((name) => raw(`gone.${name} = kept.${name}`));
-  return sql`select gone.rowid from ${rows} as gone join ${rows} as kept on ${allOf(same)}
-    where gone.is_deleted and not kept.is_deleted`;
+  return sql`select gone.place from ${deletes} as gone join ${rows} as kept on ${allOf(same)}
+    where not kept.is_deleted`;
 }
 
 async function truncationsIn(events: Events, readable: Sql): Promise<Changes['truncations']> {
   const rows = await allRows(
     events.landing,
-    sql`select min(micros) as micros, sequence from ${events.table} where ${readable} and op = 'truncate'
-        group by sequence, case when sequence is null then micros end order by strlen(sequence), sequence, 1`,
+    sql`select min(micros) as micros, cast(sequence as varchar) as position from ${events.table} where ${readable} and op = 'truncate'
+        group by sequence, case when sequence is null then micros end order by sequence, 1`,
   );
-  return rows.map(({ micros, sequence = null }) => ({ time: fromMicros(BigInt(String(micros))), sequence }));
+  return rows.map(({ micros, position = null }) => ({ time: fromMicros(BigInt(String(micros))), sequence: position }));
 }
 
+async function cameInOrder({ landing, table }: Events, readable: Sql): Promise<boolean> {
+  const { steps_back } = await oneRow(
+    landing,
+    sql`select count(*) as steps_back from (
+          select micros < lag(micros) over () or sequence < lag(sequence) over () as goes_back
+          from ${table} where ${readable} and sequence is not null)
+        where goes_back`,
+  );
+  return steps_back === '0';
+}
+
+/** It uses up `events.table`. */
 export async function changesOf(events: Events, target: Target, source: string): Promise<Changes> {
   const { landing } = events;
   const fromTable = target.settings.from_table;
@@ -75,16 +89,26 @@ export async function changesOf(events: Events, target: Target, source: string):
   const readable = sql`${isOurs} and ${isSaid} and problem is null`;
   const documents = await documentsOf(events, readable, target, source);
   const columns = await columnsOf(events, documents, target);
-  const rows = landing.stage('decoded', decoded(documents, columns));
+  // Where values only change their names, a copy would cost more than it saves.
+  const isCostly = columns.some(({ mayFail }) => mayFail);
+  const rows = isCostly ? landing.stage('decoded', decoded(documents, columns)) : sql`(${decoded(documents, columns)})`;
+  const unreadable = landing.stage('unreadable', sql`select place, problem from ${rows} where problem is not null`);
   const rejects = await rejectsOf(
     events,
     sql`select rowid as place, problem from ${events.table} where ${isOurs} and problem is not null
-        union all select place, problem from ${rows} where problem is not null`,
+        union all select place, problem from ${unreadable}`,
   );
   const changesKeys = await hasPlaceholderUnderNewKey(landing, documents, columns);
-  await landing.execute(sql`drop table ${documents.table}`);
-  await landing.execute(sql`delete from ${rows} where place in (select place from ${rows} where problem is not null)`);
-  await landing.execute(sql`delete from ${rows} where rowid in (${passingDeletes(rows, documents.key)})`);
+  const held = isCostly ? rows : documents.table;
+  const [truncations, isInOrder] = [await truncationsIn(events, readable), await cameInOrder(events, readable)];
+  // The load that follows needs the memory.
+  await landing.execute(sql`drop table ${events.table}`);
+  await landing.execute(isCostly ? sql`drop table ${documents.table}` : sql`alter table ${held} drop document`);
+  await landing.execute(sql`delete from ${held} where place in (select place from ${unreadable})`);
+  const deletes = landing.stage('deletes', sql`select * from ${rows} where is_deleted`);
+  await landing.execute(
+    sql`delete from ${held} where is_deleted and place in (${passingDeletes(rows, deletes, documents.key)})`,
+  );
   const { total, latest } = await oneRow(landing, sql`select count(*) as total, max(micros) as latest from ${rows}`);
   return {
     relation: relationOf({ events, rows, columns, source, target, implied: settings }),
@@ -93,7 +117,8 @@ export async function changesOf(events: Events, target: Target, source: string):
     settings: mergedSettings({ columns: placeholderSettings(columns, target) }, settings),
     changesKeys,
     followsLog: events.followsLog,
-    truncations: await truncationsIn(events, readable),
+    isInOrder,
+    truncations,
     rejects,
     others,
   };

@@ -1,6 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import { sameColumn } from '../../model/headers.ts';
 import { keyNames } from '../../model/roles.ts';
+import { differs } from '../../sql/expressions.ts';
 import { anyOf, list, more, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { refuseIfTooWide } from '../typing/index.ts';
@@ -65,23 +66,30 @@ function keyIn(headers: string[], target: Target, source: string): number[] {
   });
 }
 
-/** Each row that is put or deleted. An update that changes the key also deletes the old one. */
-function statements(events: Events, readable: Sql, pointers: string[], key: number[]): Sql {
-  const keyPointers = key.map((at) => String(pointers[at]));
-  const hasKey = (document: Sql) =>
-    anyOf(keyPointers.map((pointer) => sql`(${document} ->> ${text(pointer)}) is not null`));
-  const keyOnly = pointers.map((pointer, at) => (key.includes(at) ? sql`(document ->> ${text(pointer)})` : sql`null`));
-  const own = sql`rowid as place, is_create, micros, sequence, shape`;
+const OWN = sql`rowid as place, is_create, micros, sequence, shape`;
+
+function valueAt(document: Sql, pointer?: string): Sql {
+  return sql`(${document} ->> ${text(String(pointer))})`;
+}
+
+function puts(events: Events, readable: Sql, pointers: string[], key: number[]): Sql {
+  const keyDiffers = key.map((at) => differs(valueAt(sql`before`, pointers[at]), sql`cells[${at + 1}]`));
   return sql`
-    select ${own}, false as is_deleted, after as document, ${valuesAt(sql`after`, pointers)} as cells
-    from ${events.table} where ${readable} and op = 'put'
-    union all
-    select *, [${list(keyOnly)}] from (
-      select ${own}, true, case when ${hasKey(sql`before`)} then before else message_key end as document
+    select * exclude (before), case when before is not null then ${anyOf(keyDiffers)} end as changes_key from (
+      select ${OWN}, false as is_deleted, after as document, ${valuesAt(sql`after`, pointers)} as cells, before
+      from ${events.table} where ${readable} and op = 'put')`;
+}
+
+/** An update that changes the key also deletes the old one. */
+function deletes(events: Events, readable: Sql, pointers: string[], key: number[], updates: Sql): Sql {
+  const hadKey = anyOf(key.map((at) => sql`${valueAt(sql`before`, pointers[at])} is not null`));
+  const keyOnly = pointers.map((pointer, at) => (key.includes(at) ? valueAt(sql`document`, pointer) : sql`null`));
+  return sql`
+    select *, cast([${list(keyOnly)}] as varchar[]) as cells, false as changes_key from (
+      select ${OWN}, true as is_deleted, case when ${hadKey} then before else message_key end as document
       from ${events.table}
-      where ${readable} and case when op = 'delete' then true when op = 'put' and before is not null
-        then ${valuesAt(sql`before`, keyPointers)} is distinct from ${valuesAt(sql`after`, keyPointers)}
-          and ${hasKey(sql`before`)} else false end)`;
+      where ${readable} and case when op = 'delete' then true
+        when rowid in (select place from ${updates} where changes_key) then ${hadKey} else false end)`;
 }
 
 /** `readable` is the condition for the events to take. */
@@ -97,9 +105,9 @@ export async function documentsOf(events: Events, readable: Sql, target: Target,
   refuseIfTooWide(source, headers.length);
   const key = keyIn(headers, target, source);
   const values = headers.map((_, at) => sql`${asWritten(sql`cells[${at + 1}]`)} as ${written(at)}`);
-  const table = events.landing.stage(
-    'documents',
-    sql`select * exclude (cells) ${more(values)} from (${statements(events, readable, headers.map(pointerTo), key)})`,
-  );
+  const spread = (rows: Sql) => sql`select * exclude (cells) ${more(values)} from (${rows})`;
+  const pointers = headers.map(pointerTo);
+  const table = events.landing.stage('documents', spread(puts(events, readable, pointers, key)));
+  await events.landing.execute(sql`insert into ${table} ${spread(deletes(events, readable, pointers, key, table))}`);
   return { table, headers, key, shapes };
 }

@@ -27,7 +27,7 @@ export interface Events {
    * A work table with a row for each message, whose `rowid` is its place.
    * - `op`: `put`, `delete`, `truncate`, or null for a message that says nothing about rows
    * - `is_create`: whether it may be the second half of a change of key
-   * - `micros`, `sequence` (text): its time since 1970, and its place in the log
+   * - `micros`, `sequence`: its time since 1970, and its place in the log, which casts to `sequenceType` and sorts as that
    * - `after`, `before`, `message_key`: JSON objects, or null
    * - `shape`: a key of `shapes`, or null; `source_table`; `problem`: why it is unreadable, or null
    */

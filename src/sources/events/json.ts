@@ -7,11 +7,20 @@ import { list, type Sql, sql, text } from '../../sql/fragment.ts';
 const EXPONENT = '+70318264590';
 const LONG_FRACTION = String.raw`\d\.\d{7,}|\d{8}\.\d+`;
 
-export function withDigitsKept(document: Sql): Sql {
+/** `sign` is a pattern that a document must have to be looked at. */
+export function withDigitsKept(document: Sql, sign = LONG_FRACTION): Sql {
   const plain = sql`regexp_replace(${document}, ${text(String.raw`(${LONG_FRACTION})([\s,}\]])`)}, ${text(String.raw`\1e${EXPONENT}\2`)}, 'g')`;
-  return sql`case when regexp_matches(${document}, ${text(LONG_FRACTION)})
+  return sql`case when regexp_matches(${document}, ${text(sign)})
     then regexp_replace(${plain}, ${text(`(${LONG_FRACTION})E-`)}, ${text(String.raw`\1E${EXPONENT}`)}, 'g')
     else ${document} end`;
+}
+
+/** The commoner kind of long fraction. It is found four times as fast, since it starts with a fixed character. */
+export const MANY_DECIMALS = String.raw`\.\d{7}`;
+
+/** Whether a parsed document may have held the other kind, which has many digits before its point. */
+export function hasLargeFraction(parsed: Sql): Sql {
+  return sql`regexp_matches(${parsed}, ${text(String.raw`\d{8}\.|\de\+?\d+[,}\]]`)})`;
 }
 
 export function asWritten(value: Sql): Sql {

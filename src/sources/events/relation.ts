@@ -1,6 +1,6 @@
 import { sameColumn } from '../../model/headers.ts';
 import type { TableSettings, TimeUnit } from '../../model/settings.ts';
-import { type ColumnType, isDecimal, isTime } from '../../model/types.ts';
+import { type ColumnType, isTime } from '../../model/types.ts';
 import { cast, converted } from '../../sql/expressions.ts';
 import { raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
@@ -35,14 +35,9 @@ function typed(name: string, type: ColumnType, value: Sql): SourceColumn {
   return { name, field: 'place', nativeType: type, type, read: () => value };
 }
 
-function sequenceColumn(type: ColumnType): SourceColumn {
-  // The embedded engine parses a long decimal far more slowly than a long integer.
-  return typed(SEQUENCE, type, cast(isDecimal(type) ? sql`cast(sequence as hugeint)` : sql`sequence`, type));
-}
-
 interface Parts {
   events: Events;
-  /** A work table with a column `v0`, `v1`, … for each of `columns`. */
+  /** A work table, or a query in parentheses, with a column `v0`, `v1`, … for each of `columns`. */
   rows: Sql;
   columns: EventColumn[];
   source: string;
@@ -74,7 +69,7 @@ export function relationOf(parts: Parts): Relation {
   const { events, rows, columns, source, implied } = parts;
   const own = [
     ...(implied.time ? [typed(TIME, 'timestamptz', EVENT_TIME)] : []),
-    ...(implied.sequence ? [sequenceColumn(events.sequenceType)] : []),
+    ...(implied.sequence ? [typed(SEQUENCE, events.sequenceType, cast(sql`sequence`, events.sequenceType))] : []),
     ...(implied.deleted ? [typed(DELETED, 'boolean', sql`is_deleted`)] : []),
   ];
   return {

@@ -7,7 +7,7 @@ import { oneRow } from '../../sql/results.ts';
 import { shapesIn, unwrapped } from '../debezium/envelope.ts';
 import { debeziumEvents } from '../debezium/events.ts';
 import type { Events } from '../events/events.ts';
-import { objectOrNull } from '../events/json.ts';
+import { objectOrNull, withDigitsKept } from '../events/json.ts';
 import type { Message } from './client.ts';
 
 export type Format = 'debezium' | 'rows';
@@ -43,7 +43,7 @@ async function rowEvents(landing: Landing, messages: Sql, originals: Events['ori
   const table = landing.stage(
     'events',
     sql`select case when body = 'null' then 'delete' else 'put' end as op, false as is_create, micros, sequence,
-          ${objectOrNull(sql`ltrim(body, ${text(' \t\r\n')})`)} as after, cast(null as varchar) as before, message_key, shape,
+          ${objectOrNull(sql`ltrim(${withDigitsKept(sql`body`)}, ${text(' \t\r\n')})`)} as after, cast(null as varchar) as before, message_key, shape,
           cast(null as varchar) as source_table,
           case when message is null then 'it is not JSON'
             when body <> 'null' and after is null then 'it is not a JSON object' end as problem
@@ -82,7 +82,7 @@ export async function eventsOf(
   const appended = await landing.append(5, [received.map(cellsOf)]);
   const messages = sql`
     select case when json_valid(c0) then c0 end as message, ${keyObject(sql`c1`, key)} as message_key,
-      cast(c2 as bigint) * 1000 as micros, cast(cast(c3 as bigint) * ${PARTITIONS} + cast(c4 as bigint) as varchar) as sequence
+      cast(c2 as bigint) * 1000 as micros, cast(c3 as bigint) * ${PARTITIONS} + cast(c4 as bigint) as sequence
     from ${appended}`;
   const originals: Events['originals'] = async (places) =>
     places

@@ -106,13 +106,13 @@ export class EventWriter {
     const none = sql`cast(null as varchar)`;
     const events = landing.stage(
       'events',
-      sql`select c0 as op, false as is_create, cast(c1 as bigint) as micros, c2 as sequence, c3 as after, c4 as before, c5 as shape,
-            ${none} as message_key, ${none} as source_table, ${none} as problem from ${table}`,
+      sql`select c0 as op, false as is_create, cast(c1 as bigint) as micros, cast(c2 as hugeint) as sequence,
+            c3 as after, c4 as before, c5 as shape, ${none} as message_key, ${none} as source_table, ${none} as problem from ${table}`,
     );
     async function originals(places: number[]) {
       const found = await allRows(
         landing,
-        sql`select rowid + 1 as row, sequence, coalesce(after, before) as content from ${events}
+        sql`select rowid + 1 as row, c2 as sequence, coalesce(c3, c4) as content from ${table}
             where rowid in (${list(places.map((place) => sql`${place}`))}) order by rowid`,
       );
       return found.map(({ row, sequence, content }) => ({
