@@ -58,7 +58,7 @@ export async function timeNode(args: string[], { cwd = ROOT } = {}): Promise<Tim
 }
 
 export function timeRireki(words: string[], options?: { cwd?: string }): Promise<Timing> {
-  return timeNode([`${ROOT}dist/cli.js`, ...words], options);
+  return timeNode([`${ROOT}dist/cli.cjs`, ...words], options);
 }
 
 /** Runs the rivals in turn, several times over, so that noise falls on all alike. Gives each one's median run. */

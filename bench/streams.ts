@@ -114,7 +114,7 @@ async function backlog({ folder: cwd, quick, record }: Bench, source: pg.Client)
 
 /** From just before a commit until `follow` reports the load that holds it. Some commits come right after a load. */
 async function latency({ folder: cwd, quick, record }: Bench, source: pg.Client): Promise<void> {
-  const follow = spawn(process.execPath, [`${ROOT}dist/cli.js`, 'follow'], {
+  const follow = spawn(process.execPath, [`${ROOT}dist/cli.cjs`, 'follow'], {
     cwd,
     stdio: ['ignore', 'pipe', 'inherit'],
   });

@@ -63,7 +63,7 @@ export async function run(bench: Bench): Promise<void> {
     await load(database, extract, ...DEFINITION);
     rmSync(extract);
   }
-  const viewer = spawn(process.execPath, [`${ROOT}dist/cli.js`, 'ui', '--db', database, '--port', '0', '--quiet'], {
+  const viewer = spawn(process.execPath, [`${ROOT}dist/cli.cjs`, 'ui', '--db', database, '--port', '0', '--quiet'], {
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   const ended = once(viewer, 'exit');

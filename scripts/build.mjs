@@ -1,9 +1,9 @@
 // Builds dist/. With --no-types it leaves out the type declarations, which only the package needs.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -23,11 +23,12 @@ const withoutChildProcess = {
 };
 
 /** Each `import()` in the source starts a chunk, so a command loads only what it uses. */
-function bundleProgram() {
+function splitProgram() {
   const installed = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies });
   return build({
     entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
     outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
     splitting: true,
@@ -35,19 +36,38 @@ function bundleProgram() {
     platform: 'node',
     target: 'node20',
     external: ['@duckdb/node-bindings', ...installed.filter((name) => !BUNDLED.includes(name))],
-    // Bundled CommonJS still calls require for Node's own modules.
-    banner: {
-      js: "import { createRequire as requireFor } from 'node:module'; const require = requireFor(import.meta.url);",
-    },
     inject: ['scripts/common-chunk.mjs'],
     plugins: [withoutChildProcess],
-    // Names stay, for the sake of stack traces.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
+    write: false,
     metafile: true,
     logLevel: 'warning',
   });
+}
+
+/** Node starts CommonJS sooner, but esbuild splits only ES modules, so each chunk is converted afterwards. */
+async function bundleProgram() {
+  const bundle = await splitProgram();
+  mkdirSync('dist/chunks', { recursive: true });
+  for (const { path, text } of bundle.outputFiles) {
+    const { code } = await transform(text, {
+      format: 'cjs',
+      platform: 'node',
+      target: 'node20',
+      supported: { 'dynamic-import': false },
+      // It only goes to createRequire, which takes a path as well.
+      define: { 'import.meta.url': '__filename' },
+      // Names stay, for the sake of stack traces.
+      minifyWhitespace: true,
+      minifySyntax: true,
+      lineLimit: 200,
+    });
+    writeFileSync(path, code, { mode: code.startsWith('#!') ? 0o755 : 0o644 });
+  }
+  writeFileSync('dist/index.js', "export { open, RirekiError } from './index.cjs';\n");
+  // For scripts that name the command by this path.
+  const launcher = "import { createRequire } from 'node:module';\ncreateRequire(import.meta.url)('./cli.cjs');\n";
+  writeFileSync('dist/cli.js', `#!/usr/bin/env node\n${launcher}`, { mode: 0o755 });
+  return bundle;
 }
 
 /** The viewer's page, with its libraries, so that it fetches nothing from elsewhere. */

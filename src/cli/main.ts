@@ -2,4 +2,4 @@
 import { reportFailure } from './failure.ts';
 import { program } from './program.ts';
 
-await program().parseAsync().catch(reportFailure);
+program().parseAsync().catch(reportFailure);

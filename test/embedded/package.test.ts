@@ -60,25 +60,22 @@ describe("the library's examples", () => {
   });
 });
 
-test('--version is that of the package', async () => {
-  assert.equal((await rireki(['--version'])).stdout, `${JSON.parse(readFileSync('package.json', 'utf8')).version}\n`);
+test('--version is that of the package, by either of its paths', async () => {
+  const expected = `${JSON.parse(readFileSync('package.json', 'utf8')).version}\n`;
+  assert.equal((await rireki(['--version'])).stdout, expected);
+  assert.equal((await node(['dist/cli.js', '--version'])).stdout, expected);
 });
 
 test('a command loads only the libraries that it uses', async () => {
   const cwd = folderWith({
     'a.csv': 'id,v\n1,a\n',
-    'hooks.mjs': `import { appendFileSync } from 'node:fs';
-      export async function load(url, context, next) {
-        const loaded = await next(url, context);
-        appendFileSync('loaded.txt', url + ' ' + loaded.source);
-        return loaded;
-      }`,
-    'watch.mjs': "import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);",
+    'watch.cjs': `const { readFileSync, writeFileSync } = require('node:fs');
+      const scripts = () => Object.keys(require.cache).filter((path) => /\\.c?js$/.test(path) && path !== __filename);
+      process.on('exit', () => writeFileSync('loaded.txt', scripts().map((path) => path + readFileSync(path)).join()));`,
   });
   const marks = { duckdb: 'DuckDBInstance=', yaml: 'YAMLParseError', zod: '$ZodError', pg: 'node_modules/pg/' };
   async function librariesOf(...words) {
-    writeFileSync(join(cwd, 'loaded.txt'), '');
-    assert.equal((await rireki(words, { cwd, env: { NODE_OPTIONS: '--import=./watch.mjs' } })).status, 0);
+    assert.equal((await rireki(words, { cwd, env: { NODE_OPTIONS: '--require=./watch.cjs' } })).status, 0);
     const loaded = readFileSync(join(cwd, 'loaded.txt'), 'utf8');
     return Object.keys(marks).filter((name) => loaded.includes(marks[name]));
   }

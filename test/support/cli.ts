@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { folderWith } from './database.ts';
 
 /** The built CLI. `npm test` builds it; before running one test file, run `npm run build -- --no-types`. */
-export const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
+export const CLI = fileURLToPath(new URL('../../dist/cli.cjs', import.meta.url));
 
 /** Starts a process, and collects what it prints. The developer's own RIREKI_DB never reaches it. */
 function start(program, words, { cwd, env = {}, input } = {}) {
