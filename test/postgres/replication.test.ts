@@ -202,6 +202,30 @@ test('a table that cannot be followed is refused, and the source is left as it w
   );
 });
 
+test('a role with only the documented rights follows a table, as its owner or as a reader', async (t) => {
+  for (const isOwner of [true, false]) {
+    const creation = 'create table items (id int primary key, n int[]); insert into items values (1, array[0])';
+    const { replication, run, schema: role, url, made } = await source(t, creation);
+    await run(`create role ${role} login replication; grant usage on schema ${role} to ${role}`);
+    await run(
+      isOwner
+        ? `alter table items owner to ${role}; grant create on database postgres to ${role}`
+        : `grant select on items to ${role}; create publication ${role} for table items`,
+    );
+    const database = changed(url, { username: role });
+    const items = followed(t, { source: { replication: { ...replication, database } } });
+    await items.catchUp();
+    await run('update items set n = array[1]');
+    await items.catchUp();
+    assert.deepEqual(values(await items.history()), [
+      [1, [0], false],
+      [1, [1], true],
+    ]);
+    await items.withStore((store) => store.unfollow('items'));
+    assert.deepEqual(await made(), isOwner ? [] : [role]);
+  }
+});
+
 test('a refused first extract leaves no slot', async (t) => {
   const creation =
     'create table items (id int, n int); alter table items replica identity full; insert into items values (1, 1), (1, 2)';

@@ -22,7 +22,11 @@ export async function ensurePublication(server: Server, name: string, table: Sou
   const creation = `CREATE PUBLICATION ${quoted} FOR TABLE ONLY ${table.name} WITH (publish_via_partition_root)`;
   await server.rows(`${creation}; comment on publication ${quoted} is '${COMMENT}'`).catch((cause: RirekiError) => {
     if (cause.code !== 'database') throw cause;
-    throw new RirekiError('config', `${cause.message} Have the table's owner run: ${creation}`, { cause });
+    throw new RirekiError(
+      'config',
+      `${cause.message} Have a role that owns the table, and may create in its database, run: ${creation}`,
+      { cause },
+    );
   });
 }
 
@@ -30,7 +34,9 @@ export async function ensurePublication(server: Server, name: string, table: Sou
 export async function publishedColumns(server: Server, name: string, table: SourceTable): Promise<Attribute[]> {
   const { details } = await server.row(
     `select to_jsonb(published) as details from pg_publication_tables as published
-     where pubname = $1 and to_regclass(format('%I.%I', schemaname, tablename)) = cast($2 as oid)`,
+     join pg_namespace as space on nspname = schemaname
+     join pg_class as class on relnamespace = space.oid and relname = tablename
+     where pubname = $1 and class.oid = cast($2 as oid)`,
     [name, table.id],
   );
   const { rowfilter, attnames } = JSON.parse(details ?? '{}') as { rowfilter?: string; attnames?: string[] };
