@@ -25,7 +25,9 @@ export function checkCoherent(name: string, settings: TableSettings): void {
   const wrong = (message: string) => new RirekiError('config', `${name}: ${message}`);
   const key = listOf(settings.key);
   if (!key.length)
-    throw wrong('no key is set. Name the columns that identify a row with --key, or `key:` in the config.');
+    throw wrong(
+      'no key is set. Name the columns that identify a row with --key, or `key:` in the config. `rireki init FILE` proposes them.',
+    );
   const twice = (names: string[]) => names.find((each, at) => isAmong(settings, each, names.slice(0, at)));
   if (twice(key)) throw wrong(`the key names ${twice(key)} twice.`);
   const grouped = [...Object.values(settings.satellites ?? {}).flatMap(listOf), ...listOf(settings.carry)];

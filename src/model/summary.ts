@@ -1,5 +1,6 @@
 import type { RirekiError } from './errors.ts';
 import type { DeliveryKind } from './settings.ts';
+import { counted } from './words.ts';
 
 export interface LoadCounts {
   rows: number;
@@ -47,3 +48,14 @@ export interface Refusal {
 }
 
 export type LoadOutcome = LoadSummary | Refusal;
+
+export interface PitSummary {
+  pit: string;
+  /** `updated` is incremental: new snapshots are added, and only touched keys are derived again. */
+  status: 'built' | 'updated' | 'unchanged';
+  snapshots: number;
+}
+
+export function pitInWords({ pit, status, snapshots }: PitSummary): string {
+  return `pit_${pit}: ${status}, ${counted(snapshots, 'snapshot')}.`;
+}

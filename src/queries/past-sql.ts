@@ -2,33 +2,9 @@ import type { Definition } from '../model/definition.ts';
 import { RirekiError } from '../model/errors.ts';
 import type { Instant } from '../model/time.ts';
 import { identifier, list, raw, type Sql, sql } from '../sql/fragment.ts';
+import { bare, type Token, tokensOf } from '../sql/users-sql.ts';
 import { physicalName } from '../vault/fields.ts';
 import { currentRows, historyRows, versions } from '../vault/versions.ts';
-
-/** Comments, texts, quoted names, words, and any other character. */
-const TOKEN = /--.*|\/\*[\s\S]*?\*\/|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|[\p{L}\p{M}\p{N}_$]+|\S/gu;
-
-interface Token {
-  /** In lower case, and out of its quotes if it is a name. */
-  word: string;
-  end: number;
-}
-
-function tokensOf(query: string): Token[] {
-  return [...query.matchAll(TOKEN)]
-    .filter(([token]) => !/^(--|\/\*)/.test(token))
-    .map(({ 0: token, index }) => ({
-      word: token.toLowerCase().replace(/^["`]|["`]$/g, ''),
-      end: index + token.length,
-    }));
-}
-
-/** The query, fit to stand in parentheses: no semicolon, and no comment open at its end. */
-export function bare(query: string): Sql {
-  const last = tokensOf(query).findLast(({ word }) => word !== ';');
-  if (!last) throw new RirekiError('usage', 'The query is empty. Give one, such as: select * from bids_history');
-  return raw(`${query.slice(0, last.end)}\n`);
-}
 
 const namesOf = ({ name }: Definition) => [physicalName(name, 'history'), physicalName(name, 'current')] as const;
 

@@ -1,8 +1,9 @@
+import { required } from '../model/errors.ts';
 import type { FileSettings, TextSettings } from '../model/settings.ts';
 import type { Instant } from '../model/time.ts';
 import type { ColumnType } from '../model/types.ts';
 import type { ForeignColumn, Landing, Workspace } from '../sql/engine.ts';
-import type { Sql } from '../sql/fragment.ts';
+import { type Sql, sql } from '../sql/fragment.ts';
 import type { FileSource } from './files/source.ts';
 
 /** One column that a load or a query wants. A header may be asked for twice, in two roles. */
@@ -42,6 +43,14 @@ export interface Delivery {
   select(requests: ColumnRequest[]): Promise<TypedRows>;
   /** Refuses if the source has changed since it was opened; called before a load writes. */
   confirmUnchanged?(): Promise<void>;
+}
+
+/** A delivery's typed rows, as a query in `target`. */
+export async function broughtTo(target: Workspace, { home }: Delivery, { rows, columns }: TypedRows): Promise<Sql> {
+  if (home === target) return rows;
+  const named = columns.map(({ type }, at) => ({ name: `c${at}`, type }));
+  const received = await target.receive(required(home.landing, 'rows in the embedded engine'), rows, named);
+  return sql`select * from ${received} as received`;
 }
 
 export interface Reading {

@@ -3,8 +3,9 @@ import { type Instant, instantOf } from '../model/time.ts';
 import { quoted } from '../model/words.ts';
 import type { Engine, Workspace } from '../sql/engine.ts';
 import { clock } from '../sql/expressions.ts';
-import { raw, type Sql, sql } from '../sql/fragment.ts';
+import { type Sql, sql } from '../sql/fragment.ts';
 import { oneRow } from '../sql/results.ts';
+import { bare } from '../sql/users-sql.ts';
 import type { ColumnRequest, Delivery, Input, Reading } from './delivery.ts';
 import { copied, landed, type TableRelation } from './tables/copies.ts';
 import { withSizedNumbers } from './tables/numbers.ts';
@@ -17,7 +18,6 @@ export interface TableSource {
   filter?(relation: TableRelation, reading: Reading): Promise<Sql | undefined>;
 }
 
-const ENDING = /;(?:\s*--[^\n']*(?:\n|$))*[\s;]*$/;
 const PASSWORD = /(?<=password\s*=\s*)[^\s]+|(?<=:\/\/[^\s:/]*:)\S+(?=@)/gi;
 const LONGEST_NAME = 200;
 
@@ -28,27 +28,28 @@ function nameOf({ table, query = '' }: TableSource): string {
   return `query:${characters.slice(0, LONGEST_NAME).join('')}${characters.length > LONGEST_NAME ? '…' : ''}`;
 }
 
-async function rowsOf({ table, query = '' }: TableSource, home: Workspace): Promise<Sql> {
-  if (table !== undefined) return sql`select * from ${await home.foreignTable(table)}`;
-  if (!query.trim()) throw new RirekiError('usage', 'The query is empty. Write it as "query:select * from bids".');
-  // Its last line may be a comment.
-  return raw(`${query.replace(ENDING, '')}\n`);
+/** A user's rows where they are, with their own columns. */
+export async function residentRelation(home: Workspace, name: string, rows: Sql): Promise<TableRelation> {
+  const columns = await home.describe(rows);
+  const repeated = columns.find((column, at) => columns.findIndex((other) => other.name === column.name) < at);
+  if (!repeated) return { name, home, rows, columns };
+  throw new RirekiError('bad_input', `${name} has two columns named ${quoted(repeated.name)}. Rename one with "as".`);
+}
+
+export async function tableRelation(home: Workspace, source: TableSource): Promise<TableRelation> {
+  const { table, query = '' } = source;
+  const rows = table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table)}`;
+  return residentRelation(home, nameOf(source), rows);
 }
 
 async function snapshotTimeOf(home: Workspace): Promise<Instant> {
   return home.snapshotTime?.() ?? instantOf(String((await oneRow(home, sql`select ${clock} as read_at`)).read_at));
 }
 
-async function relationIn(home: Workspace, name: string, source: TableSource, reading: Reading) {
-  const rows = await rowsOf(source, home);
-  const columns = await home.describe(rows);
-  const repeated = columns.find((column, at) => columns.findIndex(({ name }) => name === column.name) < at);
-  if (repeated) {
-    throw new RirekiError('bad_input', `${name} has two columns named ${quoted(repeated.name)}. Rename one with "as".`);
-  }
-  const whole: TableRelation = { name, home, rows, columns, snapshotTime: await snapshotTimeOf(home) };
+async function relationIn(home: Workspace, source: TableSource, reading: Reading) {
+  const whole = { ...(await tableRelation(home, source)), snapshotTime: await snapshotTimeOf(home) };
   const condition = await source.filter?.(whole, reading);
-  return condition ? { ...whole, rows: sql`select * from (${rows}) as whole where ${condition}` } : whole;
+  return condition ? { ...whole, rows: sql`select * from (${whole.rows}) as whole where ${condition}` } : whole;
 }
 
 /** Puts off reading until it is known which columns are wanted, so that the others stay where they are. */
@@ -84,7 +85,7 @@ export function tableInput(source: TableSource, engine?: Engine): Input {
   let foreign: Workspace | undefined;
 
   async function inPlace(reading: Reading): Promise<Delivery> {
-    const relation = await relationIn(reading.target, name, source, reading);
+    const relation = await relationIn(reading.target, source, reading);
     // A load reads its rows several times, and a query may be costly, or answer differently each time.
     const needsCopy = 'commit' in reading.target && (source.table === undefined || !reading.hasSnapshots);
     const read = needsCopy ? once(async (headers) => copied(relation, headers)) : async () => relation;
@@ -94,7 +95,7 @@ export function tableInput(source: TableSource, engine?: Engine): Input {
   async function fromElsewhere(reading: Reading, from: Engine): Promise<Delivery> {
     await foreign?.close();
     foreign = await from.workspace();
-    const relation = await relationIn(foreign, name, source, reading);
+    const relation = await relationIn(foreign, source, reading);
     const landing = await reading.landing();
     return deliveryOf(
       relation,

@@ -1,29 +1,17 @@
 import { checkRetyping } from '../model/contradictions.ts';
 import { declaredType } from '../model/define.ts';
 import type { Column, Definition } from '../model/definition.ts';
-import { RirekiError, required } from '../model/errors.ts';
+import { required } from '../model/errors.ts';
 import { findHeader, settingsOf } from '../model/headers.ts';
 import { deletedName, isAmong, referencesOf } from '../model/roles.ts';
 import { type DeliveryKind, listOf, type TableSettings } from '../model/settings.ts';
 import type { ColumnType } from '../model/types.ts';
-import type { ColumnRequest, Delivery } from '../sources/delivery.ts';
+import { broughtTo, type ColumnRequest, type Delivery } from '../sources/delivery.ts';
 import type { Workspace } from '../sql/engine.ts';
-import { raw, type Sql, sql } from '../sql/fragment.ts';
+import { raw } from '../sql/fragment.ts';
 import { noRows } from '../sql/patch.ts';
 import type { Delivered, Value } from '../vault/stage.ts';
-
-const HEADERS_SHOWN = 30;
-
-export function noSuchColumn(headers: string[], name: string, purpose: string, remedy: string): RirekiError {
-  const shown = [...headers.slice(0, HEADERS_SHOWN), ...(headers.length > HEADERS_SHOWN ? ['…'] : [])];
-  return new RirekiError(
-    'not_found',
-    `there is no column ${name}, ${purpose}. Its columns are: ${shown.join(', ')}. ${remedy}`,
-  );
-}
-
-export const IF_RENAMED = 'If it has another name here, list that under its `aliases`';
-export const IF_RENAMED_OR_GONE = `${IF_RENAMED}; if it may be missing, set \`optional: true\`.`;
+import { refuseUnknownColumns } from './missing-columns.ts';
 
 export interface Wanted {
   table: string;
@@ -44,46 +32,6 @@ function roleFor(settings: TableSettings, { name, role }: Column): ColumnRequest
   if (isAmong(settings, name, [settings.effective?.from, settings.effective?.to].flatMap(listOf))) return 'time';
   const isReference = referencesOf(settings).some(({ columns }) => isAmong(settings, name, columns));
   return role === 'key' || isReference ? 'key' : 'value';
-}
-
-function refuseUnknownColumns(
-  { settings, kind, previous, columns }: Wanted,
-  headers: string[],
-  isThere: (name: string) => boolean,
-): void {
-  const refuse = (name: string | undefined, purpose: string, remedy = IF_RENAMED_OR_GONE) => {
-    if (name !== undefined && !isThere(name)) throw noSuchColumn(headers, name, purpose, remedy);
-  };
-  const unlessOptional = (name?: string) =>
-    name !== undefined && settingsOf(settings, name).optional ? undefined : name;
-  for (const { name, role } of columns) if (role === 'key') refuse(name, 'which is the key', `${IF_RENAMED}.`);
-  // A stored setting has been seen to name a column, which an extract may then lack.
-  const isNeeded = (name: string | undefined, stored: string | undefined) => kind === 'changes' || name !== stored;
-  if (kind === 'changes') refuse(settings.time, 'and a change needs its time', `${IF_RENAMED}.`);
-  for (const [setting, name, stored] of [
-    ['time', settings.time, previous?.settings.time],
-    ['sequence', settings.sequence, previous?.settings.sequence],
-    ['deleted', deletedName(settings), previous && deletedName(previous.settings)],
-  ] as const) {
-    if (isNeeded(name, stored)) refuse(unlessOptional(name), `which \`${setting}\` names`);
-  }
-  for (const { name, since, role } of columns)
-    if (!since && role !== 'archived') refuse(unlessOptional(name), 'which is to be tracked');
-  const seen = [...columns.map(({ name }) => name), ...Object.keys(previous?.settings.columns ?? {})];
-  for (const name of Object.keys(settings.columns ?? {})) {
-    if (!isAmong(settings, name, seen)) refuse(unlessOptional(name), 'which `columns` or --column names');
-  }
-  for (const name of listOf(settings.ignore)) {
-    if (!isAmong(settings, name, previous?.settings.ignore)) refuse(unlessOptional(name), 'which `ignore` names');
-  }
-}
-
-/** Brings rows that were typed elsewhere into our database. */
-async function inTarget(target: Workspace, { home }: Delivery, rows: Sql, types: ColumnType[]): Promise<Sql> {
-  if (home === target) return rows;
-  const columns = types.map((type, at) => ({ name: `c${at}`, type }));
-  const received = await target.receive(required(home.landing, 'rows in the embedded engine'), rows, columns);
-  return sql`select * from ${received} as received`;
 }
 
 /** Finds the table's columns among a delivery's, and has them typed. */
@@ -143,7 +91,7 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
   return {
     columns,
     values,
-    rows: await inTarget(target, delivery, typed.rows, types),
+    rows: await broughtTo(target, delivery, typed),
     time: valueAt(time),
     sequence: valueAt(sequence),
     deleted: valueAt(deleted),

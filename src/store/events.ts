@@ -3,16 +3,16 @@ import { sameName } from '../model/settings.ts';
 import { isTime } from '../model/types.ts';
 import { quoted } from '../model/words.ts';
 import type { EventColumn } from '../queries/events.ts';
-import { bare } from '../queries/past-sql.ts';
 import type { ReportColumn } from '../queries/report.ts';
-import type { ColumnRequest } from '../sources/delivery.ts';
+import { broughtTo, type ColumnRequest } from '../sources/delivery.ts';
+import { tableRelation } from '../sources/table.ts';
 import { identifier, list, type Sql, sql } from '../sql/fragment.ts';
 import { noRows } from '../sql/patch.ts';
 import type { Asking } from './answer.ts';
 import { inputOf } from './inputs.ts';
 import type { Source } from './options.ts';
 import type { EventOptions } from './read-options.ts';
-import { passedColumns, residentRelation, selecting, typedColumns } from './resident.ts';
+import { passedColumns, selecting, typedColumns } from './resident.ts';
 
 /** A column that a read compares or adds up. */
 export type Need = Pick<ColumnRequest, 'header' | 'role' | 'type'>;
@@ -73,7 +73,7 @@ async function deliveredEvents(asking: Asking, source: Source, { options, landma
   const reading = session.reading(workspace, { settings, landmarks, timezone: zone });
   asking.defer(reading.close);
   const delivery = await input.open(reading);
-  const { headers, home } = delivery;
+  const { headers } = delivery;
   if (!headers.length) return noEvents(input.name);
   async function select(needs: Need[], showsAll: boolean): Promise<Selection> {
     const passed = (showsAll ? headers : []).map(
@@ -93,8 +93,7 @@ async function deliveredEvents(asking: Asking, source: Source, { options, landma
     });
     const columns = typed.columns.map(({ type }, at) => ({ slot: `c${at}`, type }));
     const columnFor = (need: Need) => required(columns[wanted.indexOf(need)], 'a column of the events');
-    const named = columns.map(({ slot, type }) => ({ name: slot, type }));
-    let rows = typed.rows;
+    let rows: Sql;
     const isStandIn = asking.purpose === 'print';
     if (isStandIn) {
       session.notice(
@@ -102,9 +101,7 @@ async function deliveredEvents(asking: Asking, source: Source, { options, landma
       );
       const standIns = wanted.map(({ header }, at) => sql`${identifier(headers[header] ?? '')} as c${at}`);
       rows = sql`select ${list(standIns)} from events`;
-    } else if (home !== workspace) {
-      rows = sql`select * from ${await workspace.receive(required(home.landing, 'an embedded engine'), rows, named)}`;
-    }
+    } else rows = await broughtTo(workspace, delivery, typed);
     return {
       rows,
       columnFor,
@@ -119,9 +116,10 @@ async function deliveredEvents(asking: Asking, source: Source, { options, landma
 async function residentEvents(asking: Asking, source: string, opening: Opening): Promise<Events> {
   const { workspace, purpose } = asking;
   const written = source.slice(source.indexOf(':') + 1);
-  const isTable = source.startsWith('table:');
-  const rows = isTable ? sql`select * from ${await workspace.foreignTable(written)}` : bare(written);
-  const relation = await residentRelation(workspace, isTable ? source : 'The query', rows);
+  const relation = await tableRelation(
+    workspace,
+    source.startsWith('table:') ? { table: written } : { query: written },
+  );
   async function select(needs: Need[], showsAll: boolean): Promise<Selection> {
     // Times that are kept as text or as numbers need the care that a file's get.
     if (needs.some(({ role, header }) => role === 'time' && !isTime(relation.columns[header]?.type ?? 'text'))) {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { stringify } from 'yaml';
 import { RirekiError } from '../model/errors.ts';
@@ -6,8 +7,12 @@ import { counted } from '../model/words.ts';
 import type { Input } from '../sources/delivery.ts';
 import { type ColumnProfile, type Profile, profileOf } from '../sources/typing/profile.ts';
 import { inputOf } from './inputs.ts';
+import { areDebeziumHeaders, IF_DEBEZIUM } from './missing-columns.ts';
 import type { Source } from './options.ts';
 import type { Session } from './session.ts';
+
+/** For an editor's completion. A global install has none here. */
+const SCHEMA = './node_modules/rireki/rireki.schema.json';
 
 export interface InitOptions {
   /** The name of the history; by default, from the input's. */
@@ -91,6 +96,7 @@ export async function proposeConfig(session: Session, sample: Source, options: I
       const reading = session.reading(workspace, { settings });
       try {
         const delivery = await input.open(reading);
+        if (areDebeziumHeaders(delivery.headers)) session.notice(`${input.name}: ${IF_DEBEZIUM}`);
         if (delivery.headers.length) return await profileOf(delivery, settings);
         throw new RirekiError('bad_input', `${input.name} is empty. Give a sample that has a header and some rows.`);
       } finally {
@@ -99,8 +105,7 @@ export async function proposeConfig(session: Session, sample: Source, options: I
     })
     .finally(() => input.dispose?.());
   const lines = [
-    '# yaml-language-server: $schema=./node_modules/rireki/rireki.schema.json',
-    '',
+    ...(existsSync(SCHEMA) ? [`# yaml-language-server: $schema=${SCHEMA}`, ''] : []),
     '# Where the history is kept: a DuckDB file, or a postgres://, bigquery:// or trino:// URL.',
     '# database: rireki.duckdb',
     '',

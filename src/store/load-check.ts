@@ -6,16 +6,18 @@ import type { Delivery, Input } from '../sources/delivery.ts';
 import type { Workspace } from '../sql/engine.ts';
 import type { Catalog } from '../vault/catalog.ts';
 import type { ChangeLog } from '../vault/change-log.ts';
-import { refusePastOpenEnd, refuseTooWide, suspicion, warnings } from '../vault/guards.ts';
+import { refusePastOpenEnd, refuseTooWide, suspicion } from '../vault/guards.ts';
 import type { Ledger } from '../vault/ledger.ts';
 import { type Change, refuseTakenNames } from '../vault/migrate.ts';
 import { overlapWarnings } from '../vault/overlaps.ts';
 import { type Plan, planLoad } from '../vault/plan.ts';
 import { Stored } from '../vault/stored.ts';
+import { warnings } from '../vault/warnings.ts';
 import { type Selection, selectColumns, type Wanted } from './columns.ts';
+import { refuseMissingColumns } from './missing-columns.ts';
 import type { LoadOptions, Progress } from './options.ts';
 import type { Placing } from './placing.ts';
-import { changeFor, changeNotices, refuseMissingColumns, withAppearances } from './redefine.ts';
+import { changeFor, changeNotices, withAppearances } from './redefine.ts';
 import type { Session } from './session.ts';
 
 export interface InputOptions extends LoadOptions {

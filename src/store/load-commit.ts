@@ -33,7 +33,7 @@ export async function committed(
   const { delivered, counts } = plan;
   const { definition } = plan.stored;
   options.onStep?.('writing');
-  // Its work table is filled first: DuckDB reads one that its transaction has made on a single thread.
+  // Its work table is filled first: an engine may read one that the open transaction made on only one thread.
   const derived = derivedPatches(turn, plan);
   const { unwritten } = await applyChange(turn, session.engine, catalog, change);
   const [loadId, loadTime] = [ledger.lastLoadId + 1, timeAfter(plan.clock, ledger.lastLogged)];

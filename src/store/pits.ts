@@ -1,11 +1,12 @@
 import { RirekiError } from '../model/errors.ts';
 import { listOf, type Names, type PitSettings } from '../model/settings.ts';
+import type { PitSummary } from '../model/summary.ts';
 import { ourColumn } from '../queries/report.ts';
 import { identifier, list, sql } from '../sql/fragment.ts';
 import type { Catalog } from '../vault/catalog.ts';
 import { type Pit, pitSpec } from '../vault/pit/layout.ts';
 import { outlineOf, tablesOfHub } from '../vault/pit/outline.ts';
-import { type PitSummary, refreshPit } from '../vault/pit/refresh.ts';
+import { refreshPit } from '../vault/pit/refresh.ts';
 import { pitRows, snapshotRows } from '../vault/pit/rows.ts';
 import { momentOf } from './known.ts';
 import type { KnownOptions } from './options.ts';

@@ -1,12 +1,11 @@
 import { openEndOf, remembered, timeTypeOf, zoneOf } from '../model/define.ts';
 import { RirekiError, required } from '../model/errors.ts';
-import { settingsOf } from '../model/headers.ts';
 import type { TableSettings } from '../model/settings.ts';
 import { type ColumnType, isDecimal, widened } from '../model/types.ts';
 import type { Catalog } from '../vault/catalog.ts';
 import type { Change } from '../vault/migrate.ts';
 import type { Plan } from '../vault/plan.ts';
-import { IF_RENAMED_OR_GONE, noSuchColumn, type Selection } from './columns.ts';
+import type { Selection } from './columns.ts';
 import { checkLinksKept, hubsFor, linksFor } from './hubs.ts';
 import type { Session } from './session.ts';
 
@@ -47,19 +46,6 @@ export function changeFor(
   };
   const hubs = hubsFor(session, catalog, own);
   return { previous, next: { ...own, hubKey: required(hubs[0], 'a hub').next.key }, hubs };
-}
-
-/** A tracked column may be missing only from deliveries older than its first appearance. */
-export function refuseMissingColumns(
-  { stored: { definition }, delivered, counts, count, lastTime }: Plan,
-  headers: string[],
-): void {
-  const hasValues = delivered.kind === 'extract' ? counts.rows > 0 : count('narrowed_present') > 0;
-  for (const { name, role, since } of hasValues ? definition.columns : []) {
-    if (delivered.columns.has(name) || role === 'archived' || settingsOf(definition.settings, name).optional) continue;
-    if (!since || !lastTime || lastTime >= since)
-      throw noSuchColumn(headers, name, 'which is tracked', IF_RENAMED_OR_GONE);
-  }
 }
 
 /** Notes how early each column has now been delivered. */

@@ -4,21 +4,12 @@ import { quoted } from '../model/words.ts';
 import type { TableRelation } from '../sources/tables/copies.ts';
 import { withSizedNumbers } from '../sources/tables/numbers.ts';
 import { columnValue } from '../sources/typing/relation.ts';
-import type { Workspace } from '../sql/engine.ts';
 import { identifier, list, type Sql, sql } from '../sql/fragment.ts';
 
 export interface ResidentColumn {
   name: string;
   slot: string;
   value: Sql;
-}
-
-/** A user's query in the target database, to be read where it is. */
-export async function residentRelation(home: Workspace, name: string, rows: Sql): Promise<TableRelation> {
-  const columns = await home.describe(rows);
-  const repeated = columns.find((column, at) => columns.findIndex((other) => other.name === column.name) < at);
-  if (!repeated) return { name, home, rows, columns };
-  throw new RirekiError('bad_input', `${name} has two columns named ${quoted(repeated.name)}. Rename one with "as".`);
 }
 
 /** The columns at `headers` as exactly our types, in slots that start with `prefix`. */

@@ -1,6 +1,5 @@
 import { RirekiError } from '../model/errors.ts';
-import type { LoadOutcome } from '../model/summary.ts';
-import { counted } from '../model/words.ts';
+import { type LoadOutcome, pitInWords } from '../model/summary.ts';
 import { hasBatchSource } from './inputs.ts';
 import type { LoadOptions } from './options.ts';
 import { refreshPits } from './pits.ts';
@@ -31,7 +30,7 @@ export async function* run(session: Session, names: string[], options: RunOption
       yield { table: name, source: 'its source', status: 'refused', error };
     }
   }
-  for (const { pit, status, snapshots } of options.dryRun ? [] : await refreshPits(session, [], { onlyLoaded: true })) {
-    if (status !== 'unchanged') session.notice(`pit_${pit}: ${status}, ${counted(snapshots, 'snapshot')}.`);
+  for (const pit of options.dryRun ? [] : await refreshPits(session, [], { onlyLoaded: true })) {
+    if (pit.status !== 'unchanged') session.notice(pitInWords(pit));
   }
 }

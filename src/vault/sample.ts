@@ -6,7 +6,9 @@ import { list, more, type Sql, sql, unionAll } from '../sql/fragment.ts';
 import { allRows } from '../sql/results.ts';
 import { isChange } from './derive.ts';
 import { keySlots, slots } from './fields.ts';
+import { placeholdersFilled } from './placeholders.ts';
 import type { Plan } from './plan.ts';
+import { shapeOf } from './timeline.ts';
 
 const OF_EACH_KIND = 5;
 
@@ -18,11 +20,16 @@ export async function sampleOf(
   const tracked = trackedOf(definition);
   const key = list(keySlots(definition));
   const columns = sql`${key}, inscription_time, is_present, was_present ${more([...slots(tracked), ...slots(tracked, 'was_')])}`;
+  const filled = (statements: Sql) =>
+    placeholdersFilled(shapeOf(definition), sql`select * from ${statements} as timeline`, {
+      kept: [sql`is_incoming, was_present`],
+      hasPrevious: true,
+    });
   const sources: Sql[] = [
     ...(direct ? [sql`select ${columns} from ${direct} as statements`] : []),
     ...(timeline
       ? [
-          sql`select ${columns} from ${timeline} as statements
+          sql`select ${columns} from (${filled(timeline)}) as statements
               join (select hash_key, ${key} from ${narrowed} as narrowed where is_first) as keyed on keyed.hash_key = statements.hash_key
               where is_incoming`,
         ]

@@ -25,6 +25,8 @@ describe('bad input names its cause, place and remedy, and changes nothing', () 
     'load t when.csv': [/when\.csv/, /last Tuesday/, /\bat\b/],
     'load t ragged.csv': [/ragged\.csv/, /line 3/],
     'load t absent.csv': [/absent\.csv/],
+    'load t table:app.bids': [/no table or view "app\.bids"/, /--source-db/],
+    'join table:clicks t --time at': [/no table or view "clicks"/, /--source-db/],
     'load other 2024-01-01.csv --key id --track w': [/\bw\b/, /id, v, at/],
     'load t 2024-01-01.csv --config typo.yaml': [/typo\.yaml, line 3/, /Did you mean key/],
     'load t 2024-01-01.csv --config absent.yaml': [/absent\.yaml/],

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { rireki } from '../support/cli.ts';
 import { folderWith } from '../support/database.ts';
-import { at, event, eventTable, lines, OPEN, START } from '../support/events.ts';
+import { at, event, eventTable, lines, OPEN, START, UNCHANGED } from '../support/events.ts';
 
 const EVENTS = [event('r', { id: 1, name: 'é' }, 0), event('u', { id: 1, name: '履歴' }, 5), event('d', { id: 1 }, 9)];
 const HISTORY = [
@@ -140,6 +140,18 @@ test('rejects are set aside as they came, and counted; a dry run writes none', a
   assert.equal((await load(events)).status, 'skipped');
   assert.equal(readFileSync(rejects, 'utf8'), lines(bad));
   assert.deepEqual(await history(), HISTORY);
+});
+
+test('a dry run shows the value that a placeholder keeps as unchanged', async (t) => {
+  const { load } = await eventTable(t);
+  await load([event('c', { id: 1, n: 1, body: 'long' }, 0)]);
+  const { sample } = await load([event('u', { id: 1, n: 2, body: UNCHANGED }, 1)], { dryRun: true });
+  assert.deepEqual(sample, [{ key: { id: '1' }, change: 'changed', columns: { n: { old: '1', new: '2' } } }]);
+});
+
+test('events that are read as plain JSON are pointed to their format', async (t) => {
+  const { load } = await eventTable(t, { input: 'jsonl' });
+  await assert.rejects(load([event('c', { id: 1 }, 0)]), /no column id.*--input debezium/);
 });
 
 test('deletes and truncates may come before any row', async (t) => {

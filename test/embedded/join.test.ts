@@ -68,6 +68,14 @@ test('a rate counts the hours that passed, on the day that the clocks change', a
   assert.equal(per_hour, 2);
 });
 
+test('a query of events may end in what only looks like a comment', async () => {
+  await store.table('dashed', { key: 'id' }).load([{ id: 'a--b', v: 1 }], { delivery: 'extract', asOf: '2024-01-01' });
+  const events = "query:select date '2024-01-02' as day, $$a--b$$ as id";
+  assert.deepEqual(await store.join(events, 'dashed', { time: 'day' }).toArray(), [
+    { day: '2024-01-02', id: 'a--b', v: 1 },
+  ]);
+});
+
 test('a file of no events gives no rows, or rates of 0 in a given window', async () => {
   const empty = join(folderWith({ 'none.csv': 'id,clicked,cost\n' }), 'none.csv');
   assert.deepEqual(await store.join(empty, 'busy', { time: 'clicked', from: '2024-01-01' }).toArray(), []);

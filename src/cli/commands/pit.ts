@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { RirekiError } from '../../model/errors.ts';
-import { counted } from '../../model/words.ts';
+import { pitInWords } from '../../model/summary.ts';
 import { withStore } from '../connect.ts';
 import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
 import { notify, print } from '../output/streams.ts';
@@ -10,8 +10,7 @@ function refresh(name: string | undefined, flags: ReadFlags): Promise<void> {
   return withStore(flags, {}, async ({ store }) => {
     const summaries = await store.refreshPits(name);
     if (!summaries.length) notify(flags, 'There is no PIT table. Define one under `pit:` in the config.');
-    for (const { pit, status, snapshots } of summaries)
-      notify(flags, `pit_${pit}: ${status}, ${counted(snapshots, 'snapshot')}.`);
+    for (const summary of summaries) notify(flags, pitInWords(summary));
     if (flags.format === 'json') await print(`${JSON.stringify(summaries, null, 2)}\n`);
     if (flags.format === 'jsonl') await print(summaries.map((summary) => `${JSON.stringify(summary)}\n`).join(''));
   });

@@ -1,7 +1,8 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell, NamedType } from '../../model/types.ts';
+import { quoted } from '../../model/words.ts';
 import type { ForeignColumn, Landing, Result } from '../../sql/engine.ts';
 import { identifier, list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
@@ -53,7 +54,18 @@ export class DuckDbWorkspace implements Landing {
   }
 
   async foreignTable(name: string): Promise<Sql> {
-    return list(nameParts(name).map(identifier), '.');
+    const found = list(nameParts(name).map(identifier), '.');
+    await this.describe(sql`select 1 from ${found}`).catch((cause: unknown) => {
+      if (!/^(Catalog Error: Table with name|Binder Error: Catalog) .* does not exist/.test(messageOf(cause)))
+        throw cause;
+      const remedy = 'If it is in another, name that with --source-db.';
+      throw new RirekiError(
+        'not_found',
+        `There is no table or view ${quoted(name)} in this DuckDB database. ${remedy}`,
+        { cause },
+      );
+    });
+    return found;
   }
 
   /** By asking for each, since listing the catalog first builds all of DuckDB's own views, which slows every command. */

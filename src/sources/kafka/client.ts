@@ -57,7 +57,7 @@ function nativeClient(): { KafkaConsumer: new (properties: object, topicProperti
     const state = isMissing ? 'is not installed' : `cannot be loaded (${messageOf(cause).split('\n')[0]})`;
     throw new RirekiError(
       'config',
-      `Following Kafka needs ${CLIENT}, which ${state}. Install it beside rireki: npm install ${CLIENT}`,
+      `Following Kafka needs ${CLIENT}, which ${state}. Install it beside rireki, with -g if that is global: npm install ${CLIENT}`,
       { cause },
     );
   }

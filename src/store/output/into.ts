@@ -2,12 +2,13 @@ import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import { queryOf, type Report, shownNames, storableNames } from '../../queries/report.ts';
+import { residentRelation } from '../../sources/table.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { identifier, table } from '../../sql/fragment.ts';
 import { prepareCatalog } from '../../vault/apply.ts';
 import type { Catalog } from '../../vault/catalog.ts';
 import { type Ask, countWritten, isReport, startAsking, type UsersQuery } from '../answer.ts';
-import { residentRelation, selecting, typedColumns } from '../resident.ts';
+import { selecting, typedColumns } from '../resident.ts';
 import type { Session } from '../session.ts';
 
 /** What the catalog keeps of a table that `into` made, to tell it from a later one of the same name. */

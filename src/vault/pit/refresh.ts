@@ -1,6 +1,7 @@
 import { RirekiError, required } from '../../model/errors.ts';
 import { checkName } from '../../model/names.ts';
 import type { PitSettings } from '../../model/settings.ts';
+import type { PitSummary } from '../../model/summary.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Turn } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
@@ -15,13 +16,6 @@ import { isChangedSince } from '../log.ts';
 import { type Pit, pitSpec, pitView, pitViewName } from './layout.ts';
 import { type Outline, outlineOf, storedPit } from './outline.ts';
 import { ghostInsert, pitRows, snapshotRows, snapshotTime } from './rows.ts';
-
-export interface PitSummary {
-  pit: string;
-  /** `updated` is incremental: new snapshots are added, and only touched keys are derived again. */
-  status: 'built' | 'updated' | 'unchanged';
-  snapshots: number;
-}
 
 const differ = (a: unknown, b: unknown) => JSON.stringify(a) !== JSON.stringify(b);
 
