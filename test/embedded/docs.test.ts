@@ -67,6 +67,16 @@ test('every config that a page shows is valid', async () => {
   }
 });
 
+test("the README's first commands all run on its own files", async () => {
+  const blocks = blocksOf('README.md');
+  const cwd = folderWith(Object.fromEntries(blocks.flatMap(({ title, content }) => (title ? [[title, content]] : []))));
+  const commands = blocks.flatMap(({ content }) => content.match(/(?<=^|^\$ )rireki .*/gm) ?? []);
+  const { status, stdout, stderr } = await shell(`set -e\n${commands.join('\n')}`, { cwd });
+  assert.equal(status, 0, stderr);
+  assert.match(stdout, /2022-03-02 10:00:00 +30\n/);
+  assert.match(stderr, /2 skipped/);
+});
+
 /** Durations and load times differ from run to run. */
 function steady(output) {
   return output
