@@ -17,11 +17,8 @@ export const SUITES = {
   trino: {
     server: 'trino',
     variable: 'RIREKI_TEST_DB',
-    files: [
-      'test/trino/{connection,loads,turns,values}.test.ts',
-      'test/everywhere/{engine,cases-*,rules.property}.test.ts',
-    ],
-    all: ['test/trino/*.test.ts', 'test/everywhere/*.test.ts'],
+    files: ['test/trino/*.test.ts', 'test/everywhere/{engine,cases-*,faults,kills,rules.property}.test.ts'],
+    all: ['test/everywhere/*.test.ts'],
   },
   kafka: { server: 'kafka', variable: 'RIREKI_TEST_KAFKA', files: ['test/kafka/*.test.ts'] },
   browser: { files: ['test/browser/*.test.ts'] },
