@@ -26,7 +26,7 @@ export async function firstAndDaily(
 }
 
 export async function run(bench: Bench): Promise<void> {
-  const [rows, rounds] = bench.quick ? [20_000, 1] : [1_000_000, 5];
+  const [rows, rounds] = bench.quick ? [20_000, 1] : [1_000_000, 9];
   const { megabytes } = await firstAndDaily(bench, rows, 'parquet', rounds);
   bench.record({ work: 'Peak memory of that daily extract', value: megabytes, unit: 'MB', atMost: 400 });
   await firstAndDaily(bench, rows, 'csv', rounds);
