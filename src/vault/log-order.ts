@@ -57,6 +57,10 @@ export async function scopeOf(workspace: Workspace, stored: Stored, positions: S
   return { isNear, starts: starts.filter((start) => start > first && start <= last) };
 }
 
+function extractsNear(stored: Stored, isNear: Sql): Sql {
+  return sql`select inscription_time, source_sequence from (${stored.extracts()}) as extracts where ${isNear}`;
+}
+
 /** The positions of each key's incoming changes, and the settled ones beside them: stored changes, and truncates. */
 function neighbourhood(stored: Stored, rows: Sql, truncations: LogPosition[], { isNear, starts }: Scope): Sql {
   const { definition, isNew } = stored;
@@ -64,9 +68,7 @@ function neighbourhood(stored: Stored, rows: Sql, truncations: LogPosition[], { 
     select ${hashKey(definition)} as hash_key, inscription_time, source_sequence from (${rows}) as staged
     where source_sequence is not null)`;
   const truncates = [
-    ...(isNew
-      ? []
-      : [sql`select inscription_time, source_sequence from (${stored.extracts()}) as extracts where ${isNear}`]),
+    ...(isNew ? [] : [extractsNear(stored, isNear)]),
     ...truncations.filter(({ sequence }) => sequence !== null).map((each) => positionOf(definition, each)),
   ];
   const settled = [
@@ -90,7 +92,7 @@ function neighbourhood(stored: Stored, rows: Sql, truncations: LogPosition[], { 
 
 async function hasSettledNear(workspace: Workspace, stored: Stored, { isNear }: Scope): Promise<boolean> {
   if (stored.isNew) return false;
-  const near = [stored.tracking(isNear), sql`select * from (${stored.extracts()}) as extracts where ${isNear}`];
+  const near = [stored.tracking(isNear), extractsNear(stored, isNear)];
   const rows = unionAll(near.map((positions) => sql`select 1 as one from (${positions}) as positions`));
   return (await allRows(workspace, sql`select one from (${rows}) as near limit 1`)).length > 0;
 }

@@ -55,10 +55,10 @@ function perKey(definition: Definition, delivered: Delivered): Sql {
   if (delivered.kind !== 'changes') {
     return sql`true as is_first, 1 as key_rows, inscription_time as first_instant, ${nullOf(definition.timeType)} as first_start`;
   }
-  // With the same order as the first, these share its sort.
-  const ofKey = sql`over (${inOrder([sql`hash_key`])} rows between unbounded preceding and unbounded following)`;
-  const holds = holdsPlaceholder(definition);
   const ordered = inOrder([sql`hash_key`]);
+  // With the same order as the first, these share its sort.
+  const ofKey = sql`over (${ordered} rows between unbounded preceding and unbounded following)`;
+  const holds = holdsPlaceholder(definition);
   const isAsNext = (column: Sql) => sql`not ${differs(column, sql`lead(${column}) over (${ordered})`)}`;
   return sql`row_number() over (${ordered}) = 1 as is_first, count(*) ${ofKey} as key_rows,
     ${isAsNext(sql`inscription_time`)} and ${isAsNext(sql`source_sequence`)} as shares_position,

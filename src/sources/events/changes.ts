@@ -24,7 +24,7 @@ export interface Changes {
   /** Whether a placeholder may stand for a value that the row had under another key. */
   changesKeys: boolean;
   followsLog: boolean;
-  /** Whether neither the times nor the log positions ever go back, so that none contradict each other. */
+  /** Of a log's events: whether neither times nor positions ever go back, so that none contradict each other. */
   isInOrder: boolean;
   truncations: { time: Instant; sequence: Cell }[];
   rejects: Rejects;
@@ -100,7 +100,8 @@ export async function changesOf(events: Events, target: Target, source: string):
   );
   const changesKeys = await hasPlaceholderUnderNewKey(landing, documents, columns);
   const held = isCostly ? rows : documents.table;
-  const [truncations, isInOrder] = [await truncationsIn(events, readable), await cameInOrder(events, readable)];
+  const truncations = await truncationsIn(events, readable);
+  const isInOrder = events.followsLog && (await cameInOrder(events, readable));
   // The load that follows needs the memory.
   await landing.execute(sql`drop table ${events.table}`);
   await landing.execute(isCostly ? sql`drop table ${documents.table}` : sql`alter table ${held} drop document`);
