@@ -50,6 +50,11 @@ export function more(parts: readonly Sql[]): Sql {
   );
 }
 
+/** Each value as the column that its key names. */
+export function named(columns: Record<string, Sql>): Sql {
+  return list(Object.entries(columns).map(([name, value]) => sql`${value} as ${raw(name)}`));
+}
+
 export function allOf(conditions: readonly Sql[]): Sql {
   return conditions.length ? sql`(${list(conditions, ' and ')})` : sql`true`;
 }

@@ -12,3 +12,4 @@ export function inReverse(by: readonly Sql[], ...ties: Sql[]): Sql {
 
 export const soFar = raw('rows between unbounded preceding and current row');
 export const beforeThis = raw('rows between unbounded preceding and 1 preceding');
+export const throughout = raw('rows between unbounded preceding and unbounded following');

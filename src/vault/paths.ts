@@ -5,9 +5,9 @@ import { allOf, type Sql, sql } from '../sql/fragment.ts';
 import { historyTime } from './derive.ts';
 import { holdsPlaceholder } from './placeholders.ts';
 
-/** A key's `path`. Its one statement only extends its history, and is written with no further read. */
+/** A key's `path`. Its one statement, or its chain of them, only extends its history, and is written with no further read. */
 export const DIRECT = 0;
-/** Its several statements only extend its history, so its latest state stands in for its past. */
+/** Its several statements are no chain, but only extend its history, so its latest state stands in for its past. */
 export const EXTENDING = 1;
 /** A statement lands among stored ones, which are read back from the vault. */
 export const LANDING = 2;
@@ -18,19 +18,20 @@ export interface Horizon {
   newestStatement?: Instant;
 }
 
-export function pathOf(definition: Definition, { newestExtract }: Horizon, keyHoldsPlaceholder?: Sql): Sql {
+export function pathOf(definition: Definition, { newestExtract }: Horizon, { chains }: { chains: boolean }): Sql {
   const after = (time: Sql, mark: Sql) => sql`(${mark} is null or ${time} > ${mark})`;
   const isNewest = allOf([
     after(sql`first_instant`, sql`latest_instant`),
     ...(newestExtract ? [sql`first_instant > ${instant(newestExtract)}`] : []),
     // Only the vault knows what a placeholder stands for.
-    ...[keyHoldsPlaceholder, holdsPlaceholder(definition, 'was_')].flatMap((holds) => (holds ? sql`not ${holds}` : [])),
+    ...(holdsPlaceholder(definition) ? [sql`not (holds_placeholder or held_placeholder)`] : []),
   ]);
   // Where clocks go back, a later instant may have an earlier start.
   const startsLater = sql`${after(sql`first_start`, sql`latest_start`)} and ${after(sql`first_start`, historyTime(definition, sql`latest_instant`))}`;
+  const isChain = chains ? sql`is_unbroken` : sql`false`;
   return sql`case
     when not ${isNewest} then ${LANDING}
-    when key_rows > 1 then case when ${startsLater} then ${EXTENDING} else ${LANDING} end
+    when key_rows > 1 then case when not (${startsLater}) then ${LANDING} when ${isChain} then ${DIRECT} else ${EXTENDING} end
     when held_from is null or ${after(sql`held_from`, sql`latest_start`)} then ${DIRECT}
     else ${LANDING} end`;
 }

@@ -12,7 +12,6 @@ import { heldAndCompressed } from './compress.ts';
 import { withoutDuplicates } from './duplicates.ts';
 import { withoutErased } from './erased.ts';
 import { expanded } from './expand.ts';
-import { extended, startsInOrder } from './extend.ts';
 import { narrowed } from './narrow.ts';
 import { numberAfter, stagedWithPlaces } from './numbering.ts';
 import { DIRECT, type Horizon } from './paths.ts';
@@ -128,10 +127,7 @@ export async function planLoad(
     : first;
 
   const has = { extending: Number(tally.extending_keys) > 0, landing: Number(tally.landing_keys) > 0 };
-  const positions = () =>
-    !has.landing && startsInOrder(definition, delivered)
-      ? extended(definition, statements)
-      : heldAndCompressed(definition, expanded(stored, statements, has), kind);
+  const positions = () => heldAndCompressed(definition, expanded(stored, statements, has), kind);
   const timeline =
     has.extending || has.landing ? sql`(${stagedWithPlaces(workspace, 'timeline', positions())})` : undefined;
   const more: Cells = timeline ? await oneRow(workspace, timelineTally(definition, timeline, kind, hasPlaces)) : {};
@@ -142,7 +138,7 @@ export async function planLoad(
     delivered,
     state,
     narrowed: statements,
-    direct: count('direct_keys') ? sql`(select * from ${statements} as narrowed where path = ${DIRECT})` : undefined,
+    direct: count('direct_rows') ? sql`(select * from ${statements} as narrowed where path = ${DIRECT})` : undefined,
     timeline,
     numbers: hasPlaces
       ? { direct: numberAfter(0, tally), timeline: numberAfter(Number(tally.places), more) }

@@ -2,7 +2,8 @@ import { type Definition, keyOf, trackedOf } from '../model/definition.ts';
 import type { DeliveryKind } from '../model/settings.ts';
 import { DAY, type Instant, later } from '../model/time.ts';
 import { clock, countIf, differs, instant } from '../sql/expressions.ts';
-import { allOf, list, nothing, raw, type Sql, sql } from '../sql/fragment.ts';
+import { allOf, list, named, nothing, type Sql, sql } from '../sql/fragment.ts';
+import { isIdle, mayChain } from './chains.ts';
 import { writes } from './compress.ts';
 import { isChange } from './derive.ts';
 import { anyDiffers, keySlots, satellitesOf, slot } from './fields.ts';
@@ -12,15 +13,18 @@ import { placeholdersFilled } from './placeholders.ts';
 import type { Delivered } from './stage.ts';
 import { partsOf, shapeOf } from './timeline.ts';
 
-function named(counts: Record<string, Sql>): Sql {
-  return list(Object.entries(counts).map(([name, count]) => sql`${count} as ${raw(name)}`));
-}
-
-/** Counts what the statements `among` some rows do. */
-function effects(definition: Definition, among: Sql, { isOneEach }: { isOneEach: boolean }): Record<string, Sql> {
+/** Counts what the statements `among` some rows do. A key has one of them, a chain of them, or any number. */
+function effects(definition: Definition, among: Sql, eachKey: 'one' | 'chain' | 'any'): Record<string, Sql> {
   const statements = (condition: Sql) => countIf(sql`${among} and ${condition}`);
-  const keys = (condition: Sql) =>
-    isOneEach ? statements(condition) : sql`count(distinct case when ${among} and ${condition} then hash_key end)`;
+  const distinct = (condition: Sql) => sql`count(distinct case when ${among} and ${condition} then hash_key end)`;
+  const keys = {
+    one: statements,
+    chain: (condition: Sql) =>
+      sql`${statements(sql`key_rows = 1 and ${condition}`)} + ${distinct(sql`key_rows > 1 and ${condition}`)}`,
+    any: distinct,
+  }[eachKey];
+  // Only a chain's first statement can add its key, and only its last remove it.
+  const atEnds = eachKey === 'any' ? distinct : statements;
   const stays = sql`is_present and was_present`;
   const changes = sql`${stays} and ${anyDiffers(trackedOf(definition), 'was_')}`;
   const ofColumns = trackedOf(definition).map((column) => [
@@ -28,9 +32,9 @@ function effects(definition: Definition, among: Sql, { isOneEach }: { isOneEach:
     statements(sql`${stays} and ${differs(slot(column), slot(column, 'was_'))}`),
   ]);
   return {
-    keys_new: keys(sql`is_present and not was_present`),
+    keys_new: atEnds(sql`is_present and not was_present`),
     keys_changed: keys(changes),
-    keys_removed: keys(sql`was_present and not is_present`),
+    keys_removed: atEnds(sql`was_present and not is_present`),
     keys_affected: keys(isChange(definition, 'was_')),
     ...(definition.settings.time !== undefined && {
       changed_later: statements(sql`${changes} and source_time > was_time`),
@@ -59,7 +63,7 @@ export function timelineTally(definition: Definition, timeline: Sql, kind: Deliv
     hasPrevious: true,
   });
   return sql`select ${named({
-    ...effects(definition, sql`is_incoming`, { isOneEach: kind !== 'changes' }),
+    ...effects(definition, sql`is_incoming`, kind === 'changes' ? 'any' : 'one'),
     ...rowsNeeded(definition, sql`true`),
     ...(hasPlaces && PLACES),
     late_rows: countIf(sql`is_late`),
@@ -100,6 +104,7 @@ function timeChecks({ asOf, time }: Delivered, endOfAsOf?: Instant): Record<stri
 export function checks(definition: Definition, narrowing: Narrowing): Sql {
   const { delivered, rows, state, narrowed, endOfAsOf, hasPlaces } = narrowing;
   const [isWhole, isChanges] = [delivered.kind === 'extract', delivered.kind === 'changes'];
+  const chains = mayChain(definition, delivered);
   const isDirect = sql`path = ${DIRECT}`;
   // An unchanged duplicate shows in the counts, but not where a row marked deleted may pair with an absent key.
   const suspects = isWhole && delivered.deleted ? sql`(${rows})` : narrowed;
@@ -116,10 +121,11 @@ export function checks(definition: Definition, narrowing: Narrowing): Sql {
       select ${named({
         narrowed_delivered: countIf(sql`is_delivered`),
         narrowed_present: countIf(sql`is_present`),
-        narrowed_were_present: countIf(sql`was_present`),
+        narrowed_were_present: countIf(sql`is_first and was_present`),
         narrowed_keys: countIf(sql`is_first`),
         known_keys: countIf(sql`is_first and is_known`),
-        direct_keys: countIf(isDirect),
+        direct_rows: countIf(isDirect),
+        ...(chains && { idle_rows: countIf(sql`${isDirect} and ${isIdle(definition)}`) }),
         extending_keys: countIf(sql`is_first and path = ${EXTENDING}`),
         landing_keys: countIf(sql`is_first and path = ${LANDING}`),
         without_key: countIf(allOf(keyOf(definition).map((column) => sql`${slot(column)} is null`))),
@@ -127,7 +133,7 @@ export function checks(definition: Definition, narrowing: Narrowing): Sql {
         ...(delivered.deleted && { without_presence: countIf(sql`is_present is null`) }),
         ...(hasPlaces && PLACES),
         ...timeChecks(delivered, endOfAsOf),
-        ...effects(definition, isDirect, { isOneEach: true }),
+        ...effects(definition, isDirect, chains ? 'chain' : 'one'),
         ...rowsNeeded(definition, isDirect),
       })}, ${clock} as clock_time
       from ${narrowed} as narrowed

@@ -2,12 +2,13 @@ import { carriedOf, type Definition, historyNames, keyOf, valuesOf } from '../mo
 import type { Workspace } from '../sql/engine.ts';
 import { identifier, list, more, type Sql, sql, unionAll } from '../sql/fragment.ts';
 import { type Patch, patchStatements } from '../sql/patch.ts';
-import { isChange, openEnd, versionsOf } from './derive.ts';
+import { heldInChains, splitByIdleness } from './chains.ts';
+import { historyTime, isChange, openEnd, versionsOf } from './derive.ts';
 import { anyDiffers, each, fieldsOf, keySlots, satellitesOf, slot, slotColumns, slots } from './fields.ts';
 import { historyRows, isOpen } from './history.ts';
 import { versionColumns } from './keys.ts';
 import { historyKey, historySpec, latestSpec } from './layout.ts';
-import { DIRECT, EXTENDING, LANDING } from './paths.ts';
+import { DIRECT, LANDING } from './paths.ts';
 import type { Plan } from './plan.ts';
 import { shapeOf } from './timeline.ts';
 
@@ -40,36 +41,52 @@ function amendments(definition: Definition, rows: Sql): Patch['amended'] {
   };
 }
 
+/** Stages the versions of the timelines and of `chains`. One `is_stored` if it is a key's open version, now amended. */
+function stagedVersions(workspace: Workspace, plan: Plan, chains?: Sql): Sql | undefined {
+  const { stored, timeline, narrowed } = plan;
+  const { definition } = stored;
+  const statements = unionOf([
+    timeline &&
+      sql`select hash_key, inscription_time, source_sequence, is_present ${more(slots(valuesOf(definition)))}, held_from, held_to
+          from ${timeline} as statements`,
+    chains && heldInChains(definition, chains),
+  ]);
+  if (!statements) return undefined;
+  return workspace.stage(
+    'versions',
+    sql`select ${list(keySlots(definition, 'keyed.'))} ${more(versionColumns(definition).map((column) => sql`found.${column}`))},
+          keyed.path <> ${LANDING} and found.valid_from < keyed.first_start as is_stored
+        from (${versionsOf(shapeOf(definition), statements)}) as found
+        join (select * from ${narrowed} as narrowed where is_first and (path <> ${DIRECT} or key_rows > 1)) as keyed
+          on keyed.hash_key = found.hash_key`,
+  );
+}
+
 /** A key that is extended has its open version closed and new ones added; any other has its versions replaced. */
 function historyPatch(workspace: Workspace, plan: Plan): Patch {
-  const { stored, direct, timeline, count } = plan;
+  const { stored, direct, count } = plan;
   const { definition, isNew } = stored;
   const key = list(keySlots(definition));
   const carried = carriedOf(definition);
   const changes = isChange(definition, 'was_');
-  const derived =
-    timeline &&
-    workspace.stage(
-      'versions',
-      sql`select ${list(keySlots(definition, 'keyed.'))} ${more(versionColumns(definition).map((column) => sql`found.${column}`))},
-            keyed.path = ${EXTENDING} and found.valid_from < keyed.first_start as is_stored
-          from (${versionsOf(shapeOf(definition), sql`select * from ${timeline} as statements`)}) as found
-          join ${timelineKeys(plan)} as keyed on keyed.hash_key = found.hash_key`,
-    );
+  const { plain, chains } =
+    direct && count('idle_rows') ? splitByIdleness(workspace, definition, direct) : { plain: direct };
+  const derived = stagedVersions(workspace, plan, chains);
   const ended = unionOf([
-    direct &&
+    plain &&
       sql`select ${key} ${more(each(carried, (column) => sql`case when ${changes} then ${slot(column, 'was_')} else ${slot(column)} end`))},
             case when ${changes} then held_from else ${openEnd(definition)} end as valid_to
-          from ${direct} as statements where was_present and (${changes} or ${anyDiffers(carried, 'was_')})`,
+          from ${plain} as statements where is_first and was_present and (${changes} or ${anyDiffers(carried, 'was_')})`,
     derived &&
-      count('extending_keys') > 0 &&
+      count('extending_keys') + count('idle_rows') > 0 &&
       sql`select ${key} ${more(slots(carried))}, valid_to from ${derived} where is_stored`,
   ]);
   const values = more(slots(valuesOf(definition)));
   const added = unionOf([
-    direct &&
-      sql`select ${key} ${values}, held_from as valid_from, ${openEnd(definition)} as valid_to
-          from ${direct} as statements where is_present and ${changes}`,
+    plain &&
+      sql`select ${key} ${values}, held_from as valid_from,
+            coalesce(${historyTime(definition, sql`next_instant`)}, ${openEnd(definition)}) as valid_to
+          from ${plain} as statements where is_present and ${changes}`,
     derived && sql`select ${key} ${values}, valid_from, valid_to from ${derived} where not is_stored`,
   ]);
   return {
@@ -109,7 +126,7 @@ function latestPatch(plan: Plan): Patch {
               ${laterOf(sql`latest_time`, countedTime)} as latest_time, coalesce(held_from, latest_start) as latest_start,
               has_values or is_present as has_values
               ${more(each(fields, (field) => sql`case when is_present then ${slot(field)} else ${slot(field, 'was_')} end`))}
-            from ${direct} as statements`,
+            from ${direct} as statements where next_instant is null`,
       timeline &&
         sql`select ${list(keySlots(definition, 'keyed.'))}, newest.is_present, newest.source_time,
               newest.inscription_time as latest_instant, ${mark(sql`latest_time`)} as latest_time,

@@ -47,6 +47,22 @@ test('a relationship moves, comes back, ends and arrives late, and a table may r
   assert.deepEqual(await rows('select count(*) as n from hub_branches'), [[3]]);
 });
 
+test('each relationship that a key passes through in one batch of changes is linked', async (t) => {
+  const customers = { key: 'id', time: 'at', deleted: 'gone', references: { branches: 'branch' } };
+  const { rows, changes } = await opened(t, { tables: { branches: { key: 'code' }, customers } });
+  const at = (day, id, branch, gone = false) => ({ id, branch, at: `2024-01-0${day}`, gone });
+  await changes('customers', [at(1, 1, 10), at(2, 1, 20), at(1, 2, 30, true), at(2, 2, 30)]);
+  await changes('customers', [at(3, 1, 20), at(4, 1, 40), at(5, 1, 10), at(6, 1, 50, true)]);
+  const linked = `select c.id, b.code from link_customers_branches as l
+    join hub_customers as c on c.hash_key = l.from_hash_key join hub_branches as b on b.hash_key = l.to_hash_key order by 1, 2`;
+  assert.deepEqual(await rows(linked), [
+    [1, 10],
+    [1, 20],
+    [1, 40],
+    [2, 30],
+  ]);
+});
+
 test('references added later are filled from the history, and a key made of them is a many-to-many link', async (t) => {
   const { rows, extract } = await opened(t, {});
   const key = ['person', 'account'];
