@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
-import { type Bench, medians, ROOT, type Timing, timeRireki } from './measure.ts';
+import { type Bench, type Figure, medians, ROOT, type Timing, timeRireki } from './measure.ts';
 
 const EVENTS_PER_KEY = 5;
 const CHANGES_PER_TRANSACTION = 10;
@@ -16,8 +16,23 @@ function rowOf(id: number, step: number) {
   return { id, name: `item ${id}`, status: step % 3 ? 'active' : 'paused', price: ((id + step * 37) % 10_000) / 100 };
 }
 
-/** A create and four updates of each key, with every field that Debezium 2's PostgreSQL connector writes. */
-function* debeziumLines(count: number): Iterable<string> {
+/** One of a key's events: a create, and then updates. */
+function tidyChange(id: number, step: number) {
+  return { before: step ? rowOf(id, step - 1) : null, after: rowOf(id, step), op: step ? 'u' : 'c' };
+}
+
+/** Every 25th key is deleted and created again, and every third has an update that changes nothing. */
+function untidyChange(id: number, step: number) {
+  const change = tidyChange(id, step);
+  if (id % 25 === 0 && step === 2) return { ...change, after: null, op: 'd' };
+  if (id % 25 === 0 && step === 3) return { ...change, before: null, op: 'c' };
+  return id % 3 === 0 && step === 4 ? { ...change, after: change.before } : change;
+}
+
+type Changes = typeof untidyChange;
+
+/** Events with every field that Debezium 2's PostgreSQL connector writes. */
+function* debeziumLines(count: number, changeOf: Changes): Iterable<string> {
   const keys = count / EVENTS_PER_KEY;
   for (let first = 0; first < count; first += 1000) {
     const lines = Array.from({ length: 1000 }, (_, offset) => {
@@ -35,8 +50,8 @@ function* debeziumLines(count: number): Iterable<string> {
           xmin: null,
         },
       };
-      const change = { before: step ? rowOf(id, step - 1) : null, after: rowOf(id, step) };
-      return `${JSON.stringify({ ...change, source, op: step ? 'u' : 'c', ts_ms: time + 200, transaction: null })}\n`;
+      const { op, ...rows } = changeOf(id, step);
+      return `${JSON.stringify({ ...rows, source, op, ts_ms: time + 200, transaction: null })}\n`;
     });
     yield lines.join('');
   }
@@ -54,10 +69,14 @@ function expectRows({ stdout }: Timing, count: number): void {
   if (loaded !== count) throw new Error(`${loaded} events were loaded, not ${count}.`);
 }
 
-async function fromFile({ folder, quick, record }: Bench): Promise<void> {
+async function fromFile(
+  { folder, quick, record }: Bench,
+  changeOf: Changes,
+  figure: Pick<Figure, 'work' | 'atLeast'>,
+): Promise<void> {
   const count = quick ? 20_000 : 1_000_000;
   const [file, database] = [join(folder, 'events.jsonl'), join(folder, 'file.duckdb')];
-  await pipeline(debeziumLines(count), createWriteStream(file));
+  await pipeline(debeziumLines(count, changeOf), createWriteStream(file));
   async function load(): Promise<Timing> {
     rmSync(database, { force: true });
     return timeRireki([
@@ -74,14 +93,13 @@ async function fromFile({ folder, quick, record }: Bench): Promise<void> {
       'jsonl',
     ]);
   }
-  const [timing] = (await medians(quick ? 1 : 3, [load])) as [Timing];
+  const [timing] = (await medians(quick ? 1 : 5, [load])) as [Timing];
   expectRows(timing, count);
   const detail = `${detailOf(count, timing)}; a file of ${Math.round(statSync(file).size / 1e6)} MB`;
   record({
-    work: 'Debezium events from a file',
+    ...figure,
     value: count / timing.seconds,
     unit: 'a second',
-    atLeast: 100_000,
     detail,
   });
 }
@@ -166,6 +184,7 @@ async function fromPostgres(bench: Bench): Promise<void> {
 }
 
 export async function run(bench: Bench): Promise<void> {
-  await fromFile(bench);
+  await fromFile(bench, tidyChange, { work: 'Debezium events from a file', atLeast: 100_000 });
+  await fromFile(bench, untidyChange, { work: 'The same, with idle updates and keys created again' });
   await fromPostgres(bench);
 }
