@@ -14,3 +14,15 @@ test('a table at the limit of its width takes a late extract, and a wider one is
       [true, false, true],
     );
   }));
+
+test('a table at the limit of its width takes chains of changes', () =>
+  withStore({}, async (store) => {
+    const table = store.table('t', { key: 'c0', time: 'at', delivery: 'changes' });
+    const change = (day, value) => ({ ...row(500, value), at: `2024-01-0${day}` });
+    await table.load([change(1, true), change(2, false)]);
+    await table.load([change(3, false), change(4, true)]);
+    assert.deepEqual(
+      (await table.history().toArray()).map(({ c499 }) => c499),
+      [true, false, true],
+    );
+  }));
