@@ -66,6 +66,31 @@ test('a schema says exactly what each value means', async (t) => {
   assert.deepEqual(await current(items), [part(2), part(2)]);
 });
 
+test('the schema is read whatever else is beside it, or looks like its end', async (t) => {
+  const fields = [
+    ID,
+    { field: 'day', ...logical('int32', 'time.Date') },
+    { field: 'origin', type: 'map' },
+    { field: 'payload', ...decimal('18', '30') },
+  ];
+  const row = { id: 1, day: 1, origin: { app: 'shop' }, payload: '#1.000000000000000001' };
+  const expected = { day: '1970-01-02', origin: '{"app":"shop"}', payload: '1.000000000000000001' };
+  const { origin, ...rest } = row;
+  const headers = { trace: 'a1' };
+  for (const after of [{ ...rest, origin }, row]) {
+    const { schema, payload } = withSchema(fields, event('c', after, 0));
+    for (const message of [
+      { schema, headers, payload },
+      { schema, payload, headers },
+      { schema, payload },
+    ]) {
+      const items = await eventTable(t);
+      await items.load(exactly([message]));
+      assert.deepEqual(await current(items), [expected]);
+    }
+  }
+});
+
 test('each event is read by its own schema', async (t) => {
   const { load, history } = await eventTable(t);
   const seen = (name) => ({ field: 'seen', ...logical('int64', name) });
