@@ -6,56 +6,10 @@ import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
+import { debeziumLines, EVENTS_PER_KEY, type Stream } from './debezium.ts';
 import { type Bench, type Figure, medians, ROOT, type Timing, timeRireki } from './measure.ts';
 
-const EVENTS_PER_KEY = 5;
 const CHANGES_PER_TRANSACTION = 10;
-const START = Date.UTC(2024, 0, 1);
-
-function rowOf(id: number, step: number) {
-  return { id, name: `item ${id}`, status: step % 3 ? 'active' : 'paused', price: ((id + step * 37) % 10_000) / 100 };
-}
-
-/** One of a key's events: a create, and then updates. */
-function tidyChange(id: number, step: number) {
-  return { before: step ? rowOf(id, step - 1) : null, after: rowOf(id, step), op: step ? 'u' : 'c' };
-}
-
-/** Every 25th key is deleted and created again, and every third has an update that changes nothing. */
-function untidyChange(id: number, step: number) {
-  const change = tidyChange(id, step);
-  if (id % 25 === 0 && step === 2) return { ...change, after: null, op: 'd' };
-  if (id % 25 === 0 && step === 3) return { ...change, before: null, op: 'c' };
-  return id % 3 === 0 && step === 4 ? { ...change, after: change.before } : change;
-}
-
-type Changes = typeof untidyChange;
-
-/** Events with every field that Debezium 2's PostgreSQL connector writes. */
-function* debeziumLines(count: number, changeOf: Changes): Iterable<string> {
-  const keys = count / EVENTS_PER_KEY;
-  for (let first = 0; first < count; first += 1000) {
-    const lines = Array.from({ length: 1000 }, (_, offset) => {
-      const number = first + offset;
-      const [id, step, lsn, time] = [number % keys, Math.floor(number / keys), 34e6 + number * 200, START + number];
-      const source = {
-        ...{ version: '2.5.4.Final', connector: 'postgresql', name: 'shop', ts_ms: time, snapshot: 'false' },
-        ...{
-          db: 'shop',
-          sequence: `["${lsn - 48}","${lsn}"]`,
-          schema: 'public',
-          table: 'items',
-          txId: number,
-          lsn,
-          xmin: null,
-        },
-      };
-      const { op, ...rows } = changeOf(id, step);
-      return `${JSON.stringify({ ...rows, source, op, ts_ms: time + 200, transaction: null })}\n`;
-    });
-    yield lines.join('');
-  }
-}
 
 function detailOf(count: number, { seconds, cpuSeconds, megabytes }: Timing): string {
   return `${count.toLocaleString('en-US')} in ${seconds.toFixed(1)} s, ${cpuSeconds.toFixed(1)} s of CPU, ${Math.round(megabytes)} MB`;
@@ -71,12 +25,12 @@ function expectRows({ stdout }: Timing, count: number): void {
 
 async function fromFile(
   { folder, quick, record }: Bench,
-  changeOf: Changes,
+  stream: Stream,
   figure: Pick<Figure, 'work' | 'atLeast'>,
 ): Promise<void> {
   const count = quick ? 20_000 : 1_000_000;
   const [file, database] = [join(folder, 'events.jsonl'), join(folder, 'file.duckdb')];
-  await pipeline(debeziumLines(count, changeOf), createWriteStream(file));
+  await pipeline(debeziumLines(count, stream), createWriteStream(file));
   async function load(): Promise<Timing> {
     rmSync(database, { force: true });
     return timeRireki([
@@ -184,7 +138,8 @@ async function fromPostgres(bench: Bench): Promise<void> {
 }
 
 export async function run(bench: Bench): Promise<void> {
-  await fromFile(bench, tidyChange, { work: 'Debezium events from a file', atLeast: 100_000 });
-  await fromFile(bench, untidyChange, { work: 'The same, with idle updates and keys created again' });
+  await fromFile(bench, {}, { work: 'Debezium events from a file', atLeast: 100_000 });
+  await fromFile(bench, { isUntidy: true }, { work: 'The same, with idle updates and keys created again' });
+  await fromFile(bench, { hasSchema: true }, { work: 'The first, with a schema around each event' });
   await fromPostgres(bench);
 }
