@@ -10,4 +10,4 @@ import '../src/model/words.ts';
 import '../src/sql/expressions.ts';
 import '../src/sql/names.ts';
 import '../src/sql/results.ts';
-import '../src/store/output/text.ts';
+import '../src/store/read/output/text.ts';

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { open } from '../src/index.ts';
-import { FORMAT_VERSION } from '../src/vault/catalog.ts';
+import { FORMAT_VERSION } from '../src/vault/log/catalog.ts';
 import { answersOf, CONFIG, fill } from '../test/support/every-feature.ts';
 
 const target = new URL(`../test/fixtures/format-${FORMAT_VERSION}/`, import.meta.url);

@@ -1,16 +1,16 @@
-import { openSession } from './store/open.ts';
 import type { OpenOptions } from './store/options.ts';
+import { openSession } from './store/session.ts';
 import { type Store, storeOf } from './store/store.ts';
 
 export { type ErrorCode, RirekiError } from './model/errors.ts';
 export type { Verification } from './model/operations.ts';
 export type { Config, TableSettings } from './model/settings.ts';
 export type { LoadOutcome, LoadSummary } from './model/summary.ts';
-export type { FollowedLoad, FollowOptions } from './store/follow.ts';
 export type { LoadOptions, OpenOptions } from './store/options.ts';
-export type { Row } from './store/output/objects.ts';
-export type { Rows } from './store/rows.ts';
+export type { Row } from './store/read/output/objects.ts';
+export type { Rows } from './store/read/rows.ts';
 export type { Store } from './store/store.ts';
+export type { FollowedLoad, FollowOptions } from './store/stream/follow.ts';
 export type { Table } from './store/table.ts';
 
 /**

@@ -1,6 +1,6 @@
 import { counted } from '../model/words.ts';
-import type { Batch } from '../store/output/batch.ts';
-import type { Rows } from '../store/rows.ts';
+import type { Batch } from '../store/read/output/batch.ts';
+import type { Rows } from '../store/read/rows.ts';
 import type { Store } from '../store/store.ts';
 import { withStore } from './connect.ts';
 import type { ReadFlags } from './flags/read.ts';

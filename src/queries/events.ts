@@ -2,8 +2,8 @@ import { type Column, keyOf, valuesOf } from '../model/definition.ts';
 import { DAY, formatTime, type Instant, instantOf, later } from '../model/time.ts';
 import { converted, literal } from '../sql/expressions.ts';
 import { allOf, list, raw, Sql, sql } from '../sql/fragment.ts';
-import { slots } from '../vault/fields.ts';
-import { versions } from '../vault/versions.ts';
+import { versions } from '../vault/rules/from-vault.ts';
+import { slots } from '../vault/schema/satellites.ts';
 import { isSameKey, subjectOf, type Typed } from './keys.ts';
 import { BEFORE_ALL, endOf, holdsAt, type Known, knownVersions, timeConstant } from './stretches.ts';
 

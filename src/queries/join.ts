@@ -1,7 +1,7 @@
 import { type Column, valuesOf } from '../model/definition.ts';
 import { counted } from '../model/words.ts';
 import { allOf, more, raw, type Sql, sql } from '../sql/fragment.ts';
-import { slots } from '../vault/fields.ts';
+import { slots } from '../vault/schema/satellites.ts';
 import { latestFirst, periodHolds, periodOf } from './effective.ts';
 import { candidates, type EventColumn, joinTo, type Lookup, ofEvent } from './events.ts';
 import { type Gap, type Report, type ReportColumn, tableColumn } from './report.ts';

@@ -2,10 +2,10 @@ import { type Definition, keyOf } from '../model/definition.ts';
 import { countIf } from '../sql/expressions.ts';
 import { list, type Sql, sql, text, unionAll } from '../sql/fragment.ts';
 import { noRows } from '../sql/patch.ts';
-import { historyTime } from '../vault/derive.ts';
-import { slots } from '../vault/fields.ts';
-import { LOG, logOf, standingLoads } from '../vault/log.ts';
-import { isOpen, versions } from '../vault/versions.ts';
+import { LOG, logOf, standingLoads } from '../vault/log/log.ts';
+import { isOpen, versions } from '../vault/rules/from-vault.ts';
+import { historyTime } from '../vault/rules/versions.ts';
+import { slots } from '../vault/schema/satellites.ts';
 import { shownText } from './changes.ts';
 import { ourColumn, type Report } from './report.ts';
 

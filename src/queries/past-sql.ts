@@ -3,8 +3,8 @@ import { RirekiError } from '../model/errors.ts';
 import type { Instant } from '../model/time.ts';
 import { identifier, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { bare, type Token, tokensOf } from '../sql/users-sql.ts';
-import { physicalName } from '../vault/fields.ts';
-import { currentRows, historyRows, versions } from '../vault/versions.ts';
+import { currentRows, historyRows, versions } from '../vault/rules/from-vault.ts';
+import { physicalName } from '../vault/schema/satellites.ts';
 
 const namesOf = ({ name }: Definition) => [physicalName(name, 'history'), physicalName(name, 'current')] as const;
 

@@ -4,7 +4,7 @@ import { decimal, digitsOf, isDecimal, MAX_DIGITS, type StoredType } from '../mo
 import { cast, converted, instant, literal, micros, toInstant } from '../sql/expressions.ts';
 import { list, more, raw, type Sql, sql } from '../sql/fragment.ts';
 import { sameKey } from '../sql/patch.ts';
-import { slotColumns, slots } from '../vault/fields.ts';
+import { slotColumns, slots } from '../vault/schema/satellites.ts';
 import { candidates, type EventColumn, joinTo, type Lookup, ofEvent, timeOf, type Window } from './events.ts';
 import { keyAndValues, ourColumn, type Report, type ReportColumn, slotNames, stretchColumns } from './report.ts';
 

@@ -1,8 +1,8 @@
 import { type Definition, keyOf } from '../model/definition.ts';
 import type { Instant } from '../model/time.ts';
 import { list, type Sql, sql } from '../sql/fragment.ts';
-import { slots } from '../vault/fields.ts';
-import { versions } from '../vault/versions.ts';
+import { versions } from '../vault/rules/from-vault.ts';
+import { slots } from '../vault/schema/satellites.ts';
 import { latestFirst, periodHolds, periodOf } from './effective.ts';
 import { subjectOf } from './keys.ts';
 import { keyAndValues, type Report, slotNames } from './report.ts';

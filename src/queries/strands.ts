@@ -2,7 +2,7 @@ import { type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import { RirekiError } from '../model/errors.ts';
 import { listOf, sameName } from '../model/settings.ts';
 import { quoted } from '../model/words.ts';
-import type { Catalog } from '../vault/catalog.ts';
+import type { Catalog } from '../vault/log/catalog.ts';
 import type { Pairing } from './pairs.ts';
 import type { PlacedColumn, Strand } from './timeline.ts';
 

@@ -3,8 +3,8 @@ import { formatTime, type Instant } from '../model/time.ts';
 import type { StoredType } from '../model/types.ts';
 import { literal } from '../sql/expressions.ts';
 import { raw, type Sql, sql } from '../sql/fragment.ts';
-import { openEnd } from '../vault/derive.ts';
-import { isOpen, versions } from '../vault/versions.ts';
+import { isOpen, versions } from '../vault/rules/from-vault.ts';
+import { openEnd } from '../vault/rules/versions.ts';
 
 /** A table as it was known at a moment, or as it is known now. */
 export interface Known {

@@ -1,8 +1,8 @@
 import { type Column, type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import { fromInstant, literal, toInstant } from '../sql/expressions.ts';
 import { list, more, raw, type Sql, sql } from '../sql/fragment.ts';
-import { slot, slots } from '../vault/fields.ts';
-import { isOpen } from '../vault/versions.ts';
+import { isOpen } from '../vault/rules/from-vault.ts';
+import { slot, slots } from '../vault/schema/satellites.ts';
 import { isSameKey, type Typed } from './keys.ts';
 import { type Report, stretchColumns, tableColumn } from './report.ts';
 import { AFTER_ALL, BEFORE_ALL, type Known, knownVersions, validToOf } from './stretches.ts';

@@ -1,7 +1,7 @@
 import { required } from '../model/errors.ts';
 import type { Cell } from '../model/types.ts';
 import type { Workspace } from './engine.ts';
-import type { Sql } from './fragment.ts';
+import { type Sql, sql, unionAll } from './fragment.ts';
 
 export type Cells = Record<string, Cell>;
 
@@ -17,4 +17,13 @@ export async function allRows(workspace: Pick<Workspace, 'query'>, query: Sql): 
 
 export async function oneRow(workspace: Pick<Workspace, 'query'>, query: Sql): Promise<Cells> {
   return required((await allRows(workspace, query))[0], 'a row');
+}
+
+/** How many rows each query has, in one round trip. */
+export async function countRows(workspace: Workspace, queries: [string, Sql][]): Promise<Record<string, number>> {
+  const counts = queries.map(([, rows], at) => sql`select ${at} as place, count(*) as found from (${rows}) as counted`);
+  const rows = counts.length ? await allRows(workspace, unionAll(counts)) : [];
+  return Object.fromEntries(
+    queries.map(([name], at) => [name, Number(rows.find(({ place }) => Number(place) === at)?.found)]),
+  );
 }

@@ -3,8 +3,9 @@ import type { Config, FileSettings, TableSettings } from '../model/settings.ts';
 import { parseDuration } from '../model/time.ts';
 import type { Reading } from '../sources/delivery.ts';
 import type { Engine, EngineOptions, Turn, Workspace } from '../sql/engine.ts';
-import { type Catalog, readCatalog } from '../vault/catalog.ts';
-import { finishUnfinished, type Holding, holdTables, locksOfBegun } from '../vault/turns.ts';
+import { clearTemporaryFolders } from '../system/temporary.ts';
+import { finishUnfinished, type Holding, holdTables, locksOfBegun } from '../vault/commit/locks.ts';
+import { type Catalog, readCatalog } from '../vault/log/catalog.ts';
 import { openEngine } from './engines.ts';
 import type { OpenOptions } from './options.ts';
 
@@ -149,4 +150,18 @@ interface ReadingOptions {
   settings?: FileSettings;
   landmarks?: string[];
   timezone?: string;
+}
+
+const DEFAULT_DATABASE = 'rireki.duckdb';
+
+export function chosenDatabase(given: string | undefined, config: Config): string {
+  return given || process.env.RIREKI_DB || config.database || DEFAULT_DATABASE;
+}
+
+export async function openSession(database: string | undefined, options: OpenOptions): Promise<Session> {
+  const config: Config =
+    options.config === undefined ? {} : await (await import('./config/index.ts')).readConfig(options.config);
+  const chosen = chosenDatabase(database, config);
+  const [engine] = await Promise.all([openEngine(chosen, engineOptions(options)), clearTemporaryFolders()]);
+  return new Session(engine, config, options);
 }

@@ -1,15 +1,15 @@
 import type { Verification } from '../model/operations.ts';
 import { listOf, type Names, type TableSettings } from '../model/settings.ts';
 import type { LoadOutcome } from '../model/summary.ts';
-import type { FollowedLoad, FollowOptions } from './follow.ts';
-import type { InitOptions } from './init.ts';
+import type { InitOptions } from './config/init.ts';
+import { type RunOptions, run } from './load/run.ts';
+import { type StorePits, storePits } from './operations/pits.ts';
+import { verify } from './operations/verify.ts';
 import type { Source } from './options.ts';
-import { type StorePits, storePits } from './pits.ts';
-import { type StoreReads, storeReads } from './reads.ts';
-import { type RunOptions, run } from './run.ts';
+import { type StoreReads, storeReads } from './read/reads.ts';
 import type { Session } from './session.ts';
+import type { FollowedLoad, FollowOptions } from './stream/follow.ts';
 import { type Table, tableOf } from './table.ts';
-import { verify } from './verify.ts';
 
 export interface Store extends StoreReads, StorePits {
   /** A table, stored or not. `settings` are laid over the config's and the remembered ones when it is next loaded. */
@@ -34,10 +34,10 @@ export function storeOf(session: Session): Store {
     table: (name, settings) => tableOf(session, name, settings),
     run: (tables, options = {}) => run(session, listOf(tables), options),
     async *follow(tables, options = {}) {
-      yield* (await import('./follow.ts')).follow(session, listOf(tables), options);
+      yield* (await import('./stream/follow.ts')).follow(session, listOf(tables), options);
     },
-    unfollow: async (table) => (await import('./follow-streams.ts')).dropStream(table, session.configured(table)),
-    init: async (sample, options) => (await import('./init.ts')).proposeConfig(session, sample, options),
+    unfollow: async (table) => (await import('./stream/sources.ts')).dropStream(table, session.configured(table)),
+    init: async (sample, options) => (await import('./config/init.ts')).proposeConfig(session, sample, options),
     verify: () => verify(session, undefined),
     close: () => session.close(),
   };

@@ -1,11 +1,11 @@
 import { RirekiError, required } from '../model/errors.ts';
 import { mergedSettings, type TableSettings } from '../model/settings.ts';
 import type { LoadOutcome, LoadSummary } from '../model/summary.ts';
-import { type Feed, loadFeed } from './feeds.ts';
-import { inputsOf } from './inputs.ts';
-import { type TableOperations, tableOperations } from './operations.ts';
+import { type Feed, loadFeed } from './load/dated-copies.ts';
+import { inputsOf } from './load/inputs.ts';
+import { type TableOperations, tableOperations } from './operations/index.ts';
 import type { LoadOptions, Source } from './options.ts';
-import { type TableReads, tableReads } from './reads.ts';
+import { type TableReads, tableReads } from './read/reads.ts';
 import type { Session } from './session.ts';
 
 export interface Table extends TableReads, TableOperations {

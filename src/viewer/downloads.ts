@@ -3,8 +3,8 @@ import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { type Cell, isNumber } from '../model/types.ts';
-import type { Batch } from '../store/output/batch.ts';
-import { encoded } from '../store/output/file.ts';
+import type { Batch } from '../store/read/output/batch.ts';
+import { encoded } from '../store/read/output/file.ts';
 import { temporaryPrefix } from '../system/temporary.ts';
 import type { Result } from './views/view.ts';
 

@@ -1,9 +1,9 @@
 /** What the server tells the page. Only the two of them read it, so it may change with any release. */
-import type { Batch } from '../store/output/batch.ts';
-import type { Page } from '../store/pages.ts';
+import type { Batch } from '../store/read/output/batch.ts';
+import type { Page } from '../store/read/pages.ts';
 
 export type { Cell } from '../model/types.ts';
-export type { ShownColumn } from '../store/output/batch.ts';
+export type { ShownColumn } from '../store/read/output/batch.ts';
 export type { Page };
 
 /** A load or an undo. Its times are as the table shows them. */

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { checkedSettings } from '../../src/model/schema.ts';
-import { readConfig } from '../../src/store/config.ts';
+import { readConfig } from '../../src/store/config/index.ts';
 import { folderWith } from '../support/database.ts';
 
 const read = (yaml) => readConfig(join(folderWith({ 'rireki.yaml': yaml }), 'rireki.yaml'));

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
 import { generatedFiles } from '../../scripts/generate/files.ts';
 import { program } from '../../src/cli/program.ts';
-import { readConfig } from '../../src/store/config.ts';
+import { readConfig } from '../../src/store/config/index.ts';
 import { shell } from '../support/cli.ts';
 import { folderWith } from '../support/database.ts';
 import { blocksOf, PAGES } from '../support/markdown.ts';

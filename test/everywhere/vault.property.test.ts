@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { openSession } from '../../src/store/open.ts';
+import { openSession } from '../../src/store/session.ts';
 import { storeOf } from '../../src/store/store.ts';
 import { freshDatabase, onEngine } from '../support/database.ts';
 import { DAY, identity, Model } from '../support/model.ts';

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { RirekiError } from '../../src/model/errors.ts';
 import { Sql } from '../../src/sql/fragment.ts';
-import { openSession } from '../../src/store/open.ts';
+import { openSession } from '../../src/store/session.ts';
 import { storeOf } from '../../src/store/store.ts';
 import { freshDatabase } from './database.ts';
 import { extract, lines, verified } from './stores.ts';

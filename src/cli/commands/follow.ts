@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { RirekiError } from '../../model/errors.ts';
 import { counted, grouped } from '../../model/words.ts';
-import type { FollowedLoad } from '../../store/follow.ts';
+import type { FollowedLoad } from '../../store/stream/follow.ts';
 import { type Connected, withStore } from '../connect.ts';
 import type { GlobalFlags } from '../flags/global.ts';
 import { duration, wholeNumber } from '../flags/values.ts';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Rows } from '../../store/rows.ts';
+import type { Rows } from '../../store/read/rows.ts';
 import { withStore } from '../connect.ts';
 import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
 import { notify } from '../output/streams.ts';

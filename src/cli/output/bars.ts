@@ -1,5 +1,5 @@
 import type { Cell } from '../../model/types.ts';
-import type { Batch } from '../../store/output/batch.ts';
+import type { Batch } from '../../store/read/output/batch.ts';
 
 const BAR_WIDTH = 20;
 const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];

@@ -1,5 +1,5 @@
-import type { Batch } from '../../store/output/batch.ts';
-import { delimited } from '../../store/output/text.ts';
+import type { Batch } from '../../store/read/output/batch.ts';
+import { delimited } from '../../store/read/output/text.ts';
 import { printData } from './streams.ts';
 
 /** With names spelled like every other column that we print. */

@@ -1,7 +1,7 @@
 import stringWidth from 'string-width';
 import { type Cell, isNumber, type NamedType } from '../../model/types.ts';
 import { counted } from '../../model/words.ts';
-import type { Batch } from '../../store/output/batch.ts';
+import type { Batch } from '../../store/read/output/batch.ts';
 import { type Shown, shown } from './cells.ts';
 import { escaped } from './escape.ts';
 import { GAP, gridLine, paragraph } from './layouts.ts';

@@ -32,7 +32,7 @@ async function relationOf(source: FileSource, format: Format, reading: Reading):
 export async function openFile(source: FileSource, reading: Reading): Promise<OpenedFile> {
   const format = await formatOf(source, reading.settings);
   if (format === 'csv' || format === 'tsv') {
-    const { csvDelivery, csvRelation, openCsv } = await import('./csv.ts');
+    const { csvDelivery, csvRelation, openCsv } = await import('./csv/index.ts');
     const file = await openCsv(source, reading, format === 'tsv');
     if (file) return { relation: () => csvRelation(file), delivery: () => csvDelivery(file, reading) };
   }

@@ -4,9 +4,9 @@ import type { PitSettings, TimeType } from '../../model/settings.ts';
 import type { Instant } from '../../model/time.ts';
 import { identifier, list, Sql, sql, table } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
-import { historySatellitesOf, physicalName } from '../fields.ts';
-import { hubSpec } from '../layout.ts';
-import type { View } from '../views.ts';
+import { historySatellitesOf, physicalName } from '../schema/satellites.ts';
+import { hubSpec } from '../schema/tables.ts';
+import type { View } from '../schema/views.ts';
 
 /** A PIT table as `rireki_tables` stores it. */
 export interface Pit {

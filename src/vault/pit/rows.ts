@@ -3,11 +3,11 @@ import type { Instant } from '../../model/time.ts';
 import { cast, fromInstant, instant, literal } from '../../sql/expressions.ts';
 import { identifier, list, more, type Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
 import { insertion, noRows } from '../../sql/patch.ts';
-import { held, historyTime, versionsOf } from '../derive.ts';
-import { historySatellitesOf, type Satellite, slot } from '../fields.ts';
-import { satelliteSpec } from '../layout.ts';
-import { Stored } from '../stored.ts';
-import { historyShape, storedMarks, timelineOf } from '../timeline.ts';
+import { historyShape, storedMarks, timelineOf } from '../rules/positions.ts';
+import { Stored } from '../rules/reader.ts';
+import { held, historyTime, versionsOf } from '../rules/versions.ts';
+import { historySatellitesOf, type Satellite, slot } from '../schema/satellites.ts';
+import { satelliteSpec } from '../schema/tables.ts';
 import { type Pit, pitSpec, rowIdColumn } from './layout.ts';
 
 /** The `row_id` and `load_id` of a satellite's ghost row, which stands for no row at all. */

@@ -2,12 +2,12 @@
 import type { Definition, HubDefinition } from '../../model/definition.ts';
 import { overview, recentLoads } from '../../queries/overview.ts';
 import { sql, table } from '../../sql/fragment.ts';
-import type { Asking } from '../../store/answer.ts';
-import { wholeOf } from '../../store/pages.ts';
-import { type Catalog, TABLES } from '../../vault/catalog.ts';
-import { physicalName, satellitesOf } from '../../vault/fields.ts';
-import { linkSpec, referenceOf } from '../../vault/links.ts';
+import type { Asking } from '../../store/read/context.ts';
+import { wholeOf } from '../../store/read/pages.ts';
+import { type Catalog, TABLES } from '../../vault/log/catalog.ts';
 import { type Pit, pitSpec } from '../../vault/pit/layout.ts';
+import { linkSpec, referenceOf } from '../../vault/schema/links.ts';
+import { physicalName, satellitesOf } from '../../vault/schema/satellites.ts';
 import type { Part } from '../replies.ts';
 import { asCommand, type Plan, resultOf } from './view.ts';
 

@@ -2,9 +2,9 @@ import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import { milestones } from '../../queries/overview.ts';
 import { filtered, sliced } from '../../queries/paging.ts';
 import { sql } from '../../sql/fragment.ts';
-import type { Asking } from '../../store/answer.ts';
-import { shownIn } from '../../store/output/batch.ts';
-import { wholeOf } from '../../store/pages.ts';
+import type { Asking } from '../../store/read/context.ts';
+import { shownIn } from '../../store/read/output/batch.ts';
+import { wholeOf } from '../../store/read/pages.ts';
 import type { Cell, Milestone, TableFacts } from '../replies.ts';
 
 /** As many as a slider has room for. */

@@ -1,5 +1,5 @@
 import { RirekiError } from '../../model/errors.ts';
-import { type Asking, startAsking } from '../../store/answer.ts';
+import { type Asking, startAsking } from '../../store/read/context.ts';
 import type { Session } from '../../store/session.ts';
 import type { Reply, ViewName } from '../replies.ts';
 import { model, tables } from './database.ts';

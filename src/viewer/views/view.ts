@@ -5,10 +5,10 @@ import { quoted } from '../../model/words.ts';
 import type { Slice } from '../../queries/paging.ts';
 import { queryOf, type Report } from '../../queries/report.ts';
 import type { Sql } from '../../sql/fragment.ts';
-import type { Asking } from '../../store/answer.ts';
-import { optionalTime } from '../../store/known.ts';
-import type { Batch } from '../../store/output/batch.ts';
-import { shownBatches } from '../../store/pages.ts';
+import type { Asking } from '../../store/read/context.ts';
+import { optionalTime } from '../../store/read/known-at.ts';
+import type { Batch } from '../../store/read/output/batch.ts';
+import { shownBatches } from '../../store/read/pages.ts';
 import type { Contents, TableFacts, ViewName } from '../replies.ts';
 
 const LONGEST_SEARCH = 200;

@@ -1,0 +1,78 @@
+import { RirekiError } from '../../../model/errors.ts';
+import type { Landing } from '../../../sql/engine.ts';
+import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
+import { allRows } from '../../../sql/results.ts';
+import { MAX_ROW_LENGTH, rowTooLong } from '../../files/limits.ts';
+import { writtenTo } from '../../files/scratch.ts';
+import { blocksOf, type FileSource, fileSource, literalPath } from '../../files/source.ts';
+import { bytesOf, textOf } from '../../files/text.ts';
+import type { Events, Original } from '../events/events.ts';
+import { debeziumEvents } from './events.ts';
+
+const HEAD_BYTES = 4096;
+const NEWLINE = 10;
+const BLANK = /^[ \t\r\v\f]*$/;
+
+async function headOf(path: string): Promise<string> {
+  for await (const head of blocksOf(path, HEAD_BYTES)) return head.toString('latin1');
+  return '';
+}
+
+/** A file of plain UTF-8: this one, unless it is packed, has a byte order mark, or is in another encoding. */
+async function plainPath(source: FileSource, landing: Landing, encoding?: string): Promise<string> {
+  const path = await source.path();
+  if (!encoding && /^[\t\n\r -~]|^$/.test(await headOf(path))) return path;
+  return writtenTo(await landing.temporaryFile('events'), textOf(source, encoding));
+}
+
+/** The embedded engine passes over blank lines, and does not keep one that is not JSON. */
+async function linesAt(path: string, places: number[]): Promise<Original[]> {
+  const found: Original[] = [];
+  let [line, place] = [0, 0];
+  function take(content: Buffer): void {
+    line++;
+    if (BLANK.test(content.toString('latin1', 0, HEAD_BYTES))) return;
+    if (place++ === places[found.length]) found.push({ position: `line ${line}`, content });
+  }
+  let rest: Buffer = Buffer.alloc(0);
+  for await (const bytes of bytesOf(fileSource(path))) {
+    rest = Buffer.concat([rest, bytes]);
+    for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
+      take(rest.subarray(0, end));
+      rest = rest.subarray(end + 1);
+    }
+    if (found.length === places.length) return found;
+  }
+  take(rest);
+  return found;
+}
+
+async function documentsAt(landing: Landing, messages: Sql, places: number[]): Promise<Original[]> {
+  const rows = await allRows(
+    landing,
+    sql`select * from (select row_number() over () as number, message from (${messages}))
+        where number - 1 in (${list(places.map((place) => sql`${place}`))}) order by number`,
+  );
+  return rows.map(({ number, message }) => ({ position: `event ${number}`, content: String(message) }));
+}
+
+/** Events one to a line; or in an array, or indented, as `jq` writes them. */
+export async function debeziumFile(source: FileSource, landing: Landing, encoding?: string): Promise<Events> {
+  const path = await plainPath(source, landing, encoding);
+  const head = await headOf(path);
+  const isArray = /^\s*\[\s*(?:[{\]]|null)/.test(head);
+  const isLines = !isArray && !/^\s*\{\s*\n/.test(head);
+  const format = isLines ? 'newline_delimited' : isArray ? 'array' : 'unstructured';
+  const messages = sql`
+    select cast(json as varchar) as message, cast(null as varchar) as message_key
+    from read_json_objects(${literalPath(path)}, format = ${text(format)}, ignore_errors = ${isLines ? sql`true` : sql`false`},
+      compression = 'uncompressed', hive_partitioning = false, maximum_object_size = ${MAX_ROW_LENGTH})`;
+  const originals = (places: number[]) => (isLines ? linesAt(path, places) : documentsAt(landing, messages, places));
+  return debeziumEvents(landing, messages, originals).catch((cause: RirekiError) => {
+    if (cause.message.includes('maximum_object_size')) throw rowTooLong(source.name);
+    const reason = /Malformed JSON in file ".*", (.*?)\.?\s*(?:Try |Did |$)/s.exec(cause.message)?.[1];
+    if (!reason) throw cause;
+    const message = `${source.name} is not valid JSON, ${reason}. Correct it, or write the events one to a line.`;
+    throw new RirekiError('bad_input', message, { cause });
+  });
+}

@@ -1,0 +1,126 @@
+import { mergedSettings, type TableSettings } from '../../../model/settings.ts';
+import { fromMicros, type Instant } from '../../../model/time.ts';
+import type { Cell } from '../../../model/types.ts';
+import { allOf, list, more, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
+import { allRows, oneRow } from '../../../sql/results.ts';
+import type { Relation } from '../../typing/relation.ts';
+import { columnsOf, type EventColumn, hasPlaceholderUnderNewKey, placeholderSettings } from './columns.ts';
+import { type Documents, documentsOf, written } from './documents.ts';
+import type { Events } from './events.ts';
+import { type Rejects, rejectsOf } from './rejects.ts';
+import { impliedSettings, relationOf } from './relation.ts';
+import { chooseTable } from './tables.ts';
+import type { Target } from './target.ts';
+
+/** What events say about one table. */
+export interface Changes {
+  /** Ordinary rows, with columns for their time, sequence and deletion. */
+  relation: Relation;
+  count: number;
+  /** The time of the newest. */
+  latest?: Instant;
+  /** The settings that name those columns, the stream's table, and the columns with placeholders. */
+  settings: TableSettings;
+  /** Whether a placeholder may stand for a value that the row had under another key. */
+  changesKeys: boolean;
+  followsLog: boolean;
+  /** Of a log's events: whether neither times nor positions ever go back, so that none contradict each other. */
+  isInOrder: boolean;
+  truncations: { time: Instant; sequence: Cell }[];
+  rejects: Rejects;
+  /** The stream's other tables. */
+  others: string[];
+}
+
+const NO_KEY =
+  "it is a delete that does not hold the key (with PostgreSQL, the table's REPLICA IDENTITY must cover it)";
+
+function decoded({ table, key }: Documents, columns: EventColumn[]): Sql {
+  const values = columns.map(({ value }, at) => sql`${value} as ${raw(`v${at}`)}`);
+  const unreadable = columns.flatMap(({ name, type = 'number', mayFail }, at) =>
+    mayFail
+      ? sql` when ${written(at)} is not null and ${raw(`v${at}`)} is null
+          then ${text(`column ${name}: `)} || to_json(left(${written(at)}, 80)) || ${text(` cannot be read as ${type}`)}`
+      : [],
+  );
+  const lacksKey = allOf(key.map((at) => sql`${written(at)} is null`));
+  return sql`
+    select place, is_deleted, micros, sequence ${more(columns.map((_, at) => raw(`v${at}`)))},
+      case when ${lacksKey} then case when is_deleted then ${text(NO_KEY)} else 'its row has no key' end
+        ${list(unreadable, '')} end as problem
+    from (select * ${more(values)} from ${table})`;
+}
+
+/** The source changed its own key and not ours: it deletes and creates the row at one position. */
+function passingDeletes(rows: Sql, deletes: Sql, key: number[]): Sql {
+  const same = ['sequence', ...key.map((at) => `v${at}`)].map((name) => raw(`gone.${name} = kept.${name}`));
+  return sql`select gone.place from ${deletes} as gone join ${rows} as kept on ${allOf(same)}
+    where not kept.is_deleted`;
+}
+
+async function truncationsIn(events: Events, readable: Sql): Promise<Changes['truncations']> {
+  const rows = await allRows(
+    events.landing,
+    sql`select min(micros) as micros, cast(sequence as varchar) as position from ${events.table} where ${readable} and op = 'truncate'
+        group by sequence, case when sequence is null then micros end order by sequence, 1`,
+  );
+  return rows.map(({ micros, position = null }) => ({ time: fromMicros(BigInt(String(micros))), sequence: position }));
+}
+
+async function cameInOrder({ landing, table }: Events, readable: Sql): Promise<boolean> {
+  const { steps_back } = await oneRow(
+    landing,
+    sql`select count(*) as steps_back from (
+          select micros < lag(micros) over () or sequence < lag(sequence) over () as goes_back
+          from ${table} where ${readable} and sequence is not null)
+        where goes_back`,
+  );
+  return steps_back === '0';
+}
+
+/** It uses up `events.table`. */
+export async function changesOf(events: Events, target: Target, source: string): Promise<Changes> {
+  const { landing } = events;
+  const fromTable = target.settings.from_table;
+  const { isOurs, chosen, others } = await chooseTable(events, { source, name: target.name, fromTable });
+  const settings = { ...impliedSettings(events, target.settings), ...(chosen && { from_table: chosen }) };
+  // A row that marks itself deleted needs no tombstone.
+  const isSaid = settings.deleted ? sql`op is not null` : sql`op = 'put'`;
+  const readable = sql`${isOurs} and ${isSaid} and problem is null`;
+  const documents = await documentsOf(events, readable, target, source);
+  const columns = await columnsOf(events, documents, target);
+  // Where values only change their names, a copy would cost more than it saves.
+  const isCostly = columns.some(({ mayFail }) => mayFail);
+  const rows = isCostly ? landing.stage('decoded', decoded(documents, columns)) : sql`(${decoded(documents, columns)})`;
+  const unreadable = landing.stage('unreadable', sql`select place, problem from ${rows} where problem is not null`);
+  const rejects = await rejectsOf(
+    events,
+    sql`select rowid as place, problem from ${events.table} where ${isOurs} and problem is not null
+        union all select place, problem from ${unreadable}`,
+  );
+  const changesKeys = await hasPlaceholderUnderNewKey(landing, documents, columns);
+  const held = isCostly ? rows : documents.table;
+  const truncations = await truncationsIn(events, readable);
+  const isInOrder = events.followsLog && (await cameInOrder(events, readable));
+  // The load that follows needs the memory.
+  await landing.execute(sql`drop table ${events.table}`);
+  await landing.execute(isCostly ? sql`drop table ${documents.table}` : sql`alter table ${held} drop document`);
+  await landing.execute(sql`delete from ${held} where place in (select place from ${unreadable})`);
+  const deletes = landing.stage('deletes', sql`select * from ${rows} where is_deleted`);
+  await landing.execute(
+    sql`delete from ${held} where is_deleted and place in (${passingDeletes(rows, deletes, documents.key)})`,
+  );
+  const { total, latest } = await oneRow(landing, sql`select count(*) as total, max(micros) as latest from ${rows}`);
+  return {
+    relation: relationOf({ events, rows, columns, source, target, implied: settings }),
+    count: Number(total),
+    latest: latest ? fromMicros(BigInt(latest)) : undefined,
+    settings: mergedSettings({ columns: placeholderSettings(columns, target) }, settings),
+    changesKeys,
+    followsLog: events.followsLog,
+    isInOrder,
+    truncations,
+    rejects,
+    others,
+  };
+}

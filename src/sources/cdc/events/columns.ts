@@ -1,0 +1,117 @@
+import { namesOf } from '../../../model/headers.ts';
+import type { TableSettings } from '../../../model/settings.ts';
+import { type ColumnType, isDecimal, widened } from '../../../model/types.ts';
+import { unchangedCell } from '../../../model/unchanged.ts';
+import type { Landing } from '../../../sql/engine.ts';
+import { cast, converted, literal } from '../../../sql/expressions.ts';
+import { anyOf, list, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
+import { type Cells, oneRow } from '../../../sql/results.ts';
+import { type Documents, written } from './documents.ts';
+import type { Events, Field } from './events.ts';
+import { pointerTo } from './json.ts';
+import { isPlaceholder } from './placeholders.ts';
+import { fieldWithoutSchema, isNonNumber } from './schemaless.ts';
+import { expectationsOf, type Target } from './target.ts';
+
+/** One column of `Documents`, and how to read it. */
+export interface EventColumn extends Pick<Field, 'type' | 'isString'> {
+  name: string;
+  value: Sql;
+  /** Whether `value` may be null where something was written. */
+  mayFail: boolean;
+  hasPlaceholders: boolean;
+}
+
+function isStringIn(header: string): Sql {
+  return sql`json_type(document, ${text(pointerTo(header))}) = 'VARCHAR'`;
+}
+
+/** For each column: the JSON type of its values, and whether it holds placeholders, or base64 for a decimal. */
+function survey({ landing, followsLog }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
+  const findings = headers.map((header, at) => {
+    const value = written(at);
+    const { declared = 'text' } = expectationsOf(target, header);
+    const pointer = text(pointerTo(header));
+    // A database's column has one type. A bare row's may hold 7 and then "007", and VARCHAR sorts last. A
+    // tombstone's key is often text whatever its column is.
+    const highest = sql`max(nullif(json_type(document, ${pointer}), 'NULL'))`;
+    const kind = followsLog
+      ? sql`json_type(any_value(document) filter (where ${value} is not null), ${pointer})`
+      : sql`coalesce(${highest} filter (where ${value} is not null and not is_deleted), ${highest})`;
+    return sql`
+      ${kind} as ${raw(`kind${at}`)},
+      bool_or(${isPlaceholder(value)}) as ${raw(`placeholder${at}`)},
+      bool_or(${isDecimal(declared) ? isNonNumber(value) : sql`false`}) as ${raw(`non_number${at}`)}`;
+  });
+  return oneRow(landing, sql`select ${list(findings)} from ${table}`);
+}
+
+/** None if the shapes agree on no type, so that the values must tell. */
+function commonType(fields: Field[]): ColumnType | undefined {
+  return fields.map(({ type }) => type).reduce((a, b) => a && b && widened(a, b));
+}
+
+/** Reads each event by its own shape, and one that has none by the last. */
+function valueByShape(fields: [id: string, Field][], type: ColumnType | undefined, header: string, at: number): Sql {
+  const values = fields.map(([, field]) => {
+    // Outside a case, the embedded engine would lift a repeated expression out of its `try`.
+    const value = field.decode
+      ? sql`case when ${written(at)} is not null then try(${field.decode(written(at), isStringIn(header))}) end`
+      : written(at);
+    return converted(value, field.type ?? 'text', type ?? 'text', 'UTC');
+  });
+  const last = values.pop() ?? written(at);
+  const others = values.map((value, index) => sql`when ${text(String(fields[index]?.[0]))} then ${value}`);
+  return others.length ? sql`case ${cast(sql`shape`, 'text')} ${list(others, ' ')} else ${last} end` : last;
+}
+
+export async function columnsOf(events: Events, documents: Documents, target: Target): Promise<EventColumn[]> {
+  const found = await survey(events, documents, target);
+  return documents.headers.map((name, at) => {
+    const { declared, stored, timeUnit } = expectationsOf(target, name);
+    const fields = [...documents.shapes].flatMap(([id, shape]): [string, Field][] => {
+      const field = shape.get(name);
+      return field ? [[id, field]] : [];
+    });
+    if (!fields.length) {
+      const [kind = null, hasNonNumber] = [found[`kind${at}`], found[`non_number${at}`] === 'true'];
+      fields.push(['', fieldWithoutSchema({ kind, declared, stored, hasTimeUnit: Boolean(timeUnit), hasNonNumber })]);
+    }
+    const all = fields.map(([, field]) => field);
+    const type = commonType(all) ?? (all.some((field) => field.type === 'text') ? 'text' : undefined);
+    const value = valueByShape(fields, type, name, at);
+    const column = {
+      name,
+      type,
+      isString: all.some((field) => field.isString),
+      mayFail: all.some((field) => field.decode),
+    };
+    const from = type ?? 'text';
+    const placeholder = unchangedCell(from === 'text' && (declared ?? stored) === 'json' ? 'json' : from);
+    if (found[`placeholder${at}`] !== 'true' || !placeholder) return { ...column, value, hasPlaceholders: false };
+    const marked = sql`case when ${isPlaceholder(written(at))} then ${literal(placeholder, from)} else ${value} end`;
+    return { ...column, value: marked, hasPlaceholders: true };
+  });
+}
+
+export function placeholderSettings(columns: EventColumn[], { settings }: Target): TableSettings['columns'] {
+  const names = columns.flatMap(({ name, hasPlaceholders }) =>
+    hasPlaceholders ? (namesOf(settings, name)[0] ?? name) : [],
+  );
+  return names.length ? Object.fromEntries(names.map((name) => [name, { placeholders: true }])) : undefined;
+}
+
+export async function hasPlaceholderUnderNewKey(
+  landing: Landing,
+  { table }: Documents,
+  columns: EventColumn[],
+): Promise<boolean> {
+  const holds = columns.flatMap(({ hasPlaceholders }, at) => (hasPlaceholders ? isPlaceholder(written(at)) : []));
+  if (!holds.length) return false;
+  const { total } = await oneRow(
+    landing,
+    sql`select count(*) as total from ${table}
+        where ${anyOf(holds)} and (is_create or place in (select place from ${table} where is_deleted))`,
+  );
+  return Number(total) > 0;
+}

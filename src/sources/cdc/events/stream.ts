@@ -1,0 +1,54 @@
+import type { Instant } from '../../../model/time.ts';
+import type { Landing } from '../../../sql/engine.ts';
+import type { Events } from './events.ts';
+
+/** How far a stream's end is ahead of what has been read. */
+export interface Backlog {
+  count: number;
+  unit: 'byte' | 'message';
+}
+
+export interface Batch {
+  /** None if the stream only moved on. */
+  events?: Events;
+  /** The events are the whole table as it stood then. */
+  asOf?: Instant;
+  /** Where to go on from once these events are stored. Holds no secret. */
+  position: string;
+  /** Whether it was cut short for its size. */
+  isFull: boolean;
+  /** Whether everything that the stream held when it was opened has now been read. */
+  isCaughtUp: boolean;
+  backlog: Backlog;
+  /** Tells the source that it may forget these events. */
+  acknowledge(): Promise<void>;
+  /** Undoes what was set up for a batch that will certainly not be stored. */
+  abandon?(): Promise<void>;
+}
+
+/** An open stream. After a failure it is closed, and opened again from the stored position. */
+export interface Stream {
+  /** For messages and the log. */
+  name: string;
+  /** The source's own key, for a table that names none. */
+  key?: string[];
+  /** What is waiting, up to about `size` events. The batch before must have been acknowledged. */
+  read(landing: Landing, size: number): Promise<Batch>;
+  close(): Promise<void>;
+}
+
+export interface StreamContext {
+  /** Our name for the table, and its key if it has one yet. */
+  table: string;
+  key: string[];
+  /** From the latest load that stored one. */
+  position?: string;
+  signal: AbortSignal;
+  notice(message: string): void;
+}
+
+/** A stored position, unless it is that of another kind of stream. */
+export function positionOf<T extends object>(stored: string | undefined, mark: keyof T): T | undefined {
+  const position = JSON.parse(stored ?? '{}');
+  return mark in position ? position : undefined;
+}

@@ -1,0 +1,26 @@
+import { declaredType } from '../../../model/define.ts';
+import type { Column } from '../../../model/definition.ts';
+import { sameColumn, settingsOf } from '../../../model/headers.ts';
+import type { TableSettings } from '../../../model/settings.ts';
+
+/** The columns that events add to their rows. */
+export const TIME = 'rireki_time';
+export const SEQUENCE = 'rireki_sequence';
+export const DELETED = 'rireki_deleted';
+
+/** The table that events are for, as far as it is known before they are read. */
+export interface Target {
+  name: string;
+  /** What is given now, over what is remembered. */
+  settings: TableSettings;
+  stored: Column[];
+}
+
+/** What the table says of the column that events call `header`. */
+export function expectationsOf({ settings, stored }: Target, header: string) {
+  return {
+    declared: declaredType(settings, header),
+    stored: stored.find(({ name }) => sameColumn(settings, name, header))?.type,
+    timeUnit: settingsOf(settings, header).time_unit,
+  };
+}

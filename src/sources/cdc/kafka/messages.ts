@@ -1,0 +1,99 @@
+import { isUtf8 } from 'node:buffer';
+import { RirekiError } from '../../../model/errors.ts';
+import type { Cell } from '../../../model/types.ts';
+import type { Landing } from '../../../sql/engine.ts';
+import { type Sql, sql, text } from '../../../sql/fragment.ts';
+import { oneRow } from '../../../sql/results.ts';
+import { shapesIn, unwrapped } from '../debezium/envelope.ts';
+import { debeziumEvents } from '../debezium/events.ts';
+import type { Events } from '../events/events.ts';
+import { objectOrNull, withDigitsKept } from '../events/json.ts';
+import type { Message } from './client.ts';
+
+export type Format = 'debezium' | 'rows';
+
+/** A sequence is the offset, then the partition: two messages of one instant never tie. */
+const PARTITIONS = 100_000;
+
+function textOf(bytes: Buffer | string | null | undefined): Cell {
+  if (!Buffer.isBuffer(bytes)) return bytes ?? null;
+  return isUtf8(bytes) ? bytes.toString().replace(/^\uFEFF/, '') : null;
+}
+
+function cellsOf({ value, key, timestamp = -1, offset, partition }: Message): Cell[] {
+  const content = value?.length ? textOf(value) : 'null';
+  return [content, textOf(key), timestamp > 0 ? String(timestamp) : null, String(offset), String(partition)];
+}
+
+/** A message's key as an object. A bare value stands for a key of one column. */
+function keyObject(written: Sql, key: string[]): Sql {
+  const [column] = key;
+  const bare = (value: Sql) => (column && key.length === 1 ? sql`json_object(${text(column)}, ${value})` : sql`null`);
+  const content = sql`case when json_exists(${written}, '/schema') and json_exists(${written}, '/payload')
+    then json_extract(${written}, '/payload') else cast(${written} as json) end`;
+  return sql`cast(case
+    when ${written} is null or starts_with(${written}, 'Struct{') or contains(${written}, chr(0)) then null
+    when not (regexp_matches(${written}, '^[{"]') and json_valid(${written})) then ${bare(written)}
+    when json_type(${content}) = 'OBJECT' then ${content}
+    else ${bare(content)} end as varchar)`;
+}
+
+/** Each message is a row, and one with no value deletes its key. */
+async function rowEvents(landing: Landing, messages: Sql, originals: Events['originals']): Promise<Events> {
+  const table = landing.stage(
+    'events',
+    sql`select case when body = 'null' then 'delete' else 'put' end as op, false as is_create, micros, sequence,
+          ${objectOrNull(sql`ltrim(${withDigitsKept(sql`body`)}, ${text(' \t\r\n')})`)} as after, cast(null as varchar) as before, message_key, shape,
+          cast(null as varchar) as source_table,
+          case when message is null then 'it is not JSON'
+            when body <> 'null' and after is null then 'it is not a JSON object' end as problem
+        from (${unwrapped(messages, { isEnvelope: false })})`,
+  );
+  const shapes = await shapesIn(landing, { messages, events: table, isEnvelope: false });
+  return { landing, table, shapes, sequenceType: 'integer', followsLog: false, originals };
+}
+
+async function formatOf(events: Events, source: string): Promise<Format> {
+  const { has_changes, has_others } = await oneRow(
+    events.landing,
+    sql`select bool_or(op is not null and coalesce(source_table, after, before) is not null) as has_changes,
+          bool_or(problem is not null) as has_others from ${events.table}`,
+  );
+  if (has_changes === 'true') return 'debezium';
+  if (has_others === 'true') return 'rows';
+  throw new RirekiError(
+    'config',
+    `${source}: its first messages hold no rows, so their format cannot be told. Set input to debezium or json.`,
+  );
+}
+
+interface Decoding {
+  source: string;
+  key: string[];
+  /** None tells it from the messages. */
+  format?: Format;
+}
+
+export async function eventsOf(
+  landing: Landing,
+  received: Message[],
+  { source, key, format }: Decoding,
+): Promise<{ events: Events; format: Format }> {
+  const appended = await landing.append(5, [received.map(cellsOf)]);
+  const messages = sql`
+    select case when json_valid(c0) then c0 end as message, ${keyObject(sql`c1`, key)} as message_key,
+      cast(c2 as bigint) * 1000 as micros, cast(c3 as bigint) * ${PARTITIONS} + cast(c4 as bigint) as sequence
+    from ${appended}`;
+  const originals: Events['originals'] = async (places) =>
+    places
+      .flatMap((place) => received[place] ?? [])
+      .map(({ topic, partition, offset, value }) => ({
+        position: `${topic}[${partition}] offset ${offset}`,
+        content: value ?? 'null',
+      }));
+  if (format !== 'rows') {
+    const events = await debeziumEvents(landing, sql`select message, message_key from (${messages})`, originals);
+    if ((format ?? (await formatOf(events, source))) === 'debezium') return { events, format: 'debezium' };
+  }
+  return { events: await rowEvents(landing, messages, originals), format: 'rows' };
+}

@@ -1,0 +1,103 @@
+import { RirekiError } from '../../../model/errors.ts';
+import { type ColumnType, decimal, digitsOf, isDecimal } from '../../../model/types.ts';
+import { cast } from '../../../sql/expressions.ts';
+import { raw } from '../../../sql/fragment.ts';
+import type { ColumnRequest, TypedRows } from '../../delivery.ts';
+import { chosenType } from '../../typing/choice.ts';
+import { glanceAt } from '../../typing/glance.ts';
+import { typedDelivery } from '../../typing/index.ts';
+import { SHORT_DIGITS } from '../../typing/numbers.ts';
+import { knownType, textOfColumn } from '../../typing/parsing.ts';
+import { type SourceColumn, textColumn } from '../../typing/relation.ts';
+import { type CsvFile, scanOf } from './file.ts';
+import { isQuoted, unquoted } from './rows.ts';
+import { isTidy, mayBeTidy } from './tidy.ts';
+
+/** A type that the engine's CSV reader parses itself, and the fields that it is sure to parse with nothing lost. */
+interface Form {
+  type: ColumnType;
+  native: string;
+  /** None for text. */
+  pattern?: string;
+}
+
+const DATE = String.raw`[1-9]\d\d\d-\d\d-\d\d`;
+
+function formOf(type: ColumnType, zone: string): Form | undefined {
+  const form = (native: string, pattern: string) => ({ type, native, pattern });
+  if (type === 'text') return { type, native: 'varchar' };
+  if (type === 'unknown') return form('varchar', '');
+  if (type === 'integer') return form('bigint', String.raw`-?[1-9]\d{0,17}|0`);
+  if (type === 'float') return form('double', String.raw`-?\d{1,8}(?:\.\d{1,9})?`);
+  if (type === 'boolean') return form('boolean', 'true|false|True|False|TRUE|FALSE');
+  if (type === 'date') return form('date', DATE);
+  if (type === 'timestamp') {
+    return form('timestamp', String.raw`${DATE}[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?${zone === 'UTC' ? 'Z?' : ''}`);
+  }
+  if (!isDecimal(type)) return undefined;
+  const { precision, scale } = digitsOf(type);
+  const whole = Math.min(precision, SHORT_DIGITS) - scale;
+  if (whole < 1) return undefined;
+  const fraction = scale ? String.raw`(?:\.\d{1,${scale}})?` : '';
+  return form(decimal(whole + scale, scale), String.raw`-?(?:[1-9]\d{0,${whole - 1}}|0)${fraction}`);
+}
+
+/** The form that a request calls for, if the first rows bear it out. */
+function formFor(request: ColumnRequest, fields: string[], zone: string): Form | undefined {
+  const { null_values: nulls = [], date_format: format, time_unit: unit, decimal: mark } = request.text;
+  const column = textOfColumn(request, textColumn(request.name, ''), zone);
+  const values = fields.filter(Boolean);
+  const survey = knownType(request) ? undefined : glanceAt(values.map(unquoted), column);
+  const type = knownType(request) ?? (survey && chosenType(column, survey));
+  const form = type && !format && !unit && mark !== ',' ? formOf(type, zone) : undefined;
+  if (form?.pattern === undefined) return nulls.length && !knownType(request) ? undefined : form;
+  const fits = new RegExp(`^(?:${form.pattern})$`);
+  return values.every((value) => fits.test(value)) && !nulls.some((value) => fits.test(value)) ? form : undefined;
+}
+
+function columnOf(name: string, place: number, form?: Form): SourceColumn {
+  const column = textColumn(name, `c${place}`);
+  if (!form) return column;
+  return {
+    ...column,
+    type: form.type,
+    nativeType: form.type,
+    infers: undefined,
+    read: (value) => cast(value, form.type),
+  };
+}
+
+/**
+ * Reads a file as programs write them at the engine's full speed: the engine parses the types, while a pattern proves
+ * beside it that every field is one that it parses exactly. None if either fails; the text must then be looked at.
+ */
+export async function typedByEngine(
+  file: CsvFile,
+  requests: ColumnRequest[],
+  timezone: string,
+): Promise<TypedRows | undefined> {
+  const { name, home, layout, path } = file;
+  const { header, grid, sample } = layout;
+  if (!mayBeTidy(layout) || [header, ...sample].every(({ fields }) => fields.every(isQuoted))) return undefined;
+  const forms = header.fields.map((_, place) => {
+    const fields = sample.map((row) => row.fields[place] ?? '');
+    const wanted = requests.filter((request) => grid.places[request.header] === place);
+    const [form, ...others] = wanted.map((request) => formFor(request, fields, timezone));
+    return others.every((other) => other?.type === form?.type) ? form : undefined;
+  });
+  const rows = scanOf(path, layout, {
+    columns: forms.map((form, place) => raw(`c${place}: '${form?.native ?? 'varchar'}'`)),
+  });
+  const columns = grid.places.map((place, at) => columnOf(grid.names[at] ?? '', place, forms[place]));
+  const [typed, isProved] = await Promise.allSettled([
+    typedDelivery({ name, home, rows, columns, isCostly: true }, { timezone }).select(requests),
+    isTidy(
+      path,
+      layout,
+      forms.map((form) => form?.pattern),
+    ),
+  ]);
+  if (typed.status === 'rejected' && (!(typed.reason instanceof RirekiError) || typed.reason.code === 'cancelled'))
+    throw typed.reason;
+  return typed.status === 'fulfilled' && isProved.status === 'fulfilled' && isProved.value ? typed.value : undefined;
+}

@@ -1,0 +1,88 @@
+import { RirekiError } from '../../model/errors.ts';
+import { listOf, type SourceSettings, type TableSettings } from '../../model/settings.ts';
+import type { Input } from '../../sources/delivery.ts';
+import { expandPaths, fileInput, partsInput } from '../../sources/files/index.ts';
+import { objectsInput } from '../../sources/objects.ts';
+import { tableInput } from '../../sources/table.ts';
+import { recentRows } from '../../sources/tables/recent.ts';
+import type { LoadOptions, Source } from '../options.ts';
+import type { Session } from '../session.ts';
+
+const IN_DATABASE = /^(table|query):(.*)$/s;
+
+async function databaseInput(session: Session, source: SourceSettings, settings: TableSettings = {}): Promise<Input> {
+  const { table, query, database, since, overlap } = source;
+  const engine = database === undefined ? undefined : await session.otherEngine(database);
+  if (since === undefined) return tableInput({ table, query }, engine);
+  return recentRows({ column: since, overlap, settings }, (filter) => tableInput({ table, query, filter }, engine));
+}
+
+function checkSince(
+  name: string,
+  { source = {}, as_of = source.as_of }: TableSettings,
+  { asOfColumn = as_of }: LoadOptions,
+): void {
+  const wrong = (message: string) => new RirekiError('config', `${name}: ${message}`);
+  if (source.since === undefined) {
+    if (source.overlap !== undefined) throw wrong('`overlap` needs `since`, the column by which rows are recent.');
+  } else if (source.files !== undefined) {
+    throw wrong('`since` is for a `table` or a `query`. Remove it: files that were loaded before are skipped anyway.');
+  } else if (asOfColumn !== undefined) {
+    throw wrong(
+      '`since` does not go with an as-of column. To read only recent copies, leave the others out in a `query`.',
+    );
+  }
+}
+
+/** One input. The files that a pattern matches are its parts. */
+export async function inputOf(
+  session: Session,
+  source: Source,
+  { sourceDb }: Pick<LoadOptions, 'sourceDb'> = {},
+): Promise<Input> {
+  if (typeof source !== 'string') return objectsInput(source);
+  const [, kind, what] = IN_DATABASE.exec(source) ?? [];
+  if (kind) return databaseInput(session, { [kind]: what, database: sourceDb });
+  return partsInput(await expandPaths([source]));
+}
+
+/** Whether `load` with no input, and so `run`, has something to read. */
+export function hasBatchSource({ source }: TableSettings): boolean {
+  return source !== undefined && ['table', 'query', 'files'].some((kind) => kind in source);
+}
+
+async function configuredInputs(
+  session: Session,
+  name: string,
+  settings: TableSettings,
+  options: LoadOptions,
+): Promise<Input[]> {
+  const { source } = settings;
+  if (!source || !hasBatchSource(settings)) {
+    const remedy = source
+      ? `Its source is a stream: use \`rireki follow ${name}\`.`
+      : 'Name an input, or give it a `source:` in the config.';
+    throw new RirekiError('usage', `There is nothing to load into ${name}. ${remedy}`);
+  }
+  checkSince(name, settings, options);
+  if (source.files !== undefined) return inputsOf(session, name, settings, listOf(source.files), options);
+  return [await databaseInput(session, { ...source, database: options.sourceDb ?? source.database }, settings)];
+}
+
+/** The deliveries that some sources hold; with none, those of the table's own source. */
+export async function inputsOf(
+  session: Session,
+  name: string,
+  settings: TableSettings,
+  sources: Source[],
+  options: LoadOptions,
+): Promise<Input[]> {
+  if (!sources.length) return configuredInputs(session, name, settings, options);
+  const isFile = (source: Source): source is string => typeof source === 'string' && !IN_DATABASE.test(source);
+  const paths = await expandPaths(sources.filter(isFile));
+  const files = options.together && paths.length ? [partsInput(paths)] : paths.map(fileInput);
+  const others = sources.filter((source) => !isFile(source));
+  if (options.together && others.length && sources.length > 1)
+    throw new RirekiError('usage', '--together takes only files.');
+  return [...files, ...(await Promise.all(others.map((source) => inputOf(session, source, options))))];
+}

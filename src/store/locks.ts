@@ -1,0 +1,42 @@
+import { referencesOf } from '../model/roles.ts';
+import { mergedSettings, type TableSettings } from '../model/settings.ts';
+import type { Turn } from '../sql/engine.ts';
+import type { Catalog } from '../vault/log/catalog.ts';
+import type { Session } from './session.ts';
+
+/** The name of a table's hub, even before the table is loaded. */
+export function hubName(session: Session, catalog: Catalog | undefined, table: string): string {
+  return (catalog?.find(table)?.hub ?? session.configured(table).hub ?? table).toLowerCase();
+}
+
+/** The given settings over the remembered ones. */
+export function settingsIn(catalog: Catalog | undefined, name: string, given: TableSettings): TableSettings {
+  return mergedSettings(catalog?.find(name)?.settings ?? {}, given);
+}
+
+function locksFor(session: Session, catalog: Catalog | undefined, name: string, given: TableSettings): string[] {
+  const settings = settingsIn(catalog, name, given);
+  const hubs = [name, ...referencesOf(settings).map(({ table }) => table)].map((table) =>
+    hubName(session, catalog, table),
+  );
+  const linked = catalog?.find(name)?.links.map(({ hub }) => hub) ?? [];
+  return [name, settings.hub ?? name, ...hubs, ...linked].map((lock) => lock.toLowerCase());
+}
+
+/** Runs `work` with a table's hub, and the hubs that it refers to, to itself. Only the catalog knows them all. */
+export async function writeTable<T>(
+  session: Session,
+  name: string,
+  given: TableSettings,
+  work: (turn: Turn, catalog: Catalog) => Promise<T>,
+): Promise<T> {
+  let locks = locksFor(session, undefined, name, given);
+  for (;;) {
+    const done = await session.write({ locks }, async (turn, catalog) => {
+      const lacking = locksFor(session, catalog, name, given).filter((lock) => !locks.includes(lock));
+      return lacking.length ? { lacking } : { result: await work(turn, catalog) };
+    });
+    if (!done.lacking) return done.result;
+    locks = [...locks, ...done.lacking];
+  }
+}

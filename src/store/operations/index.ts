@@ -1,0 +1,108 @@
+import { RirekiError } from '../../model/errors.ts';
+import type {
+  ImportSummary,
+  RebuildSummary,
+  RemovalSummary,
+  UndoSummary,
+  Verification,
+} from '../../model/operations.ts';
+import type { TableSettings } from '../../model/settings.ts';
+import type { KeyValue } from '../../queries/keys.ts';
+import { dropTable, rowsToDrop } from '../../vault/operations/drop.ts';
+import { loadsToUndo, undoFrom } from '../../vault/operations/undo.ts';
+import { refreshPitsOf } from '../../vault/pit/refresh.ts';
+import { tablesNeeding } from '../../vault/schema/hubs.ts';
+import { signed } from '../load/outcomes.ts';
+import { writeTable } from '../locks.ts';
+import type {
+  DropOptions,
+  EraseOptions,
+  ImportOptions,
+  RebuildOptions,
+  Source,
+  UndoOptions,
+  VerifyOptions,
+} from '../options.ts';
+import type { Session } from '../session.ts';
+import { erase } from './erase.ts';
+import { importVersions } from './import.ts';
+import { rebuild } from './rebuild.ts';
+import { verify } from './verify.ts';
+
+export interface TableOperations {
+  /** Takes over a dbt snapshot or another table of versions, as one load. */
+  import(source: Source, options?: ImportOptions): Promise<ImportSummary>;
+  /** Takes back the latest standing load, or all after load `to`. Known-at still shows what was believed meanwhile. */
+  undo(options?: UndoOptions): Promise<UndoSummary>;
+  /** Derives everything again from the vault, and compares. What it finds is returned, not thrown. */
+  verify(options?: VerifyOptions): Promise<Verification>;
+  /** Derives the history from the vault again, applying changed settings to the past too. */
+  rebuild(options?: RebuildOptions): Promise<RebuildSummary>;
+  /** Removes a key for good from every table of its hub, and keeps it out of later loads. It does not ask. */
+  erase(key: KeyValue, options?: EraseOptions): Promise<RemovalSummary>;
+  /** Removes the table and all its history. It does not ask. */
+  drop(options?: DropOptions): Promise<RemovalSummary>;
+}
+
+async function undo(session: Session, name: string, options: UndoOptions): Promise<UndoSummary> {
+  const { to } = options;
+  if (to !== undefined && !(Number.isSafeInteger(to) && to >= 0))
+    throw new RirekiError('usage', "`to` must be a load's number, or 0 to undo every load.");
+  const { loads, brought } = await writeTable(session, name, {}, async (turn, catalog) => {
+    const definition = catalog.table(name);
+    const loads = await loadsToUndo(turn, definition, to);
+    if (!loads[0]) return { loads, brought: [] };
+    const undone = await undoFrom(turn, catalog, definition, loads[0], signed(options));
+    await refreshPitsOf(turn, undone.catalog, definition.hub).catch((error: unknown) => {
+      if (!(error instanceof RirekiError)) throw error;
+      const outcome = 'The undo is done, but its PITs were not refreshed: run `rireki pit`.';
+      throw new RirekiError(error.code, `${error.message}\n${outcome}`, { cause: error });
+    });
+    return { loads, brought: undone.brought };
+  });
+  if (brought.length) {
+    session.notice(
+      `Only undone loads had ${brought.join(', ')}, which later ones may lack. Past beliefs keep it in the history, as null; to remove it: rireki rebuild ${name} --ignore ${brought.join(',')} --force`,
+    );
+  }
+  return { table: name, loads: loads.map(({ loadId, source }) => ({ loadId, source })) };
+}
+
+async function drop(session: Session, name: string, options: DropOptions): Promise<RemovalSummary> {
+  if (options.dryRun)
+    return {
+      table: name,
+      rows: await session.read((reader, catalog) => rowsToDrop(reader, catalog, catalog.table(name))),
+    };
+  const { rows, hub, others } = await writeTable(session, name, {}, async (turn, catalog) => {
+    const definition = catalog.table(name);
+    const rows = await rowsToDrop(turn, catalog, definition);
+    await dropTable(turn, session.engine, catalog, definition, signed(options));
+    return {
+      rows,
+      hub: definition.hub,
+      others: tablesNeeding(catalog, definition.hub).filter((other) => other !== name),
+    };
+  });
+  if (others.length) session.notice(`The hub ${hub} stays, for ${others.join(', ')}.`);
+  if (session.configured(name).source?.replication)
+    session.notice(`Its replication slot still holds back the source's log. Remove it: rireki follow ${name} --drop`);
+  return { table: name, rows };
+}
+
+/** `givenWith` lays a call's settings over the table's own and the config's. */
+export function tableOperations(
+  session: Session,
+  name: string,
+  givenWith: (settings?: TableSettings) => Promise<TableSettings>,
+): TableOperations {
+  return {
+    import: async (source, options = {}) =>
+      importVersions(session, name, await givenWith(options.settings), source, options),
+    undo: (options = {}) => undo(session, name, options),
+    verify: async (options = {}) => verify(session, name, await givenWith(options.settings), options),
+    rebuild: async (options = {}) => rebuild(session, name, await givenWith(options.settings), options),
+    erase: (key, options = {}) => erase(session, name, key, options),
+    drop: (options = {}) => drop(session, name, options),
+  };
+}

@@ -1,0 +1,81 @@
+import { checkCoherent } from '../../model/contradictions.ts';
+import type { Definition } from '../../model/definition.ts';
+import { RirekiError, required } from '../../model/errors.ts';
+import type { RebuildSummary } from '../../model/operations.ts';
+import { lostColumns, rebuiltDefinition } from '../../model/rebuilt.ts';
+import { isAmong, referencesOf } from '../../model/roles.ts';
+import type { TableSettings } from '../../model/settings.ts';
+import { sql, table } from '../../sql/fragment.ts';
+import { countRows } from '../../sql/results.ts';
+import type { Catalog } from '../../vault/log/catalog.ts';
+import { refuseTakenNames } from '../../vault/operations/alter-tables.ts';
+import { type Redefinition, rebuildTable } from '../../vault/operations/rebuild/index.ts';
+import { checkHubMove, inheritingErasures } from '../../vault/operations/rebuild/move-hub.ts';
+import { storedHub } from '../../vault/schema/hubs.ts';
+import { historySpec } from '../../vault/schema/tables.ts';
+import { hubsFor, linksFor } from '../load/hubs.ts';
+import { signed } from '../load/outcomes.ts';
+import { settingsIn, writeTable } from '../locks.ts';
+import type { RebuildOptions } from '../options.ts';
+import type { Session } from '../session.ts';
+
+function refuseLosses(previous: Definition, next: Definition): void {
+  const columns = lostColumns(previous, next);
+  const losses = [
+    ...(columns.length ? [`the whole past of ${columns.join(', ')}`] : []),
+    ...(previous.settings.psa && !next.settings.psa ? ['its PSA'] : []),
+  ];
+  if (!losses.length) return;
+  throw new RirekiError(
+    'guard',
+    `Under these settings, ${previous.name} would lose ${losses.join(', and ')}, for good. If that is meant, rebuild with --force.`,
+  );
+}
+
+function redefinition(session: Session, catalog: Catalog, previous: Definition, settings: TableSettings): Redefinition {
+  const own = rebuiltDefinition(previous, settings);
+  const lacking = referencesOf(settings)
+    .flatMap(({ columns }) => columns)
+    .find(
+      (name) =>
+        !isAmong(
+          settings,
+          name,
+          own.columns.flatMap((column) => (column.role === 'archived' ? [] : [column.name])),
+        ),
+    );
+  if (lacking)
+    throw new RirekiError(
+      'definition',
+      `${own.name} has no history of ${lacking}, which \`references\` names. Load it first.`,
+    );
+  const links = linksFor(session, catalog, own.name, settings, own.columns);
+  const left = storedHub(catalog, previous);
+  const hubs = hubsFor(session, catalog, { ...own, links }).map((hub) =>
+    hub.next.name === own.hub ? { ...hub, next: inheritingErasures(hub.next, left) } : hub,
+  );
+  return { previous, next: { ...own, links, hubKey: required(hubs[0], 'a hub').next.key }, hubs };
+}
+
+/** Derives a table's history again. `given` is laid over its remembered settings, and applies to the past too. */
+export function rebuild(
+  session: Session,
+  name: string,
+  given: TableSettings,
+  options: RebuildOptions,
+): Promise<RebuildSummary> {
+  return writeTable(session, name, given, async (turn, catalog) => {
+    const previous = catalog.table(name);
+    const settings = settingsIn(catalog, name, given);
+    checkCoherent(name, settings);
+    const change = redefinition(session, catalog, previous, settings);
+    const { next } = change;
+    if (!options.force) refuseLosses(previous, next);
+    await refuseTakenNames(turn, change, (physical) => catalog.ownerOf(physical));
+    await checkHubMove(turn, catalog, change);
+    await rebuildTable(turn, session.engine, catalog, change, signed(options));
+    const history = sql`select 1 as one from ${table(historySpec(next).name)}`;
+    const { versions = 0 } = await countRows(turn, [['versions', history]]);
+    return { table: name, versions, lostColumns: lostColumns(previous, next) };
+  });
+}

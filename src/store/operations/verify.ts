@@ -1,0 +1,96 @@
+import { type Definition, keyOf } from '../../model/definition.ts';
+import { namesOf, settingsOf } from '../../model/headers.ts';
+import type { Problem, Verification } from '../../model/operations.ts';
+import type { TableSettings } from '../../model/settings.ts';
+import type { Input } from '../../sources/delivery.ts';
+import type { Workspace } from '../../sql/engine.ts';
+import { holdTables } from '../../vault/commit/locks.ts';
+import { staged } from '../../vault/load/stage.ts';
+import type { Catalog } from '../../vault/log/catalog.ts';
+import { withoutErased } from '../../vault/operations/erase/digests.ts';
+import { extractCheck } from '../../vault/operations/verify/derived.ts';
+import { keyProblems, problemsOf } from '../../vault/operations/verify/index.ts';
+import { Stored } from '../../vault/rules/reader.ts';
+import { selectColumns } from '../load/columns.ts';
+import { inputOf } from '../load/inputs.ts';
+import { IF_RENAMED_OR_GONE, noSuchColumn } from '../load/missing-columns.ts';
+import { about } from '../load/outcomes.ts';
+import { settingsIn } from '../locks.ts';
+import type { VerifyOptions } from '../options.ts';
+import type { Session } from '../session.ts';
+
+interface Extract {
+  input: Input;
+  /** How to read it. */
+  given: TableSettings;
+}
+
+async function differences(
+  session: Session,
+  workspace: Workspace,
+  catalog: Catalog,
+  previous: Definition,
+  { input, given }: Extract,
+): Promise<Problem[]> {
+  const settings = settingsIn(catalog, previous.name, given);
+  const landmarks = keyOf(previous).flatMap(({ name }) => namesOf(settings, name));
+  const reading = session.reading(workspace, { settings, landmarks, timezone: previous.timezone });
+  try {
+    const delivery = await input.open(reading);
+    const wanted = { table: previous.name, settings, kind: 'extract' as const, previous, columns: previous.columns };
+    const selection = await selectColumns(workspace, delivery, wanted);
+    for (const { name, role } of delivery.headers.length ? previous.columns : []) {
+      if (role !== 'archived' && !selection.values.has(name) && !settingsOf(settings, name).optional)
+        throw noSuchColumn(delivery.headers, name, 'which is tracked', IF_RENAMED_OR_GONE);
+    }
+    const wider = { ...previous, settings, columns: selection.columns };
+    const statements = staged(wider, { ...selection, columns: selection.values, kind: 'extract' });
+    const { rows } = withoutErased(workspace, new Stored(wider, { previous }), catalog.hub(previous.hub), statements);
+    return await keyProblems(workspace, wider, [extractCheck(previous, wider, rows, input.name)]);
+  } catch (error) {
+    throw about(input, error);
+  } finally {
+    await reading.close();
+  }
+}
+
+async function verifyTable(
+  session: Session,
+  { name, hub }: Definition,
+  withHub: boolean,
+  extract?: Extract,
+): Promise<Problem[]> {
+  async function check(workspace: Workspace, catalog: Catalog): Promise<Problem[]> {
+    const definition = catalog.table(name);
+    const problems = await problemsOf(workspace, catalog, definition, { withHub });
+    if (!extract || problems.some(({ check }) => check === 'missing' || check === 'vault')) return problems;
+    return [...problems, ...(await differences(session, workspace, catalog, definition, extract))];
+  }
+  const problems = await session.read(check);
+  if (session.engine.capabilities.snapshots || problems.every(({ check }) => check === 'against')) return problems;
+  // A load may have been half-way. Only now is it worth making loads wait.
+  return holdTables(session.engine, { locks: [hub] }, check);
+}
+
+/** Checks one table, or with no name, all. */
+export async function verify(
+  session: Session,
+  name: string | undefined,
+  given: TableSettings = {},
+  options: VerifyOptions = {},
+): Promise<Verification> {
+  const { against } = options;
+  const definitions = await session.read(async (_, catalog) =>
+    name === undefined ? catalog.tables : [catalog.table(name)],
+  );
+  const isFirstOfHub = (definition: Definition) => definitions.find(({ hub }) => hub === definition.hub) === definition;
+  const input = against === undefined ? undefined : await inputOf(session, against, options);
+  const problems: Problem[] = [];
+  try {
+    for (const definition of definitions)
+      problems.push(...(await verifyTable(session, definition, isFirstOfHub(definition), input && { input, given })));
+  } finally {
+    await input?.dispose?.();
+  }
+  return { ok: problems.length === 0, tables: definitions.map((definition) => definition.name), problems };
+}

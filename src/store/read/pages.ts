@@ -1,0 +1,85 @@
+import type { Column } from '../../model/definition.ts';
+import type { Cell } from '../../model/types.ts';
+import { type Slice, sliced, type Tallies, tallied } from '../../queries/paging.ts';
+import type { Report } from '../../queries/report.ts';
+import { literal } from '../../sql/expressions.ts';
+import { raw, type Sql, sql } from '../../sql/fragment.ts';
+import { allRows, oneRow } from '../../sql/results.ts';
+import { type Asking, batchesOf } from './context.ts';
+import { type Batch, type ShownColumn, shownIn } from './output/batch.ts';
+
+/** Some rows of a read. */
+export interface Page extends Batch {
+  offset: number;
+  size: number;
+  /** How many rows the whole read has, as `total`, and any other tallies. */
+  counts: { total: number } & Record<string, number>;
+  /** The rows are right, but `total` counts only as far as they go. */
+  isUncounted?: boolean;
+}
+
+interface PageOptions extends Slice {
+  tallies?: Tallies;
+  /** For rows that cost more to find than to keep: they are counted as they go by, and not by a second query. */
+  isCostly?: boolean;
+}
+
+/** Fewer keys than this are derived in no time. */
+const FEW_KEYS = 10_000;
+
+export function shownBatches(asking: Asking, report: Report): AsyncIterable<Batch> {
+  return shownIn(report.zone, batchesOf(asking, report));
+}
+
+/** For small reports. */
+export async function wholeOf(asking: Asking, report: Report): Promise<Batch> {
+  let columns: ShownColumn[] = [];
+  const rows: Cell[][][] = [];
+  for await (const batch of shownBatches(asking, report)) {
+    columns = batch.columns;
+    rows.push(batch.rows);
+  }
+  return { columns, rows: rows.flat() };
+}
+
+export async function pageOf(asking: Asking, report: Report, options: PageOptions): Promise<Page> {
+  const { offset, size, isCostly } = options;
+  const tallies = { total: sql`true`, ...options.tallies };
+  const width = report.columns.length;
+  const { columns, rows } = await wholeOf(asking, sliced(report, options, isCostly ? tallies : {}));
+  async function counted(): Promise<(Cell | number)[]> {
+    if (!rows.length && !offset) return [];
+    if (rows[0] && isCostly) return rows[0].slice(width);
+    if (rows.length && rows.length < size && !options.tallies) return [offset + rows.length];
+    return Object.values(await oneRow(asking.workspace, tallied(report, tallies)));
+  }
+  const numbers = await counted();
+  const counts = Object.fromEntries(Object.keys(tallies).map((name, at) => [name, Number(numbers[at] ?? 0)]));
+  return {
+    columns: columns.slice(0, width),
+    rows: rows.map((row) => row.slice(0, width)),
+    offset,
+    size,
+    counts: { total: 0, ...counts },
+  };
+}
+
+/**
+ * A page of a past belief, from the leading keys alone: all of it may take long to derive. `today` is the same read as
+ * it is known now, and only suggests where to cut. None if the table is small, or those keys do not fill the page.
+ */
+export async function leadingPage(
+  asking: Asking,
+  { today, among, firstKey }: { today: Report; among(keys: Sql): Report; firstKey: Column },
+  slice: Slice,
+): Promise<Page | undefined> {
+  const { offset, size } = slice;
+  const column = raw(firstKey.slot);
+  const cut = sliced(today, { offset: 2 * offset + FEW_KEYS, size: 1 });
+  const [found] = await allRows(asking.workspace, sql`select ${column} as last_key from (${cut.rows}) as cut_rows`);
+  if (!found?.last_key) return undefined;
+  const leading = among(sql`${column} <= ${literal(found.last_key, firstKey.type)}`);
+  const { columns, rows } = await wholeOf(asking, sliced(leading, slice));
+  if (rows.length < size) return undefined;
+  return { columns, rows, offset, size, counts: { total: offset + size }, isUncounted: true };
+}

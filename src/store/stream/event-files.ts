@@ -1,0 +1,55 @@
+import { checkCoherent } from '../../model/contradictions.ts';
+import { RirekiError } from '../../model/errors.ts';
+import type { TableSettings } from '../../model/settings.ts';
+import type { LoadSummary } from '../../model/summary.ts';
+import { debeziumFile } from '../../sources/cdc/debezium/file.ts';
+import { changesOf } from '../../sources/cdc/events/changes.ts';
+import type { Input } from '../../sources/delivery.ts';
+import { earlierLoads } from '../../vault/log/head.ts';
+import type { InputOptions } from '../load/one.ts';
+import { skipped } from '../load/outcomes.ts';
+import type { Session } from '../session.ts';
+import { loadEvents, settleRejects, targetOf, withLanding } from './load-events.ts';
+
+/** Takes in a file of Debezium events. */
+export async function loadEventFile(
+  session: Session,
+  name: string,
+  given: TableSettings,
+  input: Input,
+  options: InputOptions,
+): Promise<LoadSummary> {
+  const started = performance.now();
+  const { file } = input;
+  if (!file)
+    throw new RirekiError('usage', 'Events may be loaded in any order, a file at a time. Leave out --together.');
+  const { stored, loads } = await session.read(async (workspace, catalog) => {
+    const stored = catalog.find(name);
+    return { stored, loads: stored && !options.reload ? await earlierLoads(workspace, stored) : [] };
+  });
+  const target = targetOf(name, given, stored);
+  checkCoherent(name, target.settings);
+  const fingerprint = file.fingerprint();
+  // It is worked out beside the decoding, whose own failure says more.
+  fingerprint.catch(() => undefined);
+  const digest = loads.length ? await fingerprint : undefined;
+  const earlier = loads.find((load) => load.fingerprint === digest);
+  if (stored && earlier) return skipped(session, stored, input, { kind: 'changes', isTimed: true }, earlier);
+
+  options.onStep?.('reading');
+  const summary = await withLanding(session, async (landing) => {
+    const changes = await changesOf(await debeziumFile(file, landing, target.settings.encoding), target, input.name);
+    await fingerprint;
+    await file.confirmUnchanged();
+    const load = { target, given, changes, fingerprint: () => fingerprint };
+    await settleRejects(session, load, options);
+    if (changes.others.length) {
+      const taken = changes.settings.from_table ?? target.settings.from_table;
+      session.notice(
+        `${input.name}: ${name} takes the events of ${taken}, and not those of ${changes.others.join(', ')}.`,
+      );
+    }
+    return loadEvents(session, load, options);
+  });
+  return { ...summary, seconds: Math.round(performance.now() - started) / 1000 };
+}

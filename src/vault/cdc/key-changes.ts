@@ -1,0 +1,97 @@
+import { required } from '../../model/errors.ts';
+import type { Workspace } from '../../sql/engine.ts';
+import { nullOf } from '../../sql/expressions.ts';
+import { anyOf, list, more, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { allRows } from '../../sql/results.ts';
+import { isPlaceholder, withPlaceholders } from '../rules/placeholders.ts';
+import type { Stored } from '../rules/reader.ts';
+import { hashKey } from '../schema/hash.ts';
+import { each, type Field, fieldsOf, keySlots, satellitesOf, slot } from '../schema/satellites.ts';
+
+/** Rows with a placeholder that share their log position with the deletion of another key, their `old_key`. */
+function moves(stored: Stored, incoming: Sql, fields: Field[]): Sql {
+  const arrivals = sql`select * from ${incoming} as incoming where ${anyOf(fields.map((field) => isPlaceholder(field)))}`;
+  const isThere = sql`source_sequence in (select source_sequence from (${arrivals}) as arrivals)`;
+  const statements = [incoming, sql`(${stored.tracking(sql`${isThere} and ${stored.standingFor(undefined)}`)})`];
+  const deletions = statements.map(
+    (rows) => sql`select hash_key, source_sequence from ${rows} as statements where not is_present`,
+  );
+  return sql`
+    select distinct arrivals.hash_key, arrivals.inscription_time, arrivals.source_sequence, deletions.hash_key as old_key
+    from (${arrivals}) as arrivals
+    join (${unionAll(deletions)}) as deletions on deletions.source_sequence = arrivals.source_sequence
+    where deletions.hash_key <> arrivals.hash_key`;
+}
+
+/** The most moves that any one row makes, one after another. */
+async function longestChain(workspace: Workspace, moved: Sql): Promise<number> {
+  const lengths = new Map<unknown, number>();
+  const rows = await allRows(workspace, sql`select hash_key, old_key from ${moved} as moved order by source_sequence`);
+  return rows.reduce((longest, { hash_key, old_key }) => {
+    lengths.set(hash_key, (lengths.get(old_key) ?? 0) + 1);
+    return Math.max(longest, required(lengths.get(hash_key), 'a length'));
+  }, 0);
+}
+
+/** For each move, the value that its old key was last given. `known` is this query's result for the move before. */
+function inherited(
+  stored: Stored,
+  field: Field,
+  { incoming, moved, known }: { incoming: Sql; moved: Sql; known?: Sql },
+): Sql {
+  const satellite = satellitesOf(stored.definition).find(({ fields }) => fields.some((own) => own.slot === field.slot));
+  const oldKeys = sql`(select old_key as hash_key from ${moved} as moved)`;
+  const columns = sql`hash_key, inscription_time, source_sequence, ${slot(field)}`;
+  const unstored = sql`${columns}, ${nullOf('timestamp')} as load_time`;
+  const given = unionAll([
+    sql`select ${columns}, load_time from (${stored.satellite(required(satellite, 'a satellite'), stored.standingFor(oldKeys))}) as kept`,
+    sql`select ${unstored} from ${incoming} as incoming where is_present`,
+    ...(known ? [sql`select ${unstored} from ${known} as known`] : []),
+  ]);
+  return sql`
+    select ${columns} from (
+      select moved.hash_key, moved.inscription_time, moved.source_sequence, ${slot(field)},
+        row_number() over (
+          partition by moved.hash_key, moved.source_sequence
+          order by given.inscription_time desc, given.source_sequence desc nulls last, load_time desc nulls first) as recency
+      from ${moved} as moved join (${given}) as given on given.hash_key = moved.old_key
+      where not ${isPlaceholder(field)}
+        and coalesce(given.source_sequence < moved.source_sequence, given.inscription_time <= moved.inscription_time)
+    ) as ranked where recency = 1`;
+}
+
+/**
+ * An update that changes a key deletes one row and creates another, whose placeholders stand for the old key's values.
+ * A key's versions are derived from its own statements alone, so these are filled in as they are loaded.
+ */
+export async function acrossKeyChanges(workspace: Workspace, stored: Stored, rows: Sql): Promise<Sql> {
+  const { definition } = stored;
+  const all = fieldsOf(satellitesOf(definition));
+  const fields = withPlaceholders(definition, all);
+  if (!fields.length) return rows;
+  const incoming = workspace.stage(
+    'incoming',
+    sql`select ${hashKey(definition)} as hash_key, staged.* from (${rows}) as staged`,
+  );
+  const moved = workspace.stage('moved', moves(stored, incoming, fields));
+  const length = await longestChain(workspace, moved);
+  if (!length) return rows;
+  const joins = fields.map((field) => {
+    let known: Sql | undefined;
+    for (let move = 0; move < length; move++) {
+      known = workspace.stage('inherited', inherited(stored, field, { incoming, moved, known }));
+    }
+    const alias = slot(field, 'old_');
+    return sql` left join ${required(known, 'values')} as ${alias}
+      on ${alias}.hash_key = incoming.hash_key and ${alias}.source_sequence = incoming.source_sequence`;
+  });
+  const value = (field: Field) =>
+    fields.includes(field)
+      ? sql`case when ${isPlaceholder(field, 'incoming.')} and ${slot(field, 'old_')}.hash_key is not null
+          then ${slot(field, 'old_')}.${slot(field)} else ${slot(field, 'incoming.')} end`
+      : slot(field, 'incoming.');
+  return sql`
+    select ${list(keySlots(definition))}, incoming.inscription_time, incoming.source_sequence, is_present, source_time,
+      written_time ${more(each(all, value))}
+    from ${incoming} as incoming ${list(joins, '')}`;
+}

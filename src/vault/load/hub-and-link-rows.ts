@@ -1,0 +1,108 @@
+import type { Definition, HubDefinition, Link } from '../../model/definition.ts';
+import { required } from '../../model/errors.ts';
+import { converted } from '../../sql/expressions.ts';
+import { identifier, list, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
+import { insertion } from '../../sql/patch.ts';
+import type { TableSpec } from '../../sql/schema.ts';
+import { isErased } from '../operations/erase/digests.ts';
+import { hashKey, hashOf, keyParts, type Part } from '../schema/hash.ts';
+import { storedVersions } from '../schema/history-table.ts';
+import { linkHashes, linkSpec, referenceOf, referenceParts, refers } from '../schema/links.ts';
+import { anyDiffers } from '../schema/satellites.ts';
+import { hubOf, hubSpec } from '../schema/tables.ts';
+import type { Plan } from './plan.ts';
+
+/** Rows with a table's slots, a `load_time` and a `record_source`, that bring keys to a hub. */
+interface Sighting {
+  hub: string;
+  hash: Sql;
+  parts: Part[];
+  rows: Sql;
+}
+
+/** Adds those of `rows` that the table lacks. Unless each is there once, the earliest stands for its repeats. */
+function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Sql {
+  const once = sql`
+    select * from (
+      select *, row_number() over (partition by hash_key order by load_time) as rireki_place from (${rows}) as seen
+    ) as ranked where rireki_place = 1`;
+  return insertion(
+    spec,
+    sql`select ${list(spec.columns.map(({ name }) => sql`seen.${identifier(name)}`))} from (${isEachOnce ? rows : once}) as seen
+        left join ${table(spec.name)} as known on known.hash_key = seen.hash_key where known.hash_key is null`,
+  );
+}
+
+function hubRows({ key }: HubDefinition, { hash, parts, rows }: Sighting): Sql {
+  const columns = key.map(({ name, type }, at) => {
+    const part = required(parts[at], "a part of the hub's key");
+    return sql`${converted(part.value, part.type, type, 'UTC')} as ${identifier(name)}`;
+  });
+  return sql`select ${hash} as hash_key, ${list(columns)}, load_time, record_source from (${rows}) as sighted`;
+}
+
+function inserts(
+  definition: Definition,
+  hubs: HubDefinition[],
+  own: Sighting[],
+  links: { link: Link; rows: Sql }[],
+): Sql[] {
+  const referred = links.map(({ link, rows }) => {
+    const parts = referenceParts(definition, link);
+    return { hub: link.hub, hash: hashOf(parts), parts, rows };
+  });
+  const intoHubs = hubs.flatMap((hub) => {
+    const sightings = [...own, ...referred].filter((sighting) => sighting.hub === hub.name);
+    const isEachOnce = sightings.every((sighting) => own.includes(sighting));
+    return sightings.length
+      ? [adding(hubSpec(hub), unionAll(sightings.map((each) => hubRows(hub, each))), { isEachOnce })]
+      : [];
+  });
+  const intoLinks = links.map(({ link, rows }) =>
+    adding(
+      linkSpec(definition, link),
+      sql`select ${linkHashes(definition, link)}, load_time, record_source from (${rows}) as sighted`,
+    ),
+  );
+  return [...intoHubs, ...intoLinks];
+}
+
+/** Whether a row's reference makes a relationship: one to an erased key does not. */
+export function isLinked(definition: Definition, link: Link, hubs: HubDefinition[]): Sql {
+  const hub = hubs.find(({ name }) => name === link.hub);
+  if (!hub?.erasures) return refers(definition, link);
+  return sql`${refers(definition, link)} and not ${isErased(hub, referenceParts(definition, link))}`;
+}
+
+/** The keys and relationships that a plan brings. They are identities: no undo takes them back. */
+export function identityInserts(
+  { stored: { definition }, narrowed, count }: Plan,
+  hubs: HubDefinition[],
+  stamp: Sql,
+): Sql[] {
+  const stamped = (where: Sql) => sql`select *, ${stamp} from ${narrowed} as narrowed where ${where}`;
+  const own = {
+    hub: definition.hub,
+    hash: sql`hash_key`,
+    parts: keyParts(definition),
+    rows: stamped(sql`is_first and not is_known`),
+  };
+  const links = (count('narrowed_present') ? definition.links : []).map((link) => {
+    const values = referenceOf(definition, link).filter(({ role }) => role !== 'key');
+    const isNew = sql`is_present and (not was_present or ${anyDiffers(values, 'was_')})`;
+    return { link, rows: stamped(sql`${isNew} and ${isLinked(definition, link, hubs)}`) };
+  });
+  return inserts(definition, hubs, count('narrowed_keys') > count('known_keys') ? [own] : [], links);
+}
+
+/** Fills links from the stored history. Each row is stamped as its own key's row in the hub is. */
+export function linksFromHistory(definition: Definition, links: Link[], hubs: HubDefinition[]): Sql[] {
+  const sighted = links.map((link) => ({
+    link,
+    rows: sql`select versions.*, hub.load_time, hub.record_source from (${storedVersions(definition)}) as versions
+      join (select hash_key, load_time, record_source from ${table(hubSpec(hubOf(definition)).name)}) as hub
+        on hub.hash_key = ${hashKey(definition)}
+      where ${isLinked(definition, link, hubs)}`,
+  }));
+  return inserts(definition, hubs, [], sighted);
+}

@@ -1,0 +1,95 @@
+import { type Definition, keyOf, sequenceTypeOf } from '../../model/definition.ts';
+import { type DeliveryKind, listOf } from '../../model/settings.ts';
+import { DAY, type Instant, later } from '../../model/time.ts';
+import { type ColumnType, isNumber, isTime } from '../../model/types.ts';
+import { asText, converted, instant, literal, nullOf, toInstant } from '../../sql/expressions.ts';
+import { list, more, type Sql, sql, text } from '../../sql/fragment.ts';
+import type { ChangeLog } from '../cdc/index.ts';
+import { each, type Field, fieldsOf, satellitesOf, slot, slots } from '../schema/satellites.ts';
+
+export interface Value {
+  value: Sql;
+  type: ColumnType;
+}
+
+/** A delivery's typed rows in our database, and which of their columns is what. */
+export interface Delivered {
+  kind: DeliveryKind;
+  /** None for changes that have their own times. */
+  asOf?: Instant;
+  /** For an extract that has a place in a change log. */
+  asOfSequence?: string;
+  /** For changes that come from a database's log. */
+  log?: ChangeLog;
+  rows: Sql;
+  /** By the column's name in the definition; none for one that the delivery lacks. */
+  columns: Map<string, Value>;
+  time?: Value;
+  sequence?: Value;
+  deleted?: Value;
+  /** Instead of `deleted`, for rows that are statements already. */
+  isPresent?: Sql;
+}
+
+const YES = ['true', 't', 'yes', 'y', '1'];
+const NO = ['false', 'f', 'no', 'n', '0', ''];
+
+/** Null where the mark cannot be read. */
+export function presence({ settings }: Pick<Definition, 'settings'>, deleted: Value | undefined): Sql {
+  if (!deleted || deleted.type === 'unknown') return sql`true`;
+  const { value, type } = deleted;
+  const marks = typeof settings.deleted === 'object' ? listOf(settings.deleted.equals) : [];
+  if (marks.length) return sql`not coalesce(${asText(value, type)} in (${list(marks.map(text))}), false)`;
+  if (isTime(type)) return sql`(${value} is null)`;
+  if (isNumber(type)) return sql`coalesce(${value} = 0, true)`;
+  if (type === 'boolean') return sql`not coalesce(${value}, false)`;
+  const word = sql`lower(trim(coalesce(${asText(value, type)}, '')))`;
+  return sql`case when ${word} in (${list(YES.map(text))}) then false when ${word} in (${list(NO.map(text))}) then true end`;
+}
+
+/** Whether any row can say that its key is absent. */
+export function marksAbsence({ deleted, isPresent }: Delivered): boolean {
+  return deleted !== undefined || isPresent !== undefined;
+}
+
+export function asOfSequence(definition: Definition, delivered: Delivered): Sql {
+  return literal(delivered.asOfSequence ?? null, sequenceTypeOf(definition));
+}
+
+/** An extract's row counts as having no time if that is more than a day after the as-of. */
+export function timeInExtract(written: Sql, asOf: Instant): Sql {
+  return sql`case when ${written} <= ${instant(later(asOf, DAY))} then ${written} end`;
+}
+
+/** Each row as a statement: the key and values in their slots, its position, `is_present` and `source_time`. */
+export function staged(definition: Definition, delivered: Delivered): Sql {
+  const { kind, asOf, time, sequence } = delivered;
+  const isPresent = delivered.isPresent ?? presence(definition, delivered.deleted);
+  const given = ({ name, type }: Field) => delivered.columns.get(name)?.value ?? nullOf(type);
+  const whilePresent = (value: Sql) =>
+    marksAbsence(delivered) ? sql`case when ${isPresent} then ${value} end` : value;
+  const written = time ? toInstant(time.value, time.type, definition.timezone) : nullOf('timestamp');
+  const isChanges = kind === 'changes';
+  // A deletion's time is its instant, so that an extract which lacks the key says nothing new.
+  const trusted = isChanges || !asOf ? whilePresent(written) : timeInExtract(written, asOf);
+  const ordinal =
+    isChanges && sequence
+      ? converted(sequence.value, sequence.type, sequenceTypeOf(definition), 'UTC')
+      : asOfSequence(definition, delivered);
+  return sql`
+    select ${list(each(keyOf(definition), given))},
+      ${asOf ? instant(asOf) : written} as inscription_time, ${ordinal} as source_sequence,
+      ${isPresent} as is_present, ${trusted} as source_time, ${written} as written_time
+      ${more(each(fieldsOf(satellitesOf(definition)), (field) => whilePresent(given(field))))}
+    from (${delivered.rows}) as delivered`;
+}
+
+/** Within one load, identical rows count once. */
+export function distinctRows(definition: Definition, rows: Sql): Sql {
+  const statement = list([
+    ...keyOf(definition).map((column) => slot(column)),
+    sql`inscription_time, source_sequence, is_present, source_time`,
+    ...slots(fieldsOf(satellitesOf(definition))),
+  ]);
+  return sql`select ${statement}, max(written_time) as written_time from (${rows}) as staged group by ${statement}`;
+}

@@ -1,0 +1,163 @@
+import type { Definition, HubDefinition } from '../../model/definition.ts';
+import { RirekiError } from '../../model/errors.ts';
+import type { Instant } from '../../model/time.ts';
+import { quoted } from '../../model/words.ts';
+import type { Workspace } from '../../sql/engine.ts';
+import { clock, instant, literal } from '../../sql/expressions.ts';
+import { type Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
+import { insertion } from '../../sql/patch.ts';
+import { allRows } from '../../sql/results.ts';
+import type { TableSpec } from '../../sql/schema.ts';
+import { pitViewName } from '../pit/layout.ts';
+import { ownNames } from '../schema/owned.ts';
+import { physicalName } from '../schema/satellites.ts';
+import { hubSpec } from '../schema/tables.ts';
+
+export const FORMAT_VERSION = 1;
+
+export const TABLES: TableSpec = {
+  name: 'rireki_tables',
+  columns: [
+    { name: 'kind', type: 'text' },
+    { name: 'name', type: 'text' },
+    { name: 'revision', type: 'integer' },
+    { name: 'format_version', type: 'integer' },
+    { name: 'saved_at', type: 'timestamp' },
+    { name: 'definition', type: 'text' },
+  ],
+};
+
+/**
+ * An `output` is a table that `--into` made. A `change` is a table's next definition, and an `overhaul` a drop or a
+ * rebuild, while it is being applied.
+ */
+export type EntryKind = 'table' | 'hub' | 'pit' | 'output' | 'change' | 'overhaul';
+
+export interface Entry<Body = unknown> {
+  kind: EntryKind;
+  name: string;
+  /** Null removes the entry. */
+  body: Body | null;
+}
+
+type Revision = Entry & { revision: number };
+
+/** The newest revision of everything in `rireki_tables`. */
+export class Catalog {
+  /** False until the first write to this database. */
+  readonly exists: boolean;
+  private readonly revisions: Revision[];
+
+  constructor(revisions: Revision[], exists: boolean) {
+    this.revisions = revisions;
+    this.exists = exists;
+  }
+
+  entries<Body = unknown>(kind: EntryKind): { name: string; body: Body }[] {
+    return this.revisions
+      .filter((entry) => entry.kind === kind && entry.body !== null)
+      .map(({ name, body }) => ({ name, body: body as Body }))
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  get tables(): Definition[] {
+    return this.entries<Definition>('table').map(({ body }) => ({
+      ...body,
+      hubKey: this.hub(body.hub)?.key ?? body.hubKey,
+    }));
+  }
+
+  find(name: string): Definition | undefined {
+    return this.tables.find((definition) => definition.name === name);
+  }
+
+  table(name: string): Definition {
+    const found = this.find(name);
+    if (found) return found;
+    const names = this.tables.map((definition) => definition.name);
+    const remedy = names.length ? `There are: ${names.join(', ')}.` : 'Nothing has been loaded into this database.';
+    throw new RirekiError('not_found', `There is no table ${quoted(name)}. ${remedy}`);
+  }
+
+  hub(name: string): HubDefinition | undefined {
+    return this.entries<HubDefinition>('hub').find((hub) => hub.name === name.toLowerCase())?.body;
+  }
+
+  /** What a table or view of ours belongs to, in words. Tables that `--into` made are not counted. */
+  ownerOf(physical: string): string | undefined {
+    const name = physical.toLowerCase();
+    if (name.startsWith('rireki_')) return 'Rireki itself';
+    const hub = this.entries<HubDefinition>('hub').find(({ body }) => hubSpec(body).name === name);
+    const pit = this.entries('pit').find((entry) =>
+      [physicalName('pit', entry.name), pitViewName(entry)].includes(name),
+    );
+    const owner = this.tables.find((definition) => ownNames(definition).includes(name));
+    return owner ? `the table ${owner.name}` : hub ? `the hub ${hub.name}` : pit && `the PIT ${pit.name}`;
+  }
+
+  owns(physical: string): boolean {
+    return this.ownerOf(physical) !== undefined;
+  }
+
+  /** How many times an entry has been saved. */
+  revisionOf(kind: EntryKind, name: string): number {
+    return this.revisions.find((entry) => entry.kind === kind && entry.name === name)?.revision ?? 0;
+  }
+
+  /** One statement that saves these entries. */
+  saving(entries: Entry[]): Sql {
+    const rows = entries.map(({ kind, name, body }) => {
+      const definition = literal(body === null ? null : JSON.stringify(body), 'text');
+      return sql`select ${text(kind)}, ${text(name)}, ${this.revisionOf(kind, name) + 1}, ${FORMAT_VERSION}, ${clock}, ${definition}`;
+    });
+    return insertion(TABLES, unionAll(rows));
+  }
+
+  /** The catalog once `saving(entries)` has been committed. */
+  with(entries: Entry[]): Catalog {
+    const isKept = (old: Entry) => !entries.some(({ kind, name }) => kind === old.kind && name === old.name);
+    const saved = entries.map((entry) => ({ ...entry, revision: this.revisionOf(entry.kind, entry.name) + 1 }));
+    return new Catalog([...this.revisions.filter(isKept), ...saved], true);
+  }
+}
+
+/** `isThere` spares a round trip, once the catalog has been seen in this database. */
+export async function readCatalog(workspace: Workspace, { isThere = false } = {}): Promise<Catalog> {
+  if (!isThere && !(await workspace.columnsOf([TABLES.name])).size) return new Catalog([], false);
+  const rows = await allRows(
+    workspace,
+    sql`select kind, name, revision, format_version, definition
+        from (select *, max(revision) over (partition by kind, name) as newest from ${table(TABLES.name)}) as revisions
+        where revision = newest`,
+  );
+  const format = Math.max(...rows.map((row) => Number(row.format_version)));
+  if (format > FORMAT_VERSION) {
+    throw new RirekiError(
+      'format',
+      `This database is in storage format ${format}, from a newer release of Rireki; this one reads up to format ${FORMAT_VERSION}. Upgrade Rireki.`,
+    );
+  }
+  const revisions = rows.map((row) => ({
+    kind: row.kind as EntryKind,
+    name: String(row.name),
+    revision: Number(row.revision),
+    body: JSON.parse(row.definition ?? 'null') as unknown,
+  }));
+  // With no row, the log's table may not have been made yet.
+  return new Catalog(revisions, revisions.length > 0);
+}
+
+/** A table's definition as it was before a load, which saves its own only after taking its time. */
+export async function definitionBefore(
+  workspace: Workspace,
+  { name, generation }: Definition,
+  loadTime: Instant,
+): Promise<Definition | undefined> {
+  const [row] = await allRows(
+    workspace,
+    sql`select definition from ${table(TABLES.name)}
+        where kind = 'table' and name = ${text(name)} and revision >= ${generation} and saved_at < ${instant(loadTime)}
+        order by revision desc limit 1`,
+  );
+  return row?.definition ? JSON.parse(row.definition) : undefined;
+}

@@ -1,0 +1,152 @@
+import type { Definition } from '../../model/definition.ts';
+import { RirekiError } from '../../model/errors.ts';
+import { type Instant, instantOf, later } from '../../model/time.ts';
+import type { ColumnType } from '../../model/types.ts';
+import type { Workspace } from '../../sql/engine.ts';
+import { clock, instant, isAmongFew, literal } from '../../sql/expressions.ts';
+import { identifier, list, nothing, Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
+import { insertion } from '../../sql/patch.ts';
+import { allRows, oneRow } from '../../sql/results.ts';
+import type { TableSpec } from '../../sql/schema.ts';
+
+/** Its times are zone-less, in UTC. */
+const COLUMNS = {
+  table_name: 'text',
+  generation: 'integer',
+  /** `load`, `undo`, `erase`, `rebuild` or `drop`. */
+  action: 'text',
+  /** For an undo, the load that it took back. */
+  load_id: 'integer',
+  load_time: 'timestamp',
+  delivery: 'text',
+  source: 'text',
+  fingerprint: 'text',
+  as_of: 'timestamp',
+  /** Set only for an extract that has a place in a change log, such as a truncate. */
+  as_of_sequence: 'text',
+  /** The instants of its first and last statement. */
+  first_time: 'timestamp',
+  last_time: 'timestamp',
+  rows_read: 'integer',
+  keys_new: 'integer',
+  keys_changed: 'integer',
+  keys_removed: 'integer',
+  keys_unchanged: 'integer',
+  late_rows: 'integer',
+  corrections: 'integer',
+  /** JSON: how many rows changed each column. */
+  changed_columns: 'text',
+  /** JSON: how many rows went into each satellite and the tracking table; for an erasure, how many left, as negative. */
+  rows_written: 'text',
+  last_row_id: 'integer',
+  /** A stream's position, or a `since` source's high-water mark. */
+  source_position: 'text',
+  seconds: 'float',
+  bytes_billed: 'integer',
+  user_name: 'text',
+  note: 'text',
+} as const satisfies Record<string, ColumnType>;
+
+export const LOG: TableSpec = {
+  name: 'rireki_loads',
+  columns: Object.entries(COLUMNS).map(([name, type]) => ({ name, type })),
+  indexes: [[identifier('table_name'), identifier('load_time')]],
+  clusterBy: ['table_name'],
+};
+
+export type LogRow = { action: string; load_time: Instant } & {
+  [Name in keyof typeof COLUMNS]?: string | number | Sql | null;
+};
+
+type Logged = Pick<Definition, 'name' | 'generation'>;
+
+/** Who did something, and why. */
+export type Signature = Pick<LogRow, 'user_name' | 'note'>;
+
+/** One statement that writes this row to the log. A `from` clause may follow it. */
+export function logging(definition: Logged, row: LogRow): Sql {
+  return loggingFor([[definition, row]]);
+}
+
+/** The same for several tables at once. */
+export function loggingFor(rows: [Logged, LogRow][]): Sql {
+  const selects = rows.map(([{ name, generation }, row]) => {
+    const cells: Record<string, LogRow['note']> = { ...row, table_name: name, generation };
+    const values = LOG.columns.map(({ name, type }) => {
+      const cell = cells[name];
+      return cell instanceof Sql ? cell : literal(cell?.toString() ?? null, type);
+    });
+    return sql`select ${list(values)}`;
+  });
+  return insertion(LOG, unionAll(selects));
+}
+
+/** A table's log, since it was last dropped. */
+export function logOf({ name, generation }: Logged): Sql {
+  return sql`select * from ${table(LOG.name)} where table_name = ${text(name)} and generation = ${generation}`;
+}
+
+/** Each load's `load_id`, `load_time` and `undone_at`. */
+export function loadSpans(definition: Logged): Sql {
+  return sql`
+    select load_id, min(load_time) as load_time, max(case when action = 'undo' then load_time end) as undone_at
+    from (${logOf(definition)}) as entries where action in ('load', 'undo') group by load_id`;
+}
+
+function isOfLoads(definition: Logged, where: Sql): Sql {
+  return isAmongFew(sql`load_time`, sql`select load_time from (${loadSpans(definition)}) as spans where ${where}`);
+}
+
+/** Whether a row's load stands, or stood at a moment. A dead attempt's rows have a time that the log never names. */
+export function isStanding(definition: Logged, knownAt?: Instant): Sql {
+  const stood = knownAt
+    ? sql`load_time <= ${instant(knownAt)} and (undone_at is null or undone_at > ${instant(knownAt)})`
+    : sql`undone_at is null`;
+  return isOfLoads(definition, stood);
+}
+
+/** Whether a row's load was made or undone after a moment. */
+export function isChangedSince(definition: Logged, moment: Instant): Sql {
+  return isOfLoads(definition, sql`coalesce(undone_at, load_time) > ${instant(moment)}`);
+}
+
+/** The log rows of the loads that stand, or stood at a moment. */
+export function standingLoads(definition: Logged, knownAt?: Instant): Sql {
+  return sql`select * from (${logOf(definition)}) as entries where action = 'load' and ${isStanding(definition, knownAt)}`;
+}
+
+export async function timeOfLoad(workspace: Workspace, definition: Logged, loadId: number): Promise<Instant> {
+  const wanted = Number.isSafeInteger(loadId) ? loadId : -1;
+  const { found, last } = await oneRow(
+    workspace,
+    sql`select max(case when load_id = ${wanted} then load_time end) as found, max(load_id) as last
+        from (${logOf(definition)}) as entries where action = 'load'`,
+  );
+  if (found) return instantOf(found);
+  const remedy = last ? `Its loads are numbered 1 to ${last}; \`rireki log ${definition.name}\` lists them.` : '';
+  throw new RirekiError('not_found', `${definition.name} has no load ${loadId}. ${remedy}`.trim());
+}
+
+/** The stream position or high-water mark of the newest standing load that has one. */
+export async function lastPosition(workspace: Workspace, definition: Logged): Promise<string | undefined> {
+  const [row] = await allRows(
+    workspace,
+    sql`select source_position from (${standingLoads(definition)}) as loads
+        where source_position is not null order by load_id desc limit 1`,
+  );
+  return row?.source_position ?? undefined;
+}
+
+/** The clock, or just after the last log row if the clock has gone back. */
+export function timeAfter(clockCell: string, last: Instant | undefined): Instant {
+  const time = instantOf(clockCell);
+  return last && last >= time ? later(last, 1n) : time;
+}
+
+/** The time for some tables' next log row. Take it during a turn. */
+export async function nextLogTime(workspace: Workspace, ...definitions: Logged[]): Promise<Instant> {
+  const entries = unionAll(definitions.map(logOf));
+  const last = definitions.length ? sql`, max(load_time) as last from (${entries}) as entries` : nothing;
+  const row = await oneRow(workspace, sql`select ${clock} as clock_time ${last}`);
+  return timeAfter(String(row.clock_time), row.last ? instantOf(row.last) : undefined);
+}

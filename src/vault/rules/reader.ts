@@ -1,0 +1,89 @@
+import { type Definition, keyOf, sequenceTypeOf } from '../../model/definition.ts';
+import type { Instant } from '../../model/time.ts';
+import type { NamedType } from '../../model/types.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import { converted, nullOf } from '../../sql/expressions.ts';
+import { identifier, list, more, raw, type Sql, sql, table } from '../../sql/fragment.ts';
+import { noRows, sameKey } from '../../sql/patch.ts';
+import type { TableSpec } from '../../sql/schema.ts';
+import { isStanding, standingLoads } from '../log/log.ts';
+import { each, type Satellite, slotColumns } from '../schema/satellites.ts';
+import { latestSpec, satelliteSpec, statementSpecs, trackingSpec } from '../schema/tables.ts';
+
+/** A column of a table that still has the columns `had`, as it will be once the table has been changed. */
+export function asWanted({ name, type }: NamedType, had: readonly NamedType[], zone: string): Sql {
+  const old = had.find((column) => column.name === name);
+  return old ? converted(identifier(name), old.type, type, zone) : nullOf(type);
+}
+
+/**
+ * A table's stored rows, as `definition` lays them out. While `previous` is still what is stored, they are converted
+ * as they are read, so that a load can be checked before its definition is applied.
+ */
+export class Stored {
+  readonly definition: Definition;
+  private readonly previous?: Definition;
+
+  constructor(definition: Definition, { previous }: { previous?: Definition } = { previous: definition }) {
+    this.definition = definition;
+    this.previous = previous;
+  }
+
+  get isNew(): boolean {
+    return !this.previous;
+  }
+
+  /** `hidden` are columns of the engine's own. */
+  private rowsOf(spec: TableSpec, hidden: Sql[] = []): Sql {
+    if (this.previous === this.definition && !hidden.length) return table(spec.name);
+    const specs = this.previous ? [...statementSpecs(this.previous), latestSpec(this.previous)] : [];
+    const had = specs.find(({ name }) => name === spec.name)?.columns;
+    if (!had) return sql`(${noRows(spec.columns)})`;
+    const known =
+      this.previous?.sequenceType === 'unknown' ? had.filter(({ name }) => name !== 'source_sequence') : had;
+    const columns = spec.columns.map(
+      (column) => sql`${asWanted(column, known, this.definition.timezone)} as ${identifier(column.name)}`,
+    );
+    return sql`(select ${list([...columns, ...hidden])} from ${table(spec.name)})`;
+  }
+
+  latest(): Sql {
+    return this.rowsOf(latestSpec(this.definition));
+  }
+
+  /** At least the latest states of the keys of some staged rows. Finding their addresses first spares reading the rest. */
+  latestOf(rows: Sql, { rowAddress }: Dialect): Sql {
+    if (this.isNew || !rowAddress) return this.latest();
+    const latest = this.rowsOf(latestSpec(this.definition), [raw(`${rowAddress} as address`)]);
+    const isSame = sameKey(slotColumns(keyOf(this.definition)), sql`staged`, sql`latest`);
+    return sql`(
+      select * from ${latest} as addressed
+      where address in (select address from ${latest} as latest join (${rows}) as staged on ${isSame}))`;
+  }
+
+  tracking(where: Sql): Sql {
+    return sql`select * from ${this.rowsOf(trackingSpec(this.definition))} as tracking where ${where}`;
+  }
+
+  /** With its values in their slots. */
+  satellite(satellite: Satellite, where: Sql): Sql {
+    return sql`
+      select hash_key, inscription_time, source_sequence, load_id, load_time, row_id
+        ${more(each(satellite.fields, ({ vaultName }) => identifier(vaultName)))}
+      from ${this.rowsOf(satelliteSpec(this.definition, satellite))} as satellite where ${where}`;
+  }
+
+  /** For the rows of the `keys`, a table with a `hash_key`, whose loads stand. */
+  standingFor(keys: Sql | undefined, knownAt?: Instant): Sql {
+    const standing = isStanding(this.definition, knownAt);
+    return keys ? sql`hash_key in (select hash_key from ${keys} as wanted) and ${standing}` : standing;
+  }
+
+  /** The positions of the whole extracts that stand. */
+  extracts(): Sql {
+    const sequence = converted(sql`as_of_sequence`, 'text', sequenceTypeOf(this.definition), 'UTC');
+    return sql`
+      select distinct as_of as inscription_time, ${sequence} as source_sequence
+      from (${standingLoads(this.definition)}) as loads where delivery = 'extract'`;
+  }
+}

@@ -1,0 +1,43 @@
+import { type Definition, historyNames, keyOf, valuesOf } from '../../model/definition.ts';
+import { identifier, list, more, type Sql, sql, table } from '../../sql/fragment.ts';
+import { openEnd } from '../rules/versions.ts';
+import { hashOf, keyParts } from './hash.ts';
+import { each, slot } from './satellites.ts';
+import { historySpec } from './tables.ts';
+
+export function isOpen(definition: Definition, validTo: Sql): Sql {
+  return definition.openEnd === null ? sql`${validTo} is null` : sql`${validTo} = ${openEnd(definition)}`;
+}
+
+const shown = (definition: Definition) => [...keyOf(definition), ...valuesOf(definition)];
+
+/** Versions, in slots, as the rows of `*_history`. */
+export function historyRows(definition: Definition, versions: Sql): Sql {
+  const names = historyNames(definition.settings);
+  const versionId = hashOf([...keyParts(definition), { value: sql`valid_from`, type: definition.timeType }]);
+  const extras = [
+    ...(names.id ? [sql`${versionId} as ${identifier(names.id)}`] : []),
+    ...(names.current ? [sql`${isOpen(definition, sql`valid_to`)} as ${identifier(names.current)}`] : []),
+  ];
+  return sql`
+    select ${list(shown(definition).map((column) => sql`${slot(column, 'versions.')} as ${identifier(column.historyName)}`))},
+      versions.valid_from as ${identifier(names.valid_from)}, versions.valid_to as ${identifier(names.valid_to)} ${more(extras)}
+    from (${versions}) as versions`;
+}
+
+/** The rows of `*_history` as versions, in slots. */
+export function storedVersions(definition: Definition): Sql {
+  const names = historyNames(definition.settings);
+  const column = (name: string) => sql`history.${identifier(name)}`;
+  return sql`
+    select ${list(each(shown(definition), ({ historyName }) => column(historyName)))},
+      ${column(names.valid_from)} as valid_from, ${column(names.valid_to)} as valid_to
+    from ${table(historySpec(definition).name)} as history`;
+}
+
+/** What `*_current` shows of `history`, a table or a subquery in parentheses. */
+export function currentRows(definition: Definition, history: Sql): Sql {
+  const columns = historySpec(definition).columns.map(({ name }) => identifier(name));
+  const validTo = identifier(historyNames(definition.settings).valid_to);
+  return sql`select ${list(columns)} from ${history} as history where ${isOpen(definition, validTo)}`;
+}

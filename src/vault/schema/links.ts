@@ -1,0 +1,106 @@
+import { type Column, type Definition, keyOf, type Link } from '../../model/definition.ts';
+import { freeName } from '../../model/names.ts';
+import { differs } from '../../sql/expressions.ts';
+import { allOf, identifier, list, more, Sql, sql, table } from '../../sql/fragment.ts';
+import type { TableSpec } from '../../sql/schema.ts';
+import { hashKey, hashOf, keyParts, type Part } from './hash.ts';
+import { storedVersions } from './history-table.ts';
+import { anyDiffers, each, keySlots, physicalName, slot, slots } from './satellites.ts';
+import type { View } from './views.ts';
+
+export function linkSpec({ name }: Pick<Definition, 'name'>, link: Link): TableSpec {
+  return {
+    name: physicalName('link', name, link.name),
+    columns: [
+      { name: 'hash_key', type: 'hash' },
+      { name: 'from_hash_key', type: 'hash' },
+      { name: 'to_hash_key', type: 'hash' },
+      { name: 'load_time', type: 'timestamp' },
+      { name: 'record_source', type: 'text' },
+    ],
+    indexes: ['hash_key', 'from_hash_key', 'to_hash_key'].map((column) => [identifier(column)]),
+    clusterBy: ['hash_key'],
+  };
+}
+
+/** The columns that hold the other table's key, in that key's order. */
+export function referenceOf({ columns }: Pick<Definition, 'columns'>, link: Link): Column[] {
+  return link.slots.flatMap((own) => columns.filter((column) => column.slot === own));
+}
+
+export function referenceParts(definition: Definition, link: Link): Part[] {
+  return referenceOf(definition, link).map((column) => ({ value: slot(column), type: column.type }));
+}
+
+/** As with a foreign key, a reference with a null in it refers to nothing. */
+export function refers(definition: Definition, link: Link): Sql {
+  return allOf(referenceParts(definition, link).map(({ value }) => sql`${value} is not null`));
+}
+
+/** The three hashes of a link's row, from the key's and the reference's slots. */
+export function linkHashes(definition: Definition, link: Link): Sql {
+  const reference = referenceParts(definition, link);
+  return sql`${hashOf([...keyParts(definition), ...reference])} as hash_key,
+    ${hashKey(definition)} as from_hash_key, ${hashOf(reference)} as to_hash_key`;
+}
+
+const VIEW_COLUMNS = ['hash_key', 'from_hash_key', 'to_hash_key', 'valid_from', 'valid_to'];
+
+function underOwnNames(columns: Column[]): Sql {
+  return new Sql((dialect) => {
+    const taken = [...VIEW_COLUMNS];
+    const named = columns.map((column) => {
+      const name = freeName(column.historyName, taken, dialect.storableName);
+      taken.push(name);
+      return sql`${slot(column, 'stretches.')} as ${identifier(name)}`;
+    });
+    return list(named).render(dialect);
+  });
+}
+
+/** Each stretch of time in which a key referred to the same other key, however its other values changed. */
+function stretchesView(definition: Definition, link: Link): View {
+  const reference = referenceOf(definition, link).filter(({ role }) => role !== 'key');
+  const inTime = sql`over (partition by ${list(keySlots(definition))} order by valid_from)`;
+  const shown = [...keyOf(definition), ...reference];
+  const columns = list(slots(shown));
+  return {
+    name: `${linkSpec(definition, link).name}_history`,
+    query: sql`
+      select ${linkHashes(definition, link)}, ${underOwnNames(shown)}, valid_from, stretch_end as valid_to
+      from (
+        select ${columns}, valid_from, starts, case when ends then valid_to else lead(valid_to) ${inTime} end as stretch_end
+        from (
+          select ${columns}, valid_from, valid_to,
+            ${differs(sql`previous_to`, sql`valid_from`)} or ${anyDiffers(reference, 'previous_')} as starts,
+            next_from is null or next_from <> valid_to or ${anyDiffers(reference, 'next_')} as ends
+          from (
+            select ${columns}, valid_from, valid_to, lag(valid_to) ${inTime} as previous_to, lead(valid_from) ${inTime} as next_from
+              ${more(each(reference, (column) => sql`lag(${slot(column)}) ${inTime}`, 'previous_'))}
+              ${more(each(reference, (column) => sql`lead(${slot(column)}) ${inTime}`, 'next_'))}
+            from (${storedVersions(definition)}) as versions where ${refers(definition, link)}
+          ) as neighbours
+        ) as edges where starts or ends
+      ) as stretches where starts`,
+  };
+}
+
+/** For a table whose key is made of references: each of its keys, with the keys that it ties together. */
+function manyToManyViews(definition: Definition): View[] {
+  const key = keyOf(definition).map((column) => column.slot);
+  const links = definition.links.filter((link) => link.slots.every((own) => key.includes(own)));
+  if (links.length < 2 || !key.every((own) => links.some((link) => link.slots.includes(own)))) return [];
+  const ends = links.map(
+    (link, at) => sql`link_${at}.to_hash_key as ${identifier(physicalName(link.name, 'hash_key'))}`,
+  );
+  const tables = links.map((link, at) => {
+    const own = sql`${table(linkSpec(definition, link).name)} as link_${at}`;
+    return at ? sql`join ${own} on link_${at}.from_hash_key = link_0.from_hash_key` : own;
+  });
+  const query = sql`select link_0.from_hash_key as hash_key, ${list(ends)}, link_0.load_time, link_0.record_source from ${list(tables, ' ')}`;
+  return [{ name: physicalName('link', definition.name), query }];
+}
+
+export function linkViews(definition: Definition): View[] {
+  return [...definition.links.map((link) => stretchesView(definition, link)), ...manyToManyViews(definition)];
+}
