@@ -5,7 +5,7 @@ import { allOf, list, raw, Sql, sql } from '../sql/fragment.ts';
 import { versions } from '../vault/rules/from-vault.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { isSameKey, subjectOf, type Typed } from './keys.ts';
-import { BEFORE_ALL, endOf, holdsAt, type Known, knownVersions, timeConstant } from './stretches.ts';
+import { BEFORE_ALL, endOf, holdsAt, knownVersions, type TableAsKnown, timeConstant } from './stretches.ts';
 
 /** A typed column of the events, by its name in their rows. */
 export interface EventColumn {
@@ -14,7 +14,7 @@ export interface EventColumn {
 }
 
 /** A table in which events look up their versions. */
-export interface Lookup extends Known {
+export interface Lookup extends TableAsKnown {
   /** Which column of the events holds each part of the key. An effective date need not be among them. */
   on: { event: EventColumn; key: Column }[];
   /** With none, events find the open versions. */

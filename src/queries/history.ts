@@ -1,6 +1,6 @@
 import { type Definition, keyOf, sequenceTypeOf, valuesOf } from '../model/definition.ts';
 import type { Instant } from '../model/time.ts';
-import type { Keep } from '../sql/engine.ts';
+import type { Materialize } from '../sql/engine.ts';
 import { instant } from '../sql/expressions.ts';
 import { list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { beliefs, statements, versions } from '../vault/rules/from-vault.ts';
@@ -8,12 +8,12 @@ import { historyTime } from '../vault/rules/versions.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { hasKey, type KeyValue } from './keys.ts';
 import { keyAndValues, ourColumn, type Report, slotNames, stretchColumns } from './report.ts';
-import type { Known } from './stretches.ts';
+import type { TableAsKnown } from './stretches.ts';
 
 const shownSlots = (definition: Definition) => list(slots([...keyOf(definition), ...valuesOf(definition)]));
 
 /** The versions, by key and time. */
-export function history({ definition, knownAt }: Known, key?: KeyValue): Report {
+export function history({ definition, knownAt }: TableAsKnown, key?: KeyValue): Report {
   return {
     rows: versions(definition, knownAt, hasKey(definition, key)),
     columns: [...keyAndValues(definition), ...stretchColumns(definition)],
@@ -28,7 +28,7 @@ export function happenedBy(time: Sql, moment: Instant | undefined): Sql {
 }
 
 /** Every version ever believed, by key and in the order of learning. `known_to` is null while it still is. */
-export function beliefHistory({ definition, knownAt }: Known, key?: KeyValue, keep?: Keep): Report {
+export function beliefHistory({ definition, knownAt }: TableAsKnown, key?: KeyValue, keep?: Materialize): Report {
   const { timeType } = definition;
   const ended = sql`case when ${happenedBy(sql`known_to`, knownAt)} then known_to end`;
   return {
@@ -49,7 +49,7 @@ export function beliefHistory({ definition, knownAt }: Known, key?: KeyValue, ke
 }
 
 /** Every stored statement, by key and position. */
-export function statementHistory({ definition, knownAt }: Known, key?: KeyValue): Report {
+export function statementHistory({ definition, knownAt }: TableAsKnown, key?: KeyValue): Report {
   const { timeType } = definition;
   const shown = (name: string) => sql`${historyTime(definition, raw(name))} as shown_${raw(name)}`;
   return {

@@ -1,6 +1,6 @@
 import { type Column, valuesOf } from '../model/definition.ts';
 import { counted } from '../model/words.ts';
-import { allOf, more, raw, type Sql, sql } from '../sql/fragment.ts';
+import { allOf, commaThen, raw, type Sql, sql } from '../sql/fragment.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { latestFirst, periodHolds, periodOf } from './effective.ts';
 import { candidates, type EventColumn, joinTo, type Lookup, ofEvent } from './events.ts';
@@ -20,7 +20,7 @@ function withValues(events: Sql, lookup: Lookup, place: number): Sql {
     return sql`${lookup.asOf ? sql`case when ${isMatched} then ${value} end` : value} as ${raw(slotOf(place, column))}`;
   });
   return sql`
-    select events.*, not (${isMatched}) as unmatched_${place}${more(values)}
+    select events.*, not (${isMatched}) as unmatched_${place}${commaThen(values)}
     from (${events}) as events ${join}`;
 }
 
@@ -33,7 +33,7 @@ function withEffectiveValues(events: Sql, lookup: Lookup, day: EventColumn, plac
   const values = valuesOf(definition).map((column) => raw(`versions.${column.slot} as ${slotOf(place, column)}`));
   return sql`
     select * from (
-      select events.*, not (${isMatched}) as unmatched_${place}${more(values)},
+      select events.*, not (${isMatched}) as unmatched_${place}${commaThen(values)},
         row_number() over (partition by events.event_${place} order by ${latestFirst(period, 'versions')}) as recency_${place}
       from (select numbered.*, row_number() over () as event_${place} from (${events}) as numbered) as events ${join}
     ) as started where recency_${place} = 1`;

@@ -1,5 +1,5 @@
 import { countIf } from '../sql/expressions.ts';
-import { list, more, raw, type Sql, sql } from '../sql/fragment.ts';
+import { commaThen, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { ourColumn, type Report } from './report.ts';
 
 export interface Slice {
@@ -24,7 +24,7 @@ export function sliced(report: Report, { offset, size, isReversed }: Slice, tall
       select * from (
         select leading_rows.*, row_number() over (order by ${order}) as rireki_place
         from (
-          select all_rows.* ${more(counts)} from (${report.rows}) as all_rows order by ${order} limit ${offset + size}
+          select all_rows.* ${commaThen(counts)} from (${report.rows}) as all_rows order by ${order} limit ${offset + size}
         ) as leading_rows
       ) as placed where rireki_place > ${offset}`,
     columns: [...report.columns, ...Object.keys(tallies).map((name) => ourColumn(tallySlot(name), 'integer'))],

@@ -2,7 +2,7 @@ import { keyOf } from '../model/definition.ts';
 import { type Instant, SECOND } from '../model/time.ts';
 import { decimal, digitsOf, isDecimal, MAX_DIGITS, type StoredType } from '../model/types.ts';
 import { cast, converted, instant, literal, micros, toInstant } from '../sql/expressions.ts';
-import { list, more, raw, type Sql, sql } from '../sql/fragment.ts';
+import { commaThen, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { sameKey } from '../sql/patch.ts';
 import { slotColumns, slots } from '../vault/schema/satellites.ts';
 import { candidates, type EventColumn, joinTo, type Lookup, ofEvent, timeOf, type Window } from './events.ts';
@@ -39,10 +39,10 @@ function tallies(events: Sql, { lookup, measures }: Rating): Sql {
   });
   return sql`
     select ${list(slots(key))}, valid_from, count(*) as event_count, min(event_time) as first_time,
-      max(event_time) as last_time${more(measures.map((_, at) => sql`sum(measure_${at}) as sum_${at}`))}
+      max(event_time) as last_time${commaThen(measures.map((_, at) => sql`sum(measure_${at}) as sum_${at}`))}
     from (
       select ${list(slots(key, 'versions.'))}, case when ${isMatched} then versions.valid_from end as valid_from,
-        ${time} as event_time${more(measured)}
+        ${time} as event_time${commaThen(measured)}
       from (${events}) as events ${join}
     ) as matched
     group by ${list(slots(key))}, valid_from`;
@@ -68,7 +68,7 @@ export function rate(events: Sql, rating: Rating): Report {
         ${edge(window.to, sql`${inMicros(sql`last_time`)} + 1`)} as closes
       from (select min(first_time) as first_time, max(last_time) as last_time from rireki_tallies) as extremes
     ), rireki_measured as (
-      select versions.*, coalesce(tallies.event_count, 0) as event_count${more(sums)},
+      select versions.*, coalesce(tallies.event_count, 0) as event_count${commaThen(sums)},
         least(${inMicros(sql`versions.ends`)}, closes) - greatest(${inMicros(sql`versions.starts`)}, opens) as duration
       from rireki_versions as versions
       left join rireki_tallies as tallies
@@ -76,7 +76,7 @@ export function rate(events: Sql, rating: Rating): Report {
       cross join rireki_window
       where opens is not null and closes is not null
     )
-    select measured.*, ${perUnit(sql`event_count`)} as event_rate${more(
+    select measured.*, ${perUnit(sql`event_count`)} as event_rate${commaThen(
       measures.map((_, at) => sql`${perUnit(sql`sum_${at}`)} as rate_${at}`),
     )}
     from rireki_measured as measured where duration > 0`;

@@ -1,6 +1,6 @@
 import { type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import type { Instant } from '../model/time.ts';
-import type { Keep } from '../sql/engine.ts';
+import type { Materialize } from '../sql/engine.ts';
 import { differs, instant, nullOf } from '../sql/expressions.ts';
 import { list, type Sql, sql } from '../sql/fragment.ts';
 import { sameKey } from '../sql/patch.ts';
@@ -12,7 +12,7 @@ import { slot, slotColumns, slots } from '../vault/schema/satellites.ts';
 import { atPlace, CHANGE_COLUMNS, places, shownText } from './changes.ts';
 import { happenedBy } from './history.ts';
 import { keyColumns, ourColumn, type Report, slotNames, stretchColumns } from './report.ts';
-import { endOf, type Known, validToOf } from './stretches.ts';
+import { endOf, type TableAsKnown, validToOf } from './stretches.ts';
 
 /** The last time that was covered at a moment: the latest position, or the latest start, which may be a little after. */
 function horizon(definition: Definition, moment: Instant): Sql {
@@ -25,7 +25,7 @@ function horizon(definition: Definition, moment: Instant): Sql {
 }
 
 /** The beliefs that began or ended in between. `ended` is null for one that is still held at the end. */
-function revised({ definition, knownAt }: Known, since: Instant, keep?: Keep): Sql {
+function revised({ definition, knownAt }: TableAsKnown, since: Instant, keep?: Materialize): Sql {
   const byLaterLoads = isChangedSince(definition, since);
   const isBetween = (time: Sql) => sql`(${time} > ${instant(since)} and ${happenedBy(time, knownAt)})`;
   return sql`
@@ -69,7 +69,7 @@ function outcomes(definition: Definition, since: Instant): Sql {
  * How the belief at `since` differs from the later one, in the longest stretches that start at a time which it covered.
  * Each names the load, or undo, that brought the later value. `kept` may put a costly part in a work table.
  */
-export function restated(known: Known, since: Instant, keep?: Keep): Report {
+export function restated(known: TableAsKnown, since: Instant, keep?: Materialize): Report {
   const changed = revised(known, since, keep);
   const { definition } = known;
   const key = list(slots(keyOf(definition)));

@@ -6,7 +6,7 @@ import { slots } from '../vault/schema/satellites.ts';
 import { latestFirst, periodHolds, periodOf } from './effective.ts';
 import { subjectOf } from './keys.ts';
 import { keyAndValues, type Report, slotNames } from './report.ts';
-import { holdsAt, type Known, timeConstant } from './stretches.ts';
+import { holdsAt, type TableAsKnown, timeConstant } from './stretches.ts';
 
 function inEffect(definition: Definition, rows: Sql, day: Instant): Sql {
   const period = periodOf(definition);
@@ -23,7 +23,7 @@ function inEffect(definition: Definition, rows: Sql, day: Instant): Sql {
 }
 
 /** The table as it was at a time; with none, its open versions. `keys` picks some by their slots. */
-export function show({ definition, knownAt }: Known, at?: Instant, effectiveOn?: Instant, keys?: Sql): Report {
+export function show({ definition, knownAt }: TableAsKnown, at?: Instant, effectiveOn?: Instant, keys?: Sql): Report {
   const rows = sql`select * from (${versions(definition, knownAt, keys)}) as versions where ${holdsAt(definition, at)}`;
   return {
     rows: effectiveOn ? inEffect(definition, rows, effectiveOn) : rows,

@@ -7,14 +7,14 @@ import { isOpen, versions } from '../vault/rules/from-vault.ts';
 import { openEnd } from '../vault/rules/versions.ts';
 
 /** A table as it was known at a moment, or as it is known now. */
-export interface Known {
+export interface TableAsKnown {
   definition: Definition;
   knownAt?: Instant;
   /** Its versions, if they have been put in a work table. */
   kept?: Sql;
 }
 
-export function knownVersions({ definition, knownAt, kept }: Known): Sql {
+export function knownVersions({ definition, knownAt, kept }: TableAsKnown): Sql {
   return kept ?? versions(definition, knownAt);
 }
 

@@ -1,11 +1,11 @@
 import { type Column, type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import { fromInstant, literal, toInstant } from '../sql/expressions.ts';
-import { list, more, raw, type Sql, sql } from '../sql/fragment.ts';
+import { commaThen, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { isOpen } from '../vault/rules/from-vault.ts';
 import { slot, slots } from '../vault/schema/satellites.ts';
 import { isSameKey, type Typed } from './keys.ts';
 import { type Report, stretchColumns, tableColumn } from './report.ts';
-import { AFTER_ALL, BEFORE_ALL, type Known, knownVersions, validToOf } from './stretches.ts';
+import { AFTER_ALL, BEFORE_ALL, knownVersions, type TableAsKnown, validToOf } from './stretches.ts';
 
 /** A column of the table at some place in the timeline. */
 export interface PlacedColumn {
@@ -13,7 +13,7 @@ export interface PlacedColumn {
   column: Column;
 }
 
-export interface Strand extends Known {
+export interface Strand extends TableAsKnown {
   /** What the user called it: the table's name, or a reference's. */
   label: string;
   /** For each part of its key, the column of an earlier table that holds it. Empty for the first. */
@@ -23,7 +23,7 @@ export interface Strand extends Known {
 const slotOf = ({ place, column }: PlacedColumn) => `t${place}_${column.slot}`;
 
 /** A table's versions as `starts` and `ends`, on the clock of the first table. */
-function stretchesOf(known: Known, first: Definition): Sql {
+function stretchesOf(known: TableAsKnown, first: Definition): Sql {
   const { definition } = known;
   const isSameClock = definition.timeType === first.timeType && definition.timezone === first.timezone;
   const onClock = (time: Sql) =>
@@ -44,7 +44,7 @@ function withGaps(strand: Strand, first: Definition): Sql {
     (value) => sql`case when part = 0 then ${value} end as ${value}`,
   );
   return sql`
-    select ${list(key)}${more(values)},
+    select ${list(key)}${commaThen(values)},
       case part when 0 then starts when 1 then ends else ${literal(BEFORE_ALL, first.timeType)} end as starts,
       case part when 0 then ends when 1 then next_start else starts end as ends
     from (
@@ -72,7 +72,7 @@ export function timeline(leading: Strand, others: Strand[]): Report {
       { value: slot(key[part] as Column, 'joined.'), type: (key[part] as Column).type },
     ]);
     rows = sql`
-      select ${list(columns.map((one) => raw(`so_far.${slotOf(one)}`)))}${more(taken(placed(strand, at + 1), 'joined.'))},
+      select ${list(columns.map((one) => raw(`so_far.${slotOf(one)}`)))}${commaThen(taken(placed(strand, at + 1), 'joined.'))},
         case when joined.starts > so_far.starts then joined.starts else so_far.starts end as starts,
         case when joined.ends < so_far.ends then joined.ends else so_far.ends end as ends
       from (${rows}) as so_far

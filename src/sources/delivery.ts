@@ -2,7 +2,7 @@ import { required } from '../model/errors.ts';
 import type { FileSettings, TextSettings } from '../model/settings.ts';
 import type { Instant } from '../model/time.ts';
 import type { ColumnType } from '../model/types.ts';
-import type { ForeignColumn, Landing, Workspace } from '../sql/engine.ts';
+import type { ForeignColumn, Scratch, Workspace } from '../sql/engine.ts';
 import { type Sql, sql } from '../sql/fragment.ts';
 import type { FileSource } from './files/source.ts';
 
@@ -49,7 +49,7 @@ export interface Delivery {
 export async function broughtTo(target: Workspace, { home }: Delivery, { rows, columns }: TypedRows): Promise<Sql> {
   if (home === target) return rows;
   const named = columns.map(({ type }, at) => ({ name: `c${at}`, type }));
-  const received = await target.receive(required(home.landing, 'rows in the embedded engine'), rows, named);
+  const received = await target.receive(required(home.scratch, 'rows in the embedded engine'), rows, named);
   return sql`select * from ${received} as received`;
 }
 
@@ -59,10 +59,10 @@ export interface Reading {
   /** Whether `target` sees one state of its tables, so that they need no copy. */
   hasSnapshots: boolean;
   /** The embedded engine: `target` itself, if that is embedded. */
-  landing(): Promise<Landing>;
+  scratch(): Promise<Scratch>;
   settings: FileSettings;
   /** Names that the header must hold one of, such as the key's and its aliases. Empty if none is known. */
-  landmarks: string[];
+  expectedHeaders: string[];
   /** The zone of zone-less times. */
   timezone: string;
   notice(message: string): void;

@@ -1,6 +1,6 @@
 import type { Input } from './delivery.ts';
 import { Records } from './files/records.ts';
-import { Scratch } from './files/scratch.ts';
+import { TemporaryCopy } from './files/temporary-copy.ts';
 import { typedDelivery } from './typing/index.ts';
 
 const BATCH_LENGTH = 256 * 1024;
@@ -22,16 +22,16 @@ async function* linesFor(records: Records, rows: Rows): AsyncIterable<string> {
 /** Rows as objects. They are read once, into a private file, so any number of them takes little memory. */
 export function objectsInput(rows: Rows, name = 'objects'): Input {
   const records = new Records(name, 'row');
-  const scratch = new Scratch();
+  const copy = new TemporaryCopy();
   let written: Promise<string> | undefined;
   return {
     name,
     kind: 'objects',
     async open(reading) {
-      written ??= scratch.write(linesFor(records, rows));
+      written ??= copy.write(linesFor(records, rows));
       const path = await written;
-      return typedDelivery(records.relation(await reading.landing(), path, { trustsStrings: true }), reading);
+      return typedDelivery(records.relation(await reading.scratch(), path, { trustsStrings: true }), reading);
     },
-    dispose: async () => scratch.dispose(),
+    dispose: async () => copy.dispose(),
   };
 }

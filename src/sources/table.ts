@@ -96,12 +96,12 @@ export function tableInput(source: TableSource, engine?: Engine): Input {
     await foreign?.close();
     foreign = await from.workspace();
     const relation = await relationIn(foreign, source, reading);
-    const landing = await reading.landing();
+    const scratch = await reading.scratch();
     return deliveryOf(
       relation,
-      landing,
+      scratch,
       reading,
-      once((headers) => landed(relation, headers, landing)),
+      once((headers) => landed(relation, headers, scratch)),
     );
   }
 

@@ -43,6 +43,8 @@ export interface Dialect {
   maxSelected?: number;
   /** Whether it plans a `with` again for each use, and refuses a plan that grows too large. */
   limitsPlans?: boolean;
+  /** Whether it stores a `with` query that is read twice, unless told not to. That would keep filters from reaching it. */
+  materializesRepeatedSteps?: boolean;
   /** Whether it has `delete … using`, and plans that better than `exists`. */
   deletesByJoin?: boolean;
   /** A hidden column that numbers a table's rows, where it is quicker than a window and than an index. */

@@ -41,20 +41,20 @@ export interface Workspace {
    */
   stage(name: string, query: Sql): Sql;
   /** Copies a query's rows from the embedded engine to a work table, in bulk and in bounded memory. */
-  receive(landing: Landing, query: Sql, columns: NamedType[]): Promise<Sql>;
+  receive(scratch: Scratch, query: Sql, columns: NamedType[]): Promise<Sql>;
   /** A faster way to the embedded engine than `query`: a query there, of text `c0`, `c1`, … that casts as cells do. */
-  send?(query: Sql, columns: NamedType[], landing: Landing): Promise<Sql>;
+  send?(query: Sql, columns: NamedType[], scratch: Scratch): Promise<Sql>;
   /** When the state that it reads was taken, if that may be well before now. */
   snapshotTime?(): Promise<Instant>;
   /** Bytes billed so far, on an engine that bills by them. */
   bytesBilled?(): number;
   /** This workspace itself, if it is embedded. */
-  readonly landing?: Landing;
+  readonly scratch?: Scratch;
   close(): Promise<void>;
 }
 
 /** A workspace of the embedded engine, where files and foreign rows land and are typed. It speaks DuckDB's SQL. */
-export interface Landing extends Workspace {
+export interface Scratch extends Workspace {
   execute(statement: Sql): Promise<void>;
   /** A new work table of text columns `c0`, `c1`, … */
   append(width: number, batches: AsyncIterable<Cell[][]> | Iterable<Cell[][]>): Promise<Sql>;
@@ -122,4 +122,4 @@ export interface EngineOptions {
 }
 
 /** Puts rows in a work table and gives a query of it, to keep a long query within an engine's limit on plans. */
-export type Keep = (rows: Sql) => Sql;
+export type Materialize = (rows: Sql) => Sql;

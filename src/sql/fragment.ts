@@ -1,4 +1,5 @@
 import type { Dialect } from './dialect.ts';
+import { renderQuery, renderStep, reserveNames } from './steps.ts';
 
 /** A piece of SQL that any dialect can spell. Text gets in only as an identifier or a literal. */
 export class Sql {
@@ -9,13 +10,35 @@ export class Sql {
   }
 }
 
+/** A fragment that starts with `select` is a query, and so defines the steps that it reads. */
 export function sql(strings: TemplateStringsArray, ...parts: (Sql | number)[]): Sql {
-  return new Sql((dialect) =>
+  const fragment = new Sql((dialect) =>
     strings.reduce((text, string, index) => {
       const part = parts[index - 1];
       return text + (part instanceof Sql ? part.render(dialect) : String(part)) + string;
     }),
   );
+  return /^\s*select\b/.test(strings[0] ?? '') ? asQuery(fragment) : fragment;
+}
+
+function asQuery({ render }: Sql): Sql {
+  return new Sql((dialect) => renderQuery(render, dialect));
+}
+
+/**
+ * A named step of a query, to be read like a table: `select * from ${step('open_versions', …)}`. It may not refer to
+ * the query around it. Where two steps want one name they are numbered, so qualify columns by an alias, not by the name.
+ */
+export function step(name: string, query: Sql): Sql {
+  return new Sql((dialect) => renderStep(name, query.render, dialect));
+}
+
+/** SQL in which the user may have named tables. `words` are its words, which no step around it will be named. */
+export function usersSql(fragment: Sql, words: string[]): Sql {
+  return new Sql((dialect) => {
+    reserveNames(words, dialect);
+    return fragment.render(dialect);
+  });
 }
 
 /** SQL that is ours, or that the user gave as SQL. Never for a name or a value. */
@@ -43,7 +66,7 @@ export function list(parts: readonly Sql[], separator = ', '): Sql {
 }
 
 /** Each part after a comma, to go on a list that already has a member. */
-export function more(parts: readonly Sql[]): Sql {
+export function commaThen(parts: readonly Sql[]): Sql {
   return list(
     parts.map((part) => sql`, ${part}`),
     '',
@@ -64,5 +87,5 @@ export function anyOf(conditions: readonly Sql[]): Sql {
 }
 
 export function unionAll(queries: readonly Sql[]): Sql {
-  return list(queries, '\n    union all ');
+  return asQuery(list(queries, '\n    union all '));
 }

@@ -1,6 +1,6 @@
 /** What little must be known of SQL that a user wrote. */
 import { RirekiError } from '../model/errors.ts';
-import { raw, type Sql } from './fragment.ts';
+import { raw, type Sql, usersSql } from './fragment.ts';
 
 /** Comments, texts, quoted names, words, and any other character. */
 const TOKEN = /--.*|\/\*[\s\S]*?\*\/|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|[\p{L}\p{M}\p{N}_$]+|\S/gu;
@@ -28,5 +28,6 @@ export function bare(query: string): Sql {
   const tokens = tokensOf(query);
   const last = tokens.findLast(({ word }) => word !== ';');
   if (!last) throw new RirekiError('usage', 'The query is empty. Give one, such as: select * from bids_history');
-  return raw(`${last === tokens.at(-1) ? query : query.slice(0, last.end)}\n`);
+  const written = raw(`${last === tokens.at(-1) ? query : query.slice(0, last.end)}\n`);
+  return usersSql(written, query.split(/\W+/));
 }

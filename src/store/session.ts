@@ -4,7 +4,7 @@ import { parseDuration } from '../model/time.ts';
 import type { Reading } from '../sources/delivery.ts';
 import type { Engine, EngineOptions, Turn, Workspace } from '../sql/engine.ts';
 import { clearTemporaryFolders } from '../system/temporary.ts';
-import { finishUnfinished, type Holding, holdTables, locksOfBegun } from '../vault/commit/locks.ts';
+import { finishUnfinished, type Holding, locksOfBegun, withLocks } from '../vault/commit/locks.ts';
 import { type Catalog, readCatalog } from '../vault/log/catalog.ts';
 import { openEngine } from './engines.ts';
 import type { OpenOptions } from './options.ts';
@@ -86,7 +86,7 @@ export class Session {
   private async settled(catalog: Catalog): Promise<Catalog> {
     const locks = locksOfBegun(catalog);
     if (!locks.length) return catalog;
-    return holdTables(this.engine, { locks }, async (_, finished) => finished).catch((error: unknown) => {
+    return withLocks(this.engine, { locks }, async (_, finished) => finished).catch((error: unknown) => {
       if (!(error instanceof RirekiError && ['database', 'busy'].includes(error.code))) throw error;
       this.notice(
         `A change to ${[...new Set(locks)].join(', ')} is unfinished, so reading it may fail. ${error.message}`,
@@ -104,22 +104,22 @@ export class Session {
   async write<T>(holding: Holding, work: (turn: Turn, catalog: Catalog) => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
     if (this.options.readOnly) throw new RirekiError('usage', 'This store was opened with readOnly, and cannot write.');
-    return holdTables(this.engine, holding, work);
+    return withLocks(this.engine, holding, work);
   }
 
   /** What an `Input` needs to open. Close it once its rows have been read. */
-  reading(target: Workspace, { settings = {}, landmarks = [], timezone = this.timezone }: ReadingOptions = {}) {
+  reading(target: Workspace, { settings = {}, expectedHeaders = [], timezone = this.timezone }: ReadingOptions = {}) {
     let own: Promise<Workspace> | undefined;
     const reading: Reading = {
       target,
       hasSnapshots: this.engine.capabilities.snapshots,
-      landing: async () => {
-        if (target.landing) return target.landing;
+      scratch: async () => {
+        if (target.scratch) return target.scratch;
         own ??= this.otherEngine(':memory:').then((engine) => engine.workspace());
-        return required((await own).landing, 'an embedded engine');
+        return required((await own).scratch, 'an embedded engine');
       },
       settings,
-      landmarks,
+      expectedHeaders,
       timezone,
       notice: (message) => this.notice(message),
     };
@@ -148,7 +148,7 @@ export class Session {
 
 interface ReadingOptions {
   settings?: FileSettings;
-  landmarks?: string[];
+  expectedHeaders?: string[];
   timezone?: string;
 }
 

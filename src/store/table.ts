@@ -1,7 +1,7 @@
 import { RirekiError, required } from '../model/errors.ts';
 import { mergedSettings, type TableSettings } from '../model/settings.ts';
 import type { LoadOutcome, LoadSummary } from '../model/summary.ts';
-import { type Feed, loadFeed } from './load/dated-copies.ts';
+import { type LoadRequest, loadFeed } from './load/dated-copies.ts';
 import { inputsOf } from './load/inputs.ts';
 import { type TableOperations, tableOperations } from './operations/index.ts';
 import type { LoadOptions, Source } from './options.ts';
@@ -40,7 +40,7 @@ function refuseSeveral(deliveries: number): void {
 }
 
 export function tableOf(session: Session, name: string, own?: TableSettings): Table {
-  async function* loaded(sources: Source[], options: LoadOptions, checkCount?: Feed['checkCount']) {
+  async function* loaded(sources: Source[], options: LoadOptions, checkCount?: LoadRequest['checkCount']) {
     if (options.delivery !== undefined && !['extract', 'partial', 'changes'].includes(options.delivery)) {
       throw new RirekiError('usage', `delivery must be 'extract', 'partial' or 'changes'.`);
     }

@@ -39,9 +39,9 @@ test('an upload is sent again, and its rows arrive once', async () => {
     await inject({ at: 'answer', matching: 'POST /upload', reason: 'backendError' }),
     await inject({ at: 'statement', matching: '^load', reason: 'backendError' }),
   ];
-  const { landing } = await (await engineAt(':memory:')).workspace();
+  const { scratch } = await (await engineAt(':memory:')).workspace();
   const workspace = await engine.workspace();
-  const received = await workspace.receive(landing, sql`from range(2)`, [{ name: 'n', type: 'integer' }]);
+  const received = await workspace.receive(scratch, sql`from range(2)`, [{ name: 'n', type: 'integer' }]);
   assert.deepEqual(await allRows(workspace, sql`select n from ${received} order by n`), [{ n: '0' }, { n: '1' }]);
   for (const fault of faults) assert.equal(await fault.strikes(), 1);
 });

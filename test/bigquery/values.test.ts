@@ -43,14 +43,14 @@ test('the first and last times stay in range in any zone', async () => {
 });
 
 test('a time that BigQuery cannot hold is refused, and shown', async () => {
-  const { landing } = await (await engineAt(':memory:')).workspace();
+  const { scratch } = await (await engineAt(':memory:')).workspace();
   const workspace = await engine.workspace();
   for (const [type, time] of [
     ['date', 'infinity'],
     ['timestamptz', '-infinity'],
     ['timestamp', '10000-01-01'],
   ]) {
-    const received = workspace.receive(landing, sql`select ${literal(time, type)} as c0`, [{ name: 'c0', type }]);
+    const received = workspace.receive(scratch, sql`select ${literal(time, type)} as c0`, [{ name: 'c0', type }]);
     await assert.rejects(received, { code: 'bad_value', message: new RegExp(`cannot hold the time ${time}`) });
   }
 });

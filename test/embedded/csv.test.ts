@@ -46,7 +46,7 @@ const SAVED_AS = {
 for (const [how, content] of Object.entries(SAVED_AS)) {
   test(`a CSV file saved with ${how} reads as the clean one`, async () => {
     assert.deepEqual(await readFile('a.csv', content), EXPECTED);
-    assert.deepEqual(await readFile('a.csv', content, { landmarks: [] }), EXPECTED);
+    assert.deepEqual(await readFile('a.csv', content, { expectedHeaders: [] }), EXPECTED);
   });
 }
 

@@ -173,16 +173,16 @@ describe('a workspace', () => {
   test('receives every type from the embedded engine, in any number of rows', async () => {
     const count = onEngine({ duckdb: 25_000, postgres: 25_000, other: 2500 });
     const one = [{ name: 'c0', type: 'integer' }];
-    await reading(await open(':memory:'), ({ landing }) =>
+    await reading(await open(':memory:'), ({ scratch }) =>
       reading(shared, async (workspace) => {
-        assert.deepEqual(await gridIn(workspace, await workspace.receive(landing, gridQuery, GRID_COLUMNS)), GRID);
-        const many = await workspace.receive(landing, sql`select range as c0 from range(${count})`, one);
+        assert.deepEqual(await gridIn(workspace, await workspace.receive(scratch, gridQuery, GRID_COLUMNS)), GRID);
+        const many = await workspace.receive(scratch, sql`select range as c0 from range(${count})`, one);
         assert.deepEqual(
           await cellsOf(await workspace.query(sql`select c0 from ${many} order by c0`)),
           Array.from({ length: count }, (_, at) => [String(at)]),
         );
         for await (const _ of (await workspace.query(sql`select c0 from ${many}`)).batches) break;
-        const none = await workspace.receive(landing, sql`select range as c0 from range(0)`, one);
+        const none = await workspace.receive(scratch, sql`select range as c0 from range(0)`, one);
         assert.deepEqual(await oneRow(workspace, sql`select count(*) as total from ${none}`), { total: '0' });
       }),
     );

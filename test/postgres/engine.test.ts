@@ -143,7 +143,7 @@ test('a change that would break what a user built names it, and changes nothing'
 
 test('refuses NUL, showing the value', async () => {
   const { engine } = await withBids();
-  const { landing } = await (await engineAt(':memory:')).workspace();
+  const { scratch } = await (await engineAt(':memory:')).workspace();
   const workspace = await engine.workspace();
   const refusal = { code: 'bad_value', message: /a\\+u0000b.*holds a NUL character.*ignore/ };
   await assert.rejects(workspace.query(sql`select ${literal('a\0b', 'text')}`), refusal);
@@ -152,7 +152,7 @@ test('refuses NUL, showing the value', async () => {
     ['["a\\u0000b"]', 'json'],
   ]) {
     await assert.rejects(
-      workspace.receive(landing, sql`select ${literal(cell, type)}`, [{ name: 'c0', type }]),
+      workspace.receive(scratch, sql`select ${literal(cell, type)}`, [{ name: 'c0', type }]),
       refusal,
     );
   }

@@ -31,11 +31,13 @@ export async function typedBy(delivery, { columns = {}, settings = {} } = {}) {
 
 /** Opens an input on the embedded engine, for as long as `work` takes. */
 export async function withDelivery(input, options, work) {
-  const { settings = {}, landmarks = ['id'], timezone = 'UTC', notice = () => {} } = options;
+  const { settings = {}, expectedHeaders = ['id'], timezone = 'UTC', notice = () => {} } = options;
   const target = await embedded.workspace();
-  const landing = async () => target.landing;
+  const scratch = async () => target.scratch;
   try {
-    return await work(await input.open({ target, hasSnapshots: true, landing, settings, landmarks, timezone, notice }));
+    return await work(
+      await input.open({ target, hasSnapshots: true, scratch, settings, expectedHeaders, timezone, notice }),
+    );
   } finally {
     await target.close();
     await input.dispose?.();

@@ -138,7 +138,7 @@ test("the next command clears a dead one's work tables and staged files, and lea
     const ofTheLiving = await leftovers(url);
     const dying = dead.takeTurn(['a'], async (turn) => {
       const columns = numbers('').columns;
-      const rows = await reading(embedded, (landing) => turn.receive(landing, sql`select * from range(5000)`, columns));
+      const rows = await reading(embedded, (scratch) => turn.receive(scratch, sql`select * from range(5000)`, columns));
       await oneRow(turn, sql`select 'freeze now' from ${turn.stage('copy', sql`select * from ${rows}`)}`);
     });
     await assert.rejects(dying, { code: 'connection' });

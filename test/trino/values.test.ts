@@ -12,7 +12,7 @@ import { engineAt, reading, withParameters } from './support.ts';
 const url = freshDatabase();
 const engine = await engineAt(url);
 const embedded = await openDuckDb(':memory:', { wait: 0, notice() {} });
-const landing = await embedded.workspace();
+const scratch = await embedded.workspace();
 after(() => embedded.close());
 
 async function valuesOf(workspace, expressions) {
@@ -54,7 +54,7 @@ test('a float has the same text as on the embedded engine', async () => {
     null,
   ];
   const texts = floats.map((float) => asText(literal(float, 'float'), 'float'));
-  assert.deepEqual(await onTrino(texts), await valuesOf(landing, texts));
+  assert.deepEqual(await onTrino(texts), await valuesOf(scratch, texts));
 });
 
 test("Trino's own types are read exactly", async () => {
@@ -120,7 +120,7 @@ for (const route of ['a staging folder', 'several statements']) {
       withParameters(url, route === 'a staging folder' ? { staging_folder: folder } : unstaged),
     );
     await reading(routed, async (workspace) => {
-      const received = await workspace.receive(landing, cargo(4000), columns);
+      const received = await workspace.receive(scratch, cargo(4000), columns);
       const names = list(columns.map(({ name }) => raw(name)));
       const rows = await allRows(workspace, sql`select ${names}, count(*) as n from ${received} group by ${names}`);
       assert.deepEqual(rows.map(Object.values), [[...Object.values(CARGO), '4000']]);
@@ -132,7 +132,7 @@ for (const route of ['a staging folder', 'several statements']) {
 test('rows that cannot get there are refused, with the remedy', async () => {
   const send = async (parameters, count) =>
     reading(await engineAt(withParameters(url, parameters)), (workspace) =>
-      workspace.receive(landing, cargo(count), columns),
+      workspace.receive(scratch, cargo(count), columns),
     );
   await assert.rejects(send(unstaged, 1e9), { code: 'limit', message: /staging_folder/ });
   await assert.rejects(send({ staging_location: `file://${folderWith()}` }, 1000), { message: /set staging_location/ });

@@ -1,6 +1,6 @@
 import { RirekiError } from '../../model/errors.ts';
 import { isTime, type StoredType } from '../../model/types.ts';
-import type { Landing } from '../../sql/engine.ts';
+import type { Scratch } from '../../sql/engine.ts';
 import { asText, cast, converted } from '../../sql/expressions.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
@@ -28,14 +28,14 @@ export function restored(type: StoredType, at: number): Sql {
   return type === 'timestamp' ? converted(slot(at), sent(type), type, 'UTC') : slot(at);
 }
 
-async function refuseTimesOutOfRange(landing: Landing, file: string, types: StoredType[]): Promise<void> {
+async function refuseTimesOutOfRange(scratch: Scratch, file: string, types: StoredType[]): Promise<void> {
   const outside = types.flatMap((type, at) => {
     const isHeld = sql`${slot(at)} >= '0001-01-01' and ${slot(at)} < '10000-01-01'`;
     return isTime(type) ? [sql`case when not (${isHeld}) then ${asText(slot(at), sent(type))} end`] : [];
   });
   if (!outside.length) return;
   const [row] = await allRows(
-    landing,
+    scratch,
     sql`select coalesce(${list(outside)}) as found from read_parquet(${text(file)}) where found is not null limit 1`,
   );
   if (!row) return;
@@ -46,13 +46,13 @@ async function refuseTimesOutOfRange(landing: Landing, file: string, types: Stor
 }
 
 /** Writes a query's rows as a file with the columns `c0`, `c1`, … */
-export async function writeParquet(landing: Landing, query: Sql, types: StoredType[]): Promise<string> {
-  const file = await landing.temporaryFile('upload.parquet');
-  await landing.execute(sql`
+export async function writeParquet(scratch: Scratch, query: Sql, types: StoredType[]): Promise<string> {
+  const file = await scratch.temporaryFile('upload.parquet');
+  await scratch.execute(sql`
     copy (
       select ${list(types.map((type, at) => sql`${cast(slot(at), sent(type))} as ${slot(at)}`))}
       from (${query}) as given(${list(types.map((_, at) => slot(at)))})
     ) to ${text(file)} (format parquet)`);
-  await refuseTimesOutOfRange(landing, file, types);
+  await refuseTimesOutOfRange(scratch, file, types);
   return file;
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { ForeignColumn, Landing, Result, Workspace } from '../../sql/engine.ts';
+import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, list, type Sql, sql, table } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
 import type { Dataset } from './dataset.ts';
@@ -81,10 +81,10 @@ export class BigQueryWorkspace implements Workspace {
     return table(name);
   }
 
-  async receive(landing: Landing, query: Sql, columns: NamedType[]): Promise<Sql> {
+  async receive(scratch: Scratch, query: Sql, columns: NamedType[]): Promise<Sql> {
     const name = this.workTableName('received');
     const types = columns.map(({ type }) => type);
-    const file = await writeParquet(landing, query, types);
+    const file = await writeParquet(scratch, query, types);
     const expirationTime = String(Date.now() + WORK_HOURS * 3_600_000);
     await this.dataset.create();
     this.created.push(name);

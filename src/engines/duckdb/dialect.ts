@@ -61,6 +61,7 @@ export const dialect: Dialect = {
   // A column named rowid would hide the one that updates and deletes find rows by.
   storableName: (name) => (name.toLowerCase() === 'rowid' ? `${name}_` : name.replaceAll('\0', '_')),
   joinsOnNulls: true,
+  materializesRepeatedSteps: true,
   hasAsOfJoin: true,
   deletesByJoin: true,
   rowAddress: 'rowid',

@@ -3,17 +3,17 @@ import { basename, join } from 'node:path';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell, NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
-import type { ForeignColumn, Landing, Result } from '../../sql/engine.ts';
-import { identifier, list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
+import type { ForeignColumn, Result, Scratch } from '../../sql/engine.ts';
+import { identifier, list, raw, type Sql, sql, text, usersSql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
 import { allRows } from '../../sql/results.ts';
 import { temporaryPrefix } from '../../system/temporary.ts';
 import type { Connection } from './connection.ts';
 import { dialect, storedTypeNamed } from './dialect.ts';
 
-export class DuckDbWorkspace implements Landing {
+export class DuckDbWorkspace implements Scratch {
   readonly dialect = dialect;
-  readonly landing: Landing = this;
+  readonly scratch: Scratch = this;
   protected readonly connection: Connection;
   private readonly onClose: () => void;
   private readonly waiting: Sql[] = [];
@@ -65,7 +65,7 @@ export class DuckDbWorkspace implements Landing {
         { cause },
       );
     });
-    return found;
+    return usersSql(found, nameParts(name));
   }
 
   /** By asking for each, since listing the catalog first builds all of DuckDB's own views, which slows every command. */
@@ -98,10 +98,10 @@ export class DuckDbWorkspace implements Landing {
     return workTable;
   }
 
-  async receive(landing: Landing, query: Sql): Promise<Sql> {
-    if (landing === this) return this.stage('received', query);
+  async receive(scratch: Scratch, query: Sql): Promise<Sql> {
+    if (scratch === this) return this.stage('received', query);
     const file = text(await this.temporaryFile(`${this.workTableName('received')}.parquet`));
-    await landing.execute(
+    await scratch.execute(
       sql`copy (${query}) to ${file} (format parquet, compression uncompressed, dictionary_size_limit 1000)`,
     );
     return sql`read_parquet(${file})`;

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import type { NamedType } from '../../model/types.ts';
-import type { Landing } from '../../sql/engine.ts';
+import type { Scratch } from '../../sql/engine.ts';
 import { list, raw, type Sql, sql, text, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { declaredType, holdsNul, quoteName } from './dialect.ts';
@@ -12,7 +12,7 @@ const CHUNK_BYTES = 1 << 20;
 const UNSTORABLE_CHARACTER = ['22021', '22P05'];
 
 /** The server says only that there is one. */
-async function refuseNul(landing: Landing, rows: Sql, columns: NamedType[]): Promise<void> {
+async function refuseNul(scratch: Scratch, rows: Sql, columns: NamedType[]): Promise<void> {
   const suspects = columns.flatMap(({ type }, at) => {
     if (type !== 'text' && type !== 'json') return [];
     const value = raw(`cast(c${at} as varchar)`);
@@ -20,7 +20,7 @@ async function refuseNul(landing: Landing, rows: Sql, columns: NamedType[]): Pro
       sql`select ${value} as found from ${rows} where contains(${value}, ${text(type === 'text' ? '\0' : '\\u0000')})`,
     ];
   });
-  const [row] = suspects.length ? await allRows(landing, sql`${unionAll(suspects)} limit 1`) : [];
+  const [row] = suspects.length ? await allRows(scratch, sql`${unionAll(suspects)} limit 1`) : [];
   if (row?.found) throw holdsNul(row.found);
 }
 
@@ -28,12 +28,12 @@ async function refuseNul(landing: Landing, rows: Sql, columns: NamedType[]): Pro
 export async function copyIn(
   transaction: Transaction,
   table: string,
-  { landing, query, columns }: { landing: Landing; query: Sql; columns: NamedType[] },
+  { scratch, query, columns }: { scratch: Scratch; query: Sql; columns: NamedType[] },
 ): Promise<void> {
   const rows = sql`(${query}) as sent (${list(columns.map((_, at) => raw(`c${at}`)))})`;
   const values = columns.map(({ type }, at) => raw(type === 'binary' ? `'\\x' || hex(c${at})` : `c${at}`));
-  const file = await landing.temporaryFile('copy.csv');
-  await landing.execute(
+  const file = await scratch.temporaryFile('copy.csv');
+  await scratch.execute(
     sql`copy (select ${list(values)} from ${rows}) to ${text(file)} (format csv, header false, force_quote *)`,
   );
   const declared = columns.map(({ name, type }) => `${quoteName(name)} ${declaredType(type)}`);
@@ -46,7 +46,7 @@ export async function copyIn(
       ),
     );
   } catch (error) {
-    if (UNSTORABLE_CHARACTER.includes(serverError(error)?.code ?? '')) await refuseNul(landing, rows, columns);
+    if (UNSTORABLE_CHARACTER.includes(serverError(error)?.code ?? '')) await refuseNul(scratch, rows, columns);
     throw error;
   } finally {
     await rm(file, { force: true });

@@ -1,7 +1,7 @@
 import { createWriteStream } from 'node:fs';
 import { Transform } from 'node:stream';
 import { isNumber, isTime, type NamedType, type StoredType } from '../../model/types.ts';
-import type { Landing } from '../../sql/engine.ts';
+import type { Scratch } from '../../sql/engine.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import type { Transaction } from './transaction.ts';
 import { READ_ONLY } from './untrusted.ts';
@@ -47,9 +47,9 @@ function cellOf(field: Sql, type: StoredType): Sql {
 export async function copyOut(
   transaction: Transaction,
   query: string,
-  { landing, columns }: { landing: Landing; columns: NamedType[] },
+  { scratch, columns }: { scratch: Scratch; columns: NamedType[] },
 ): Promise<Sql> {
-  const file = await landing.temporaryFile('copy.txt');
+  const file = await scratch.temporaryFile('copy.txt');
   const gauge = new LineGauge();
   await transaction.attempt(async (connection) => {
     await connection.run(READ_ONLY);

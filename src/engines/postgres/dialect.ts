@@ -95,6 +95,7 @@ export function dialectFor(schema: string): Dialect {
     asFilter: (condition) => `((${condition}) is true)`,
     storableName,
     joinsOnNulls: false,
+    materializesRepeatedSteps: true,
     hasAsOfJoin: false,
     maxSelected: 1600,
     patchesByMerge: false,

@@ -2,7 +2,7 @@ import { required } from '../../model/errors.ts';
 import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { ForeignColumn, Landing, Result, Workspace } from '../../sql/engine.ts';
+import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { raw, type Sql, sql } from '../../sql/fragment.ts';
 import { nativeTypes, qualifiedName, storedColumns } from './catalog.ts';
 import type { Connection } from './connection.ts';
@@ -108,14 +108,14 @@ export class PostgresWorkspace implements Workspace {
     return workTable;
   }
 
-  async receive(landing: Landing, query: Sql, columns: NamedType[]): Promise<Sql> {
+  async receive(scratch: Scratch, query: Sql, columns: NamedType[]): Promise<Sql> {
     const workTable = this.workTable('received');
-    await copyIn(await this.ready(), workTable, { landing, query, columns });
+    await copyIn(await this.ready(), workTable, { scratch, query, columns });
     return raw(workTable);
   }
 
-  async send(query: Sql, columns: NamedType[], landing: Landing): Promise<Sql> {
-    return copyOut(await this.ready(), query.render(this.dialect), { landing, columns });
+  async send(query: Sql, columns: NamedType[], scratch: Scratch): Promise<Sql> {
+    return copyOut(await this.ready(), query.render(this.dialect), { scratch, columns });
   }
 
   close(): Promise<void> {

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import { isTime, type NamedType, type StoredType } from '../../model/types.ts';
-import type { Landing } from '../../sql/engine.ts';
+import type { Scratch } from '../../sql/engine.ts';
 import { asText, cast } from '../../sql/expressions.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
@@ -12,7 +12,7 @@ import { quoteName, quoteText, schemaName, typeName } from './dialect.ts';
 
 /** Rows of the embedded engine. */
 export interface Cargo {
-  landing: Landing;
+  scratch: Scratch;
   query: Sql;
   columns: NamedType[];
 }
@@ -23,10 +23,10 @@ const STATEMENT_CHARACTERS = 800_000;
 const typed = (value: string, { name, type }: NamedType) => `cast(${value} as ${typeName(type)}) as ${quoteName(name)}`;
 
 /** Queries that together give the rows, from literals; none if those would pass `limit` characters. */
-export async function asQueries({ landing, query, columns }: Cargo, limit: number): Promise<string[] | undefined> {
+export async function asQueries({ scratch, query, columns }: Cargo, limit: number): Promise<string[] | undefined> {
   const parts: string[][] = [[]];
   let [total, inPart] = [0, 0];
-  for await (const batch of (await landing.query(query)).batches) {
+  for await (const batch of (await scratch.query(query)).batches) {
     for (const row of batch) {
       const written = JSON.stringify(row).replaceAll("'", "''");
       total += written.length + 1;
@@ -51,7 +51,7 @@ export async function asQueries({ landing, query, columns }: Cargo, limit: numbe
 /** Hive has no zone-aware type or UUID, and how it reads dates and times depends on the catalog's settings. */
 const travelsAsText = (type: StoredType) => isTime(type) || type === 'hash' || type === 'json';
 
-async function writeParquet({ landing, query, columns }: Cargo, folder: string): Promise<string> {
+async function writeParquet({ scratch, query, columns }: Cargo, folder: string): Promise<string> {
   await mkdir(folder, { recursive: true }).catch((cause) => {
     throw new RirekiError('usage', `Cannot write to the Trino URL's staging_folder: ${messageOf(cause)}.`, { cause });
   });
@@ -60,10 +60,10 @@ async function writeParquet({ landing, query, columns }: Cargo, folder: string):
     ({ type }, at) => sql`${(travelsAsText(type) ? asText : cast)(sql`c${at}`, type)} as c${at}`,
   );
   const file = text(join(folder, 'rows.parquet'));
-  await landing.execute(
+  await scratch.execute(
     sql`copy (select ${list(values)} from (${query}) as sent (${list(slots)})) to ${file} (format parquet)`,
   );
-  return String((await oneRow(landing, sql`select count(*) as written from read_parquet(${file})`)).written);
+  return String((await oneRow(scratch, sql`select count(*) as written from read_parquet(${file})`)).written);
 }
 
 /** Writes the rows to the staging folder, and returns a query that reads them through a new Hive table, `name`. */

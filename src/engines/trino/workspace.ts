@@ -1,7 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { ForeignColumn, Landing, Result, Workspace } from '../../sql/engine.ts';
+import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, list, raw, type Sql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
 import type { Call, Client } from './client.ts';
@@ -99,8 +99,8 @@ export class TrinoWorkspace implements Workspace {
     return raw(target);
   }
 
-  async receive(landing: Landing, query: Sql, columns: NamedType[]): Promise<Sql> {
-    const cargo = { landing, query, columns };
+  async receive(scratch: Scratch, query: Sql, columns: NamedType[]): Promise<Sql> {
+    const cargo = { scratch, query, columns };
     const { staging } = this.client.address;
     const [first, ...rest] = (await asQueries(cargo, staging ? INLINE_CHARACTERS : SQL_MEGABYTES * 1e6)) ?? [];
     if (first && first.length <= INLINE_CHARACTERS) return raw(`(${first})`);

@@ -16,8 +16,8 @@ export interface FoundHeader {
 }
 
 /** The first row that names a landmark, or else the first that spans the table and is mostly filled. */
-export function findHeader(rows: string[][], landmarks: string[]): FoundHeader {
-  const wanted = new Set(landmarks.map(folded));
+export function findHeader(rows: string[][], expectedHeaders: string[]): FoundHeader {
+  const wanted = new Set(expectedHeaders.map(folded));
   const hasLandmark = (row: string[]) => row.some((cell) => cell.length < 1000 && wanted.has(folded(cell)));
   const fullest = Math.max(...rows.map(filledIn));
   const usualExtent = rows.map(extentOf).sort((a, b) => a - b)[rows.length >> 1] ?? 0;

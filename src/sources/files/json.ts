@@ -5,8 +5,8 @@ import type { Reading } from '../delivery.ts';
 import type { Relation } from '../typing/relation.ts';
 import { MAX_ROW_LENGTH, rowTooLong } from './limits.ts';
 import { Records } from './records.ts';
-import { writtenTo } from './scratch.ts';
 import type { FileSource } from './source.ts';
+import { writtenTo } from './temporary-copy.ts';
 import { lineEndsIn, textOf } from './text.ts';
 
 const STRUCTURE = /["{}]/g;
@@ -124,7 +124,7 @@ async function* linesFor(records: Records, text: AsyncIterable<string>): AsyncIt
 
 /** The embedded engine's own reader rounds long numbers, and cannot name a line. */
 export async function jsonRelation(source: FileSource, reading: Reading): Promise<Relation> {
-  const home = await reading.landing();
+  const home = await reading.scratch();
   const records = new Records(source.name, 'line');
   const lines = linesFor(records, textOf(source, reading.settings.encoding));
   return records.relation(home, await writtenTo(await home.temporaryFile('rows.jsonl'), lines), {

@@ -24,7 +24,7 @@ async function withWrittenNames(
 }
 
 export async function parquetRelation(name: string, path: string, reading: Reading): Promise<Relation> {
-  const home = await reading.landing();
+  const home = await reading.scratch();
   const file = literalPath(path);
   const rows = sql`select * from read_parquet(${file}, hive_partitioning = false)`;
   const described = await home.describe(rows).catch((cause: RirekiError) => {

@@ -3,8 +3,8 @@ import type { Delivery, Reading } from '../delivery.ts';
 import { typedDelivery } from '../typing/index.ts';
 import type { Relation } from '../typing/relation.ts';
 import { type Format, formatOf } from './format.ts';
-import { writtenTo } from './scratch.ts';
 import type { FileSource } from './source.ts';
+import { writtenTo } from './temporary-copy.ts';
 import { bytesOf, isGzipped } from './text.ts';
 
 /** A file's rows: as a relation, to be put together with others, or as a delivery of their own. */
@@ -15,7 +15,7 @@ export interface OpenedFile {
 
 async function unpacked(source: FileSource, reading: Reading): Promise<string> {
   if (!(await isGzipped(source))) return source.path();
-  return writtenTo(await (await reading.landing()).temporaryFile('unpacked'), bytesOf(source));
+  return writtenTo(await (await reading.scratch()).temporaryFile('unpacked'), bytesOf(source));
 }
 
 async function relationOf(source: FileSource, format: Format, reading: Reading): Promise<Relation> {
@@ -25,7 +25,7 @@ async function relationOf(source: FileSource, format: Format, reading: Reading):
   if (format === 'xlsx')
     return (await import('./xlsx.ts')).xlsxRelation(name, await unpacked(source, reading), reading);
   if (format.startsWith('json')) return (await import('./json.ts')).jsonRelation(source, reading);
-  return { name, home: await reading.landing(), rows: sql`select 1 as nothing where false`, columns: [] };
+  return { name, home: await reading.scratch(), rows: sql`select 1 as nothing where false`, columns: [] };
 }
 
 /** Each reader is imported when it is needed, so that a command starts fast. */

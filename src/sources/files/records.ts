@@ -1,8 +1,8 @@
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell } from '../../model/types.ts';
-import type { Landing } from '../../sql/engine.ts';
+import type { Scratch } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
-import { more, raw, sql, text } from '../../sql/fragment.ts';
+import { commaThen, raw, sql, text } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { refuseIfTooWide } from '../typing/index.ts';
 import { type Relation, type SourceColumn, textColumn } from '../typing/relation.ts';
@@ -111,9 +111,9 @@ export class Records {
   }
 
   /** `path` holds the lines. With `trustsStrings`, a string is never taken for a number or a boolean. */
-  relation(home: Landing, path: string, { trustsStrings }: { trustsStrings: boolean }): Relation {
+  relation(home: Scratch, path: string, { trustsStrings }: { trustsStrings: boolean }): Relation {
     const values = this.fields.map(({ at }) => raw(`cells[${at + 3}] as c${at}`));
-    const rows = sql`select cells[1] as place, cells[2] as kinds ${more(values)}
+    const rows = sql`select cells[1] as place, cells[2] as kinds ${commaThen(values)}
       from read_json(${literalPath(path)}, format = 'newline_delimited', records = false, columns = {cells: 'varchar[]'},
         hive_partitioning = false, maximum_object_size = ${this.longest})`;
     return {

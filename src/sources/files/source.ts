@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import { type Sql, text } from '../../sql/fragment.ts';
 import { MEGABYTE } from './limits.ts';
-import { Scratch } from './scratch.ts';
+import { TemporaryCopy } from './temporary-copy.ts';
 
 export const STDIN = '-';
 /** Fingerprints are stored, so this can never change. */
@@ -64,12 +64,12 @@ async function digestOf(path: string): Promise<string> {
 /** `-` is standard input. That and any other pipe is kept in a private file until `dispose`. */
 export function fileSource(given: string): FileSource {
   const name = given === STDIN ? 'stdin' : given;
-  const scratch = new Scratch();
+  const copy = new TemporaryCopy();
   let found: Promise<{ path: string; state: string }> | undefined;
   let digest: Promise<string> | undefined;
 
   async function regularFile(): Promise<string> {
-    if (given === STDIN) return scratch.write(process.stdin);
+    if (given === STDIN) return copy.write(process.stdin);
     const entry = await stat(given);
     if (entry.isDirectory()) {
       throw new RirekiError(
@@ -78,7 +78,7 @@ export function fileSource(given: string): FileSource {
       );
     }
     await access(given, constants.R_OK);
-    return entry.isFile() ? resolve(given) : scratch.write(createReadStream(given));
+    return entry.isFile() ? resolve(given) : copy.write(createReadStream(given));
   }
 
   function find() {
@@ -100,7 +100,7 @@ export function fileSource(given: string): FileSource {
       if ((await stateOf(path).catch(() => 'gone')) === state) return;
       throw new RirekiError('bad_input', `${name} changed while it was being read. Load it again once it is complete.`);
     },
-    dispose: async () => scratch.dispose(),
+    dispose: async () => copy.dispose(),
   };
 }
 

@@ -5,7 +5,7 @@ import type { Reading } from '../delivery.ts';
 import type { Relation } from '../typing/relation.ts';
 import { findHeader, Grid, HEAD_ROWS, isBlank } from './header.ts';
 import { Records } from './records.ts';
-import { writtenTo } from './scratch.ts';
+import { writtenTo } from './temporary-copy.ts';
 import { type Sheet, sheetsOf, UNCALCULATED } from './workbook.ts';
 
 /** A cell's time has no zone, and is a fraction of a day that may fall just short of its second. */
@@ -21,17 +21,17 @@ function timeIn(cell: Date): string {
 const valueIn = (cell: unknown) => (cell instanceof Date ? timeIn(cell) : cell);
 const textsIn = (row: unknown[]) => row.map((cell) => String(valueIn(cell) ?? ''));
 
-function headed({ sheet, data }: Sheet, landmarks: string[]) {
+function headed({ sheet, data }: Sheet, expectedHeaders: string[]) {
   const first = Math.max(
     0,
     data.findIndex((row) => !textsIn(row).every(isBlank)),
   );
-  const { at, hasLandmark } = findHeader(data.slice(first, first + HEAD_ROWS).map(textsIn), landmarks);
+  const { at, hasLandmark } = findHeader(data.slice(first, first + HEAD_ROWS).map(textsIn), expectedHeaders);
   return { sheet, data, headerAt: first + at, hasLandmark };
 }
 
-function chosenSheet(name: string, sheets: Sheet[], { settings, landmarks, notice }: Reading) {
-  const all = sheets.map((sheet) => headed(sheet, landmarks));
+function chosenSheet(name: string, sheets: Sheet[], { settings, expectedHeaders, notice }: Reading) {
+  const all = sheets.map((sheet) => headed(sheet, expectedHeaders));
   if (settings.sheet !== undefined) {
     const asked = String(settings.sheet);
     const named = all.find(({ sheet }) => sameName(sheet, asked)) ?? all[Number(asked) - 1];
@@ -42,7 +42,7 @@ function chosenSheet(name: string, sheets: Sheet[], { settings, landmarks, notic
   const likely = all.filter(({ hasLandmark, data }) =>
     all.some((any) => any.hasLandmark) ? hasLandmark : data.length,
   );
-  const [first = headed({ sheet: '', data: [] }, landmarks), second] = likely;
+  const [first = headed({ sheet: '', data: [] }, expectedHeaders), second] = likely;
   if (second)
     notice(
       `${name}: reading the sheet ${quoted(first.sheet)}. For another, such as ${quoted(second.sheet)}, use --sheet.`,
@@ -51,7 +51,7 @@ function chosenSheet(name: string, sheets: Sheet[], { settings, landmarks, notic
 }
 
 export async function xlsxRelation(name: string, path: string, reading: Reading): Promise<Relation> {
-  const home = await reading.landing();
+  const home = await reading.scratch();
   const { data, headerAt } = chosenSheet(name, await sheetsOf(name, path), reading);
   const grid = new Grid(textsIn(data[headerAt] ?? []));
   const records = new Records(name, 'row');

@@ -1,5 +1,5 @@
 import { type ColumnType, isDecimal } from '../../model/types.ts';
-import type { ForeignColumn, Landing, Workspace } from '../../sql/engine.ts';
+import type { ForeignColumn, Scratch, Workspace } from '../../sql/engine.ts';
 import { cast, converted, nullOf, zoned } from '../../sql/expressions.ts';
 import { list, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
@@ -38,25 +38,25 @@ function fromCell(cell: Sql, type: ColumnType = 'text'): Sql {
   return converted(cell, 'text', type, 'UTC');
 }
 
-async function appended(home: Workspace, query: Sql, width: number, landing: Landing): Promise<Sql> {
+async function appended(home: Workspace, query: Sql, width: number, scratch: Scratch): Promise<Sql> {
   const { batches } = await home.query(query, { untrusted: true });
-  return sql`select * from ${await landing.append(width, batches)}`;
+  return sql`select * from ${await scratch.append(width, batches)}`;
 }
 
 /** Some of a relation's columns, in the embedded engine. No more than a batch of rows is in memory at a time. */
-export async function landed(relation: TableRelation, headers: number[], landing: Landing): Promise<TableRelation> {
+export async function landed(relation: TableRelation, headers: number[], scratch: Scratch): Promise<TableRelation> {
   const { home } = relation;
   const query = chosen(relation, headers);
   const columns = inCopy(relation, headers);
   const types = headers.map((header, at) => ({ name: `c${at}`, type: columns[header]?.type ?? 'text' }));
-  if (home.landing) {
-    const received = await landing.receive(home.landing, query, types);
-    return { ...relation, home: landing, columns, rows: sql`select * from ${received}` };
+  if (home.scratch) {
+    const received = await scratch.receive(home.scratch, query, types);
+    return { ...relation, home: scratch, columns, rows: sql`select * from ${received}` };
   }
   return {
     ...relation,
-    home: landing,
-    rows: await (home.send?.(query, types, landing) ?? appended(home, query, types.length, landing)),
+    home: scratch,
+    rows: await (home.send?.(query, types, scratch) ?? appended(home, query, types.length, scratch)),
     columns: columns.map((column) => ({
       ...column,
       read: (cell) => fromCell(cell, column.type),

@@ -2,7 +2,7 @@ import { RirekiError } from '../../model/errors.ts';
 import type { TextSettings } from '../../model/settings.ts';
 import type { ColumnType } from '../../model/types.ts';
 import { asText } from '../../sql/expressions.ts';
-import { list, more, raw, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { commaThen, list, raw, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { ColumnRequest, Delivery } from '../delivery.ts';
 
@@ -74,7 +74,7 @@ async function findKey(
   const texts = typed.columns.map(({ type }, at) => sql`${asText(fields[at] as Sql, type)} as ${fields[at] as Sql}`);
   const distinct = sql`(select distinct ${list(texts)} from (${typed.rows}) as typed) as sampled`;
   const filled = candidates.map((at) => sql`count(${fields[at] as Sql}) as ${fields[at] as Sql}`);
-  const counts = await oneRow(delivery.home, sql`select count(*) as total ${more(filled)} from ${distinct}`);
+  const counts = await oneRow(delivery.home, sql`select count(*) as total ${commaThen(filled)} from ${distinct}`);
   const whole = candidates.filter((at) => counts[`c${at}`] === counts.total);
   // A name or an amount that happens to be unique is a worse key than two ids.
   for (const pool of [whole.filter((at) => candidates.indexOf(at) < named), whole]) {

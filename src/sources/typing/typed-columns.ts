@@ -32,7 +32,7 @@ export function planned(relation: Relation, request: ColumnRequest, zone: string
   const value = from === 'text' ? withNullValues(columnValue(source), request) : columnValue(source);
   if (source.infers) return textOfColumn(request, source, zone);
   const conversion = conversionOf(value, from, request, zone);
-  if (relation.home.landing && (!conversion || isBetterParsed(from, request))) {
+  if (relation.home.scratch && (!conversion || isBetterParsed(from, request))) {
     return textOfColumn(request, isNumber(from) ? { ...source, isNumber: sql`true` } : source, zone);
   }
   if (conversion) return { request, source, conversion };

@@ -5,20 +5,20 @@ import type { TableSettings } from '../../model/settings.ts';
 import type { Delivery, Input } from '../../sources/delivery.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import type { ChangeLog } from '../../vault/cdc/index.ts';
-import { refusePastOpenEnd, refuseTooWide, suspicion } from '../../vault/load/checks.ts';
+import { guardMessage, refusePastOpenEnd, refuseTooWide } from '../../vault/load/checks.ts';
 import { overlapWarnings } from '../../vault/load/overlaps.ts';
 import { type Plan, planLoad } from '../../vault/load/plan.ts';
 import { warnings } from '../../vault/load/warnings.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
-import type { Ledger } from '../../vault/log/head.ts';
-import { type Change, refuseTakenNames } from '../../vault/operations/alter-tables.ts';
-import { Stored } from '../../vault/rules/reader.ts';
+import type { LogHead } from '../../vault/log/head.ts';
+import { refuseTakenNames, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
+import { VaultReader } from '../../vault/rules/reader.ts';
 import type { LoadOptions, Progress } from '../options.ts';
 import type { Session } from '../session.ts';
 import { type Selection, selectColumns, type Wanted } from './columns.ts';
 import { changeFor, changeNotices, withAppearances } from './definition.ts';
 import { refuseMissingColumns } from './missing-columns.ts';
-import type { Placing } from './timing.ts';
+import type { DeliveryTiming } from './timing.ts';
 
 export interface InputOptions extends LoadOptions {
   /** A stream's position or a high-water mark, for the log row. It is asked for once the rows have been read. */
@@ -41,21 +41,21 @@ export interface Attempt {
   settings: TableSettings;
   input: Input;
   options: InputOptions;
-  placing: Placing;
-  ledger: Ledger;
+  timing: DeliveryTiming;
+  logHead: LogHead;
   notices: string[];
   seconds(): number;
 }
 
 export interface Checked {
   plan: Plan;
-  change: Change;
+  change: SchemaChangePlan;
 }
 
 /** Types a delivery, plans its load, and refuses it if anything is wrong. Nothing is written. */
 export async function planned(attempt: Attempt, workspace: Workspace, delivery: Delivery): Promise<Checked> {
-  const { catalog, name, settings, placing, ledger, options, input } = attempt;
-  const { kind, isTimed } = placing;
+  const { catalog, name, settings, timing, logHead, options, input } = attempt;
+  const { kind, isTimed } = timing;
   const previous = catalog.find(name);
   const { headers } = delivery;
   const columns = columnsFor(settings, {
@@ -68,10 +68,10 @@ export async function planned(attempt: Attempt, workspace: Workspace, delivery: 
     selectColumns(workspace, delivery, wanted));
   const change = changeFor(attempt, selection, options.asOfSequence);
   refuseTooWide(change.next, workspace.dialect);
-  const asOf = isTimed ? undefined : (placing.asOf ?? delivery.snapshotTime ?? ledger.now);
+  const asOf = isTimed ? undefined : (timing.asOf ?? delivery.snapshotTime ?? logHead.now);
   options.onStep?.('comparing');
   const plan = await planLoad(workspace, {
-    stored: new Stored(change.next, { previous }),
+    stored: new VaultReader(change.next, { previous }),
     delivered: {
       ...selection,
       columns: selection.values,
@@ -80,13 +80,13 @@ export async function planned(attempt: Attempt, workspace: Workspace, delivery: 
       asOfSequence: options.asOfSequence,
       log: options.log,
     },
-    horizon: ledger,
+    horizon: logHead,
     hub: catalog.hub(change.next.hub),
-    endOfAsOf: placing.endOfAsOf ?? asOf,
+    endOfAsOf: timing.endOfAsOf ?? asOf,
   });
   refuseMissingColumns(plan, headers);
   refusePastOpenEnd(plan);
-  const doubt = options.force ? undefined : suspicion(plan, { undated: input.kind === 'file' && !placing.asOf });
+  const doubt = options.force ? undefined : guardMessage(plan, { undated: input.kind === 'file' && !timing.asOf });
   if (doubt) throw new RirekiError('guard', doubt);
   await refuseTakenNames(workspace, change, (physical) => catalog.ownerOf(physical));
   const notices = [...changeNotices(change), ...warnings(plan), ...(await overlapWarnings(workspace, plan))];

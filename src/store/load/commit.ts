@@ -29,14 +29,14 @@ export async function committed(
   { plan, change }: Checked,
   fingerprint?: string,
 ): Promise<LoadSummary> {
-  const { session, catalog, ledger, input, options } = attempt;
+  const { session, catalog, logHead, input, options } = attempt;
   const { delivered, counts } = plan;
   const { definition } = plan.stored;
   options.onStep?.('writing');
   // Its work table is filled first: an engine may read one that the open transaction made on only one thread.
   const derived = derivedPatches(turn, plan);
   const { unwritten } = await applyChange(turn, session.engine, catalog, change);
-  const [loadId, loadTime] = [ledger.lastLoadId + 1, timeAfter(plan.clock, ledger.lastLogged)];
+  const [loadId, loadTime] = [logHead.lastLoadId + 1, timeAfter(plan.clock, logHead.lastLogged)];
   const log = logging(definition, {
     action: 'load',
     load_id: loadId,
@@ -57,7 +57,7 @@ export async function committed(
     corrections: counts.corrections,
     changed_columns: JSON.stringify(counts.columns),
     rows_written: JSON.stringify(rowsWritten(plan)),
-    last_row_id: ledger.lastRowId + rowIdsNeeded(plan),
+    last_row_id: logHead.lastRowId + rowIdsNeeded(plan),
     source_position: (options.position ?? input.position)?.(),
     seconds: attempt.seconds(),
     bytes_billed: turn.billedWithCommit?.(),
@@ -66,7 +66,7 @@ export async function committed(
   const inserts = vaultInserts(
     plan,
     change.hubs.map(({ next }) => next),
-    { loadId, loadTime, source: input.name, lastRowId: ledger.lastRowId },
+    { loadId, loadTime, source: input.name, lastRowId: logHead.lastRowId },
   );
   await turn.commit({ vault: [...unwritten, ...inserts], log, derived });
   const billed = turn.bytesBilled && { bytesBilled: turn.bytesBilled() };

@@ -15,7 +15,7 @@ import { settingsFor } from './one.ts';
 import { about, isRefusal } from './outcomes.ts';
 
 /** What one call is to load. */
-export interface Feed {
+export interface LoadRequest {
   name: string;
   given: TableSettings;
   inputs: Input[];
@@ -47,11 +47,13 @@ function datingOf({ headers }: Delivery, column: string, settings: TableSettings
 }
 
 /** An input's dated copies. One that lacks a column which is only remembered is an ordinary delivery. */
-async function split(session: Session, feed: Feed, settings: TableSettings, input: Input, landing: Workspace) {
+async function split(session: Session, feed: LoadRequest, settings: TableSettings, input: Input, scratch: Workspace) {
   const column = String(asOfColumn(settings, feed.options));
   async function readIn(workspace: Workspace): Promise<Input[]> {
-    const landmarks = keyNames(settings).flatMap((key) => namesOf(settings, key));
-    const whole = await input.open(session.reading(workspace, { settings, landmarks, timezone: zoneOf(settings) }));
+    const expectedHeaders = keyNames(settings).flatMap((key) => namesOf(settings, key));
+    const whole = await input.open(
+      session.reading(workspace, { settings, expectedHeaders, timezone: zoneOf(settings) }),
+    );
     const dating = datingOf(whole, column, settings);
     if (dating) {
       const copies = await datedCopies(input, whole, dating);
@@ -61,7 +63,7 @@ async function split(session: Session, feed: Feed, settings: TableSettings, inpu
     if (!asOfColumn(feed.given, feed.options)) return [input];
     throw noSuchColumn(whole.headers, column, 'which is to give the as-of', `${IF_RENAMED}, or give --as-of.`);
   }
-  return input.filtered ? session.read(readIn) : readIn(landing);
+  return input.filtered ? session.read(readIn) : readIn(scratch);
 }
 
 /** Exports that overlap hold the same copy twice. */
@@ -74,17 +76,17 @@ async function distinct(copies: Input[]): Promise<Input[]> {
   return [...found.values()];
 }
 
-async function* loadDated(session: Session, feed: Feed): AsyncIterable<LoadOutcome> {
+async function* loadDated(session: Session, feed: LoadRequest): AsyncIterable<LoadOutcome> {
   const { name, given, inputs, options } = feed;
   // The rows outlive each load's turn, so they land apart from the target even if that is embedded.
-  const landing = await (await session.otherEngine(':memory:')).workspace();
+  const scratch = await (await session.otherEngine(':memory:')).workspace();
   try {
     const settings = await session.read(async (_, catalog) => settingsFor(catalog, name, given, options));
     const copies: Input[] = [];
     const refusals: Refusal[] = [];
     for (const input of inputs) {
       try {
-        copies.push(...(await split(session, feed, settings, input, landing)));
+        copies.push(...(await split(session, feed, settings, input, scratch)));
       } catch (cause) {
         const error = about(input, cause);
         if (!isRefusal(error)) throw error;
@@ -96,7 +98,7 @@ async function* loadDated(session: Session, feed: Feed): AsyncIterable<LoadOutco
     yield* refusals;
     yield* loadInputs(session, name, given, deliveries, options);
   } finally {
-    await landing.close();
+    await scratch.close();
     for (const input of inputs) await input.dispose?.();
   }
 }
@@ -105,7 +107,7 @@ async function* loadDated(session: Session, feed: Feed): AsyncIterable<LoadOutco
  * Loads the deliveries that some inputs hold: one each or, by an as-of column, one for each date. The usual load has no
  * such column, and must not pay a read of the catalog to learn that; so it starts, and is turned back if there is one.
  */
-export async function* loadFeed(session: Session, feed: Feed): AsyncIterable<LoadOutcome> {
+export async function* loadFeed(session: Session, feed: LoadRequest): AsyncIterable<LoadOutcome> {
   const { name, options } = feed;
   const given = options.asOfColumn === undefined ? feed.given : { ...feed.given, as_of: options.asOfColumn };
   if (options.asOfColumn !== undefined && !asOfColumn(given, options)) {

@@ -4,7 +4,7 @@ import type { TableSettings } from '../../model/settings.ts';
 import { type ColumnType, isDecimal, widened } from '../../model/types.ts';
 import type { Plan } from '../../vault/load/plan.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
-import type { Change } from '../../vault/operations/alter-tables.ts';
+import type { SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
 import type { Session } from '../session.ts';
 import type { Selection } from './columns.ts';
 import { checkLinksKept, hubsFor, linksFor } from './hubs.ts';
@@ -23,7 +23,7 @@ export function changeFor(
   { session, catalog, name, settings }: { session: Session; catalog: Catalog; name: string; settings: TableSettings },
   selection: Selection,
   asOfSequence?: string,
-): Change {
+): SchemaChangePlan {
   const previous = catalog.find(name);
   const { columns } = selection;
   const timeType = previous?.timeType ?? timeTypeOf(settings, { zoneAware: selection.hasZoneAwareTime });
@@ -49,7 +49,7 @@ export function changeFor(
 }
 
 /** Notes how early each column has now been delivered. */
-export function withAppearances(change: Change, { delivered, firstTime }: Plan): Change {
+export function withAppearances(change: SchemaChangePlan, { delivered, firstTime }: Plan): SchemaChangePlan {
   const columns = change.next.columns.map((column) => {
     const isEarlier = firstTime && delivered.columns.has(column.name) && (!column.since || firstTime < column.since);
     return isEarlier ? { ...column, since: firstTime } : column;
@@ -57,7 +57,7 @@ export function withAppearances(change: Change, { delivered, firstTime }: Plan):
   return { ...change, next: { ...change.next, columns } };
 }
 
-export function changeNotices({ previous, next }: Change): string[] {
+export function changeNotices({ previous, next }: SchemaChangePlan): string[] {
   return next.columns.flatMap(({ name, slot, role, type }) => {
     const old = previous?.columns.find((column) => column.slot === slot);
     if (!previous || role === 'archived') return [];

@@ -7,7 +7,7 @@ import { freeName, type Storable, VAULT_COLUMNS } from '../../model/names.ts';
 import { keyNames, referencesOf } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
-import type { Change } from '../../vault/operations/alter-tables.ts';
+import type { SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
 import { referenceOf } from '../../vault/schema/links.ts';
 import { hubName } from '../locks.ts';
 import type { Session } from '../session.ts';
@@ -84,7 +84,11 @@ function referredKey(
 }
 
 /** The table's own hub and those that it refers to, each wide enough for its keys. */
-export function hubsFor(session: Session, catalog: Catalog, definition: Omit<Definition, 'hubKey'>): Change['hubs'] {
+export function hubsFor(
+  session: Session,
+  catalog: Catalog,
+  definition: Omit<Definition, 'hubKey'>,
+): SchemaChangePlan['hubs'] {
   const hubs = new Map<string, HubDefinition>();
   function widen(name: string, key: Pick<Column, 'vaultName' | 'type'>[]): void {
     const hub = hubs.get(name) ?? catalog.hub(name);

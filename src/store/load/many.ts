@@ -6,7 +6,7 @@ import { earlierLoads } from '../../vault/log/head.ts';
 import type { Session } from '../session.ts';
 import { type InputOptions, loadInput, settingsFor } from './one.ts';
 import { about, isRefusal, skipped } from './outcomes.ts';
-import { canBeRecognised, type Placing, placingOf, sameAmong } from './timing.ts';
+import { canBeRecognised, type DeliveryTiming, sameAmong, timingOf } from './timing.ts';
 
 interface Queued {
   input: Input;
@@ -15,12 +15,12 @@ interface Queued {
 }
 
 /** Dated deliveries first, oldest first; the others stay in the order given. */
-function byAsOf({ placing: a }: { placing: Placing }, { placing: b }: { placing: Placing }): number {
+function byAsOf({ timing: a }: { timing: DeliveryTiming }, { timing: b }: { timing: DeliveryTiming }): number {
   if (a.asOf === b.asOf) return 0;
   return b.asOf === undefined || (a.asOf !== undefined && a.asOf < b.asOf) ? -1 : 1;
 }
 
-function rivalry(input: Input, rival: Input, { asOf }: Placing): RirekiError {
+function rivalry(input: Input, rival: Input, { asOf }: DeliveryTiming): RirekiError {
   const reason = asOf ? 'has the same as-of as' : 'has no date in its name, and nor has';
   return new RirekiError(
     'bad_input',
@@ -41,14 +41,14 @@ async function queued(
     const settings = settingsFor(catalog, name, given, options);
     const stored = catalog.find(name);
     const loads = stored ? await earlierLoads(workspace, stored) : [];
-    const placed = inputs.map((input) => ({ input, placing: placingOf(input, settings, options) })).sort(byAsOf);
-    return placed.map(({ input, placing }, at) => ({
+    const placed = inputs.map((input) => ({ input, timing: timingOf(input, settings, options) })).sort(byAsOf);
+    return placed.map(({ input, timing }, at) => ({
       input,
       async settle() {
-        const earlier = canBeRecognised(input, placing, options) && (await sameAmong(loads, input, placing));
-        if (stored && earlier) return skipped(session, stored, input, placing, earlier);
-        const rival = [placed[at - 1], placed[at + 1]].find((other) => other && other.placing.asOf === placing.asOf);
-        if (rival && placing.kind === 'extract') throw rivalry(input, rival.input, placing);
+        const earlier = canBeRecognised(input, timing, options) && (await sameAmong(loads, input, timing));
+        if (stored && earlier) return skipped(session, stored, input, timing, earlier);
+        const rival = [placed[at - 1], placed[at + 1]].find((other) => other && other.timing.asOf === timing.asOf);
+        if (rival && timing.kind === 'extract') throw rivalry(input, rival.input, timing);
         return undefined;
       },
     }));

@@ -9,14 +9,14 @@ import type { Turn, Workspace } from '../../sql/engine.ts';
 import { sql, text } from '../../sql/fragment.ts';
 import { sampleOf } from '../../vault/load/sample.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
-import { earlierLoads, isAsOf, readLedger } from '../../vault/log/head.ts';
+import { earlierLoads, isAsOf, readLogHead } from '../../vault/log/head.ts';
 import { lastPosition } from '../../vault/log/log.ts';
 import { settingsIn, writeTable } from '../locks.ts';
 import type { Session } from '../session.ts';
 import { type InputOptions, planned } from './check.ts';
 import { committed, summaryOf } from './commit.ts';
 import { about, skipped } from './outcomes.ts';
-import { canBeRecognised, type Placing, placingOf, sameAmong } from './timing.ts';
+import { canBeRecognised, type DeliveryTiming, sameAmong, timingOf } from './timing.ts';
 
 export type { InputOptions };
 
@@ -57,21 +57,21 @@ export async function loadInput(
     const stored = catalog.find(name);
     const goesOn = stored && options.delivery !== 'extract';
     const isPart = input.resumeFrom?.(goesOn ? await lastPosition(workspace, stored) : undefined);
-    const placing: Placing = options.selectChanges
+    const timing: DeliveryTiming = options.selectChanges
       ? { kind: 'changes', isTimed: true }
-      : placingOf(input, settings, options, isPart);
-    const ledger = await readLedger(workspace, stored);
-    const isNewest = placing.asOf !== undefined && placing.asOf > (ledger.lastAsOf ?? '');
-    if (stored && !isNewest && canBeRecognised(input, placing, options)) {
-      const isSame = placing.isTimed
+      : timingOf(input, settings, options, isPart);
+    const logHead = await readLogHead(workspace, stored);
+    const isNewest = timing.asOf !== undefined && timing.asOf > (logHead.lastAsOf ?? '');
+    if (stored && !isNewest && canBeRecognised(input, timing, options)) {
+      const isSame = timing.isTimed
         ? sql`fingerprint = ${text(String(await input.fingerprint?.()))}`
-        : isAsOf(placing.asOf);
-      const earlier = await sameAmong(await earlierLoads(workspace, stored, isSame), input, placing);
-      if (earlier) return skipped(session, stored, input, placing, earlier);
+        : isAsOf(timing.asOf);
+      const earlier = await sameAmong(await earlierLoads(workspace, stored, isSame), input, timing);
+      if (earlier) return skipped(session, stored, input, timing, earlier);
     }
-    const context = { session, catalog, name, settings, input, options, placing, ledger, notices, seconds };
-    const landmarks = keyNames(settings).flatMap((key) => namesOf(settings, key));
-    const reading = session.reading(workspace, { settings, landmarks, timezone: zoneOf(settings) });
+    const context = { session, catalog, name, settings, input, options, timing, logHead, notices, seconds };
+    const expectedHeaders = keyNames(settings).flatMap((key) => namesOf(settings, key));
+    const reading = session.reading(workspace, { settings, expectedHeaders, timezone: zoneOf(settings) });
     try {
       options.onStep?.('reading');
       const delivery = await input.open(reading);

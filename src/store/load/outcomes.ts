@@ -7,7 +7,7 @@ import type { Input } from '../../sources/delivery.ts';
 import type { EarlierLoad } from '../../vault/log/head.ts';
 import type { Signature } from '../../vault/log/log.ts';
 import type { Session } from '../session.ts';
-import type { Placing } from './timing.ts';
+import type { DeliveryTiming } from './timing.ts';
 
 /** A container's user may have no name. */
 function userName(): string | null {
@@ -44,7 +44,7 @@ export function skipped(
   session: Session,
   definition: Definition,
   input: Input,
-  placing: Placing,
+  timing: DeliveryTiming,
   earlier: EarlierLoad,
 ): LoadSummary {
   session.notice(`${input.name}: already loaded, as load ${earlier.loadId}; skipped. --reload takes it again.`);
@@ -54,8 +54,8 @@ export function skipped(
     status: 'skipped',
     loadId: null,
     loadTime: null,
-    delivery: placing.kind,
-    asOf: shownTime(definition, placing.asOf),
+    delivery: timing.kind,
+    asOf: shownTime(definition, timing.asOf),
     ...NOTHING,
     seconds: 0,
   };

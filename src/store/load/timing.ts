@@ -7,7 +7,7 @@ import type { EarlierLoad } from '../../vault/log/head.ts';
 import type { LoadOptions } from '../options.ts';
 
 /** What kind of delivery an input is, and where in time it belongs, as far as can be told before it is opened. */
-export interface Placing {
+export interface DeliveryTiming {
   kind: DeliveryKind;
   /** Its rows have their own positions. */
   isTimed: boolean;
@@ -17,7 +17,7 @@ export interface Placing {
   endOfAsOf?: Instant;
 }
 
-export function placingOf(input: Input, settings: TableSettings, options: LoadOptions, isPart = false): Placing {
+export function timingOf(input: Input, settings: TableSettings, options: LoadOptions, isPart = false): DeliveryTiming {
   const given = options.delivery ?? settings.delivery;
   if (!given && input.kind === 'objects') {
     throw new RirekiError(
@@ -36,7 +36,7 @@ export function placingOf(input: Input, settings: TableSettings, options: LoadOp
 }
 
 /** An undated extract is never taken for one that was loaded before: the table may have gone back to that state. */
-export function canBeRecognised(input: Input, { isTimed, asOf }: Placing, { reload }: LoadOptions): boolean {
+export function canBeRecognised(input: Input, { isTimed, asOf }: DeliveryTiming, { reload }: LoadOptions): boolean {
   return !reload && input.fingerprint !== undefined && (isTimed || asOf !== undefined);
 }
 
@@ -44,7 +44,7 @@ export function canBeRecognised(input: Input, { isTimed, asOf }: Placing, { relo
 export async function sameAmong(
   loads: EarlierLoad[],
   input: Input,
-  { asOf }: Placing,
+  { asOf }: DeliveryTiming,
 ): Promise<EarlierLoad | undefined> {
   const candidates = loads.filter((load) => load.asOf === asOf);
   const fingerprint = candidates.length ? await input.fingerprint?.() : undefined;

@@ -11,9 +11,9 @@ import type { Catalog } from '../../vault/log/catalog.ts';
 import { hubKeyParts, isErased } from '../../vault/operations/erase/digests.ts';
 import { type Erasing, eraseKey, hubRows, planErasure } from '../../vault/operations/erase/index.ts';
 import { mentions, strikingOut, struckOut } from '../../vault/operations/erase/mentions.ts';
-import type { Part } from '../../vault/schema/hash.ts';
+import type { KeyPart } from '../../vault/schema/hash.ts';
 import { storedHub, tablesReferringTo } from '../../vault/schema/hubs.ts';
-import { each } from '../../vault/schema/satellites.ts';
+import { aliased } from '../../vault/schema/satellites.ts';
 import { hubSpec } from '../../vault/schema/tables.ts';
 import { signed } from '../load/outcomes.ts';
 import { writeTable } from '../locks.ts';
@@ -24,7 +24,7 @@ import type { Session } from '../session.ts';
 function inHub(definition: Definition, hub: HubDefinition, key: KeyValue) {
   const parts = hubKeyParts(hub);
   const columns = keyOf(definition).map((column, at) => ({ ...column, type: required(hub.key[at], 'a key').type }));
-  const slots = each(columns, (column) => required(parts[columns.indexOf(column)], 'a key').value);
+  const slots = aliased(columns, (column) => required(parts[columns.indexOf(column)], 'a key').value);
   const where = sql`hash_key in (
     select hash_key from (select hash_key, ${list(slots)} from ${table(hubSpec(hub).name)} as hub) as keyed
     where ${hasKey({ ...definition, columns }, key)})`;
@@ -64,7 +64,7 @@ export async function erase(
     const isStored = Object.keys(erasure.rows).length > 0;
     const given = {
       rows: sql`(select 1 as one) as given`,
-      parts: cells.map((cell): Part => ({ value: literal(cell, 'text'), type: 'text' })),
+      parts: cells.map((cell): KeyPart => ({ value: literal(cell, 'text'), type: 'text' })),
     };
     if (!isStored && hub.erasures) {
       const query = sql`select 1 as one from ${given.rows} where ${isErased(hub, given.parts)}`;

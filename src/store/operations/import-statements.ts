@@ -21,11 +21,11 @@ import {
   statementsOf,
 } from '../../vault/operations/import/intervals.ts';
 import { hashOf } from '../../vault/schema/hash.ts';
-import { each, slot } from '../../vault/schema/satellites.ts';
+import { aliased, slot } from '../../vault/schema/satellites.ts';
 import { type Selection, selectColumns, type Wanted } from '../load/columns.ts';
 
 /** What only a stream of changes would have is not asked of a table of versions. */
-function lessWhatItLacks(settings: TableSettings, headers: string[]): TableSettings {
+function withoutStreamSettings(settings: TableSettings, headers: string[]): TableSettings {
   const has = (name?: string) => name !== undefined && findHeader(headers, name, { settings, known: [] }) !== undefined;
   return {
     ...settings,
@@ -55,7 +55,7 @@ function intervalsOf(
   ]);
   const zone = zoneOf(settings);
   const rows = sql`
-    select ${hashOf(parts)} as hash_key, ${list(each(fields, given))}, ${isPresent} as is_present,
+    select ${hashOf(parts)} as hash_key, ${list(aliased(fields, given))}, ${isPresent} as is_present,
       ${toInstant(from.value, from.type, zone)} as valid_from,
       case when ${converted(to.value, to.type, 'timestamp', 'UTC')} < ${instant(FAR_FUTURE)}
         then ${toInstant(to.value, to.type, zone)} end as valid_to
@@ -79,7 +79,7 @@ export async function importedChanges(
   wanted: Wanted,
   { hub, repair, gap }: Importing,
 ): Promise<{ selection: Selection; counts: ImportCounts }> {
-  const settings = lessWhatItLacks(wanted.settings, delivery.headers);
+  const settings = withoutStreamSettings(wanted.settings, delivery.headers);
   const selection = await selectColumns(workspace, delivery, { ...wanted, settings, kind: 'partial' });
   const intervals = examined(workspace, intervalsOf(settings, selection, delivery, hub), gap);
   const counts = await countIntervals(workspace, intervals);

@@ -5,7 +5,7 @@ import { ourColumn } from '../../queries/report.ts';
 import { identifier, list, sql } from '../../sql/fragment.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { type Pit, pitSpec } from '../../vault/pit/layout.ts';
-import { outlineOf, tablesOfHub } from '../../vault/pit/plan.ts';
+import { planPit, tablesOfHub } from '../../vault/pit/plan.ts';
 import { refreshPit } from '../../vault/pit/refresh.ts';
 import { pitRows, snapshotRows } from '../../vault/pit/rows.ts';
 import type { KnownOptions } from '../options.ts';
@@ -67,7 +67,7 @@ export function storePits(session: Session): StorePits {
         const { workspace, catalog } = asking;
         const settings = settingsOfPit(pitsIn(session, catalog), name);
         const knownAt = await momentOf(asking, tablesOfHub(catalog, settings.hub), options);
-        const { pit, definitions, times } = await outlineOf(workspace, catalog, name, settings, knownAt);
+        const { pit, definitions, times } = await planPit(workspace, catalog, name, settings, knownAt);
         const columns = pitSpec(pit).columns.map((column, at) => ourColumn(column.name, column.type, `c${at}`));
         const rows = pitRows(pit, definitions, { snapshots: sql`(${snapshotRows(times)})` });
         return {

@@ -4,13 +4,13 @@ import type { Problem, Verification } from '../../model/operations.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { Input } from '../../sources/delivery.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { holdTables } from '../../vault/commit/locks.ts';
+import { withLocks } from '../../vault/commit/locks.ts';
 import { staged } from '../../vault/load/stage.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { withoutErased } from '../../vault/operations/erase/digests.ts';
 import { extractCheck } from '../../vault/operations/verify/derived.ts';
 import { keyProblems, problemsOf } from '../../vault/operations/verify/index.ts';
-import { Stored } from '../../vault/rules/reader.ts';
+import { VaultReader } from '../../vault/rules/reader.ts';
 import { selectColumns } from '../load/columns.ts';
 import { inputOf } from '../load/inputs.ts';
 import { IF_RENAMED_OR_GONE, noSuchColumn } from '../load/missing-columns.ts';
@@ -33,8 +33,8 @@ async function differences(
   { input, given }: Extract,
 ): Promise<Problem[]> {
   const settings = settingsIn(catalog, previous.name, given);
-  const landmarks = keyOf(previous).flatMap(({ name }) => namesOf(settings, name));
-  const reading = session.reading(workspace, { settings, landmarks, timezone: previous.timezone });
+  const expectedHeaders = keyOf(previous).flatMap(({ name }) => namesOf(settings, name));
+  const reading = session.reading(workspace, { settings, expectedHeaders, timezone: previous.timezone });
   try {
     const delivery = await input.open(reading);
     const wanted = { table: previous.name, settings, kind: 'extract' as const, previous, columns: previous.columns };
@@ -45,7 +45,12 @@ async function differences(
     }
     const wider = { ...previous, settings, columns: selection.columns };
     const statements = staged(wider, { ...selection, columns: selection.values, kind: 'extract' });
-    const { rows } = withoutErased(workspace, new Stored(wider, { previous }), catalog.hub(previous.hub), statements);
+    const { rows } = withoutErased(
+      workspace,
+      new VaultReader(wider, { previous }),
+      catalog.hub(previous.hub),
+      statements,
+    );
     return await keyProblems(workspace, wider, [extractCheck(previous, wider, rows, input.name)]);
   } catch (error) {
     throw about(input, error);
@@ -69,7 +74,7 @@ async function verifyTable(
   const problems = await session.read(check);
   if (session.engine.capabilities.snapshots || problems.every(({ check }) => check === 'against')) return problems;
   // A load may have been half-way. Only now is it worth making loads wait.
-  return holdTables(session.engine, { locks: [hub] }, check);
+  return withLocks(session.engine, { locks: [hub] }, check);
 }
 
 /** Checks one table, or with no name, all. */

@@ -7,7 +7,7 @@ import type { Session } from '../session.ts';
 import type { Batch, ShownColumn } from './output/batch.ts';
 
 /** Where and why a read is being planned. */
-export interface Asking {
+export interface ReadContext {
   session: Session;
   workspace: Workspace;
   catalog: Catalog;
@@ -23,19 +23,19 @@ export interface UsersQuery {
   zone: string;
 }
 
-export type Answer = Report | UsersQuery;
-export type Ask = (asking: Asking) => Answer | Promise<Answer>;
+export type ReadPlan = Report | UsersQuery;
+export type Ask = (asking: ReadContext) => ReadPlan | Promise<ReadPlan>;
 
-export function isReport(answer: Answer): answer is Report {
+export function isReport(answer: ReadPlan): answer is Report {
   return 'rows' in answer;
 }
 
-export function sqlOf(answer: Answer): Sql {
+export function sqlOf(answer: ReadPlan): Sql {
   return isReport(answer) ? queryOf(answer) : answer.query;
 }
 
 /** An `Asking`, and what ends it. */
-export function startAsking(place: Omit<Asking, 'defer'>): Asking & { end(): Promise<void> } {
+export function openReadContext(place: Omit<ReadContext, 'defer'>): ReadContext & { end(): Promise<void> } {
   const deferred: (() => Promise<unknown> | undefined)[] = [];
   return {
     ...place,
@@ -57,12 +57,12 @@ export async function* batchesOfResult(result: Result, columns?: ShownColumn[]):
   if (isEmpty) yield { columns, rows: [] };
 }
 
-function tellGaps({ session }: Asking, { gaps = [] }: Report, counts: number[]): void {
+function tellGaps({ session }: ReadContext, { gaps = [] }: Report, counts: number[]): void {
   for (const [at, gap] of gaps.entries()) if (counts[at]) session.notice(gap.notice(counts[at]));
 }
 
 /** The answer's rows, with zone-aware times still in UTC. Gaps are counted as the rows go by. */
-export async function* batchesOf(asking: Asking, answer: Answer): AsyncIterable<Batch> {
+export async function* batchesOf(asking: ReadContext, answer: ReadPlan): AsyncIterable<Batch> {
   if (!isReport(answer)) return yield* batchesOfResult(await asking.workspace.query(answer.query, { untrusted: true }));
   const flags = (answer.gaps ?? []).map(({ flag }) => ({ name: `rireki_${flag}`, slot: flag }));
   const result = await asking.workspace.query(queryOf({ ...answer, columns: [...answer.columns, ...flags] }));
@@ -83,7 +83,7 @@ export async function* batchesOf(asking: Asking, answer: Answer): AsyncIterable<
  * Counts the rows that the engine wrote by itself, whose columns are `names`, and tells of the gaps among them. Blank
  * rows in what was written are cheaper to count than the query is to run again.
  */
-export async function countWritten(asking: Asking, report: Report, written: Sql, names: Sql[]): Promise<number> {
+export async function countWritten(asking: ReadContext, report: Report, written: Sql, names: Sql[]): Promise<number> {
   const { workspace } = asking;
   const count = (rows: Sql, condition: Sql) => sql`(select count(*) from ${rows} as rireki_rows where ${condition})`;
   async function counted(counts: Sql[]): Promise<number[]> {

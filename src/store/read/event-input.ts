@@ -10,7 +10,7 @@ import { identifier, list, type Sql, sql } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
 import { inputOf } from '../load/inputs.ts';
 import type { Source } from '../options.ts';
-import type { Asking } from './context.ts';
+import type { ReadContext } from './context.ts';
 import { passedColumns, selecting, typedColumns } from './in-database.ts';
 import type { EventOptions } from './options.ts';
 
@@ -38,7 +38,7 @@ export interface Events {
 interface Opening {
   options: EventOptions;
   /** Names that the events should have among their columns. */
-  landmarks: string[];
+  expectedHeaders: string[];
   zone: string;
 }
 
@@ -65,12 +65,16 @@ function noEvents(name: string): Events {
 }
 
 /** Events from a file, from objects or from another database: typed as a load would, and brought to the target. */
-async function deliveredEvents(asking: Asking, source: Source, { options, landmarks, zone }: Opening): Promise<Events> {
+async function deliveredEvents(
+  asking: ReadContext,
+  source: Source,
+  { options, expectedHeaders, zone }: Opening,
+): Promise<Events> {
   const { session, workspace } = asking;
   const { settings = {}, sourceDb } = options;
   const input = await inputOf(session, source, { sourceDb });
   asking.defer(() => input.dispose?.());
-  const reading = session.reading(workspace, { settings, landmarks, timezone: zone });
+  const reading = session.reading(workspace, { settings, expectedHeaders, timezone: zone });
   asking.defer(reading.close);
   const delivery = await input.open(reading);
   const { headers } = delivery;
@@ -113,7 +117,7 @@ async function deliveredEvents(asking: Asking, source: Source, { options, landma
 }
 
 /** Events in the target database are read where they are, with their own types, so that the query runs anywhere. */
-async function residentEvents(asking: Asking, source: string, opening: Opening): Promise<Events> {
+async function residentEvents(asking: ReadContext, source: string, opening: Opening): Promise<Events> {
   const { workspace, purpose } = asking;
   const written = source.slice(source.indexOf(':') + 1);
   const relation = await tableRelation(
@@ -142,7 +146,7 @@ async function residentEvents(asking: Asking, source: string, opening: Opening):
   return { name: relation.name, headers: relation.columns.map(({ name }) => name), select };
 }
 
-export function openEvents(asking: Asking, source: Source, opening: Opening): Promise<Events> {
+export function openEvents(asking: ReadContext, source: Source, opening: Opening): Promise<Events> {
   const isResident = typeof source === 'string' && /^(table|query):/.test(source) && !opening.options.sourceDb;
   return isResident ? residentEvents(asking, source, opening) : deliveredEvents(asking, source, opening);
 }

@@ -8,11 +8,11 @@ import { subjectOf } from '../../queries/keys.ts';
 import { Pairing } from '../../queries/pairs.ts';
 import { rate, UNIT_SECONDS } from '../../queries/rate.ts';
 import type { Report } from '../../queries/report.ts';
-import type { Known } from '../../queries/stretches.ts';
+import type { TableAsKnown } from '../../queries/stretches.ts';
 import type { Sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Source } from '../options.ts';
-import type { Asking } from './context.ts';
+import type { ReadContext } from './context.ts';
 import { type Events, headerOf, type Need, openEvents, type Selection } from './event-input.ts';
 import { derivedOnce, momentOf, optionalTime, zoneOf } from './known-at.ts';
 import type { EventOptions, JoinOptions, RateOptions } from './options.ts';
@@ -45,7 +45,7 @@ function pairsOf(selection: Selection, needs: KeyNeed[]): Lookup['on'] {
 }
 
 /** An as-of join sorts every event, which pays only where many of them meet keys with many versions. */
-async function prefersAsOf({ workspace }: Asking, events: Sql, lookup: Lookup): Promise<boolean> {
+async function prefersAsOf({ workspace }: ReadContext, events: Sql, lookup: Lookup): Promise<boolean> {
   if (!workspace.dialect.hasAsOfJoin || !lookup.time) return false;
   const cost = await oneRow(workspace, rangeJoinCost(events, { ...lookup, knownAt: undefined }));
   return Number(cost.pairs) > Number(cost.events) * BUSY_KEY_VERSIONS;
@@ -65,14 +65,19 @@ function checkJoin(tables: Definition[], { time, effective, from, to }: JoinOpti
   }
 }
 
-export async function askJoin(asking: Asking, source: Source, names: string[], options: JoinOptions): Promise<Report> {
+export async function askJoin(
+  asking: ReadContext,
+  source: Source,
+  names: string[],
+  options: JoinOptions,
+): Promise<Report> {
   const tables = names.map((name) => asking.catalog.table(name));
   checkJoin(tables, options);
   const zone = zoneOf(asking, tables);
   const [window, pairing] = [windowOf(options, zone), new Pairing(options.on)];
   const knownAt = await momentOf(asking, tables, options);
-  const landmarks = listOf(options.time ?? options.effective);
-  const events = await openEvents(asking, source, { options, landmarks, zone });
+  const expectedHeaders = listOf(options.time ?? options.effective);
+  const events = await openEvents(asking, source, { options, expectedHeaders, zone });
   const timeNeeds = listOf(options.time).map((name) => timeNeed(events, name, '--time'));
   const dayNeeds = listOf(options.effective).map((name) => timeNeed(events, name, '--effective'));
   const joins = tables.map((definition) => {
@@ -93,14 +98,19 @@ export async function askJoin(asking: Asking, source: Source, names: string[], o
   return join(rows, selection.shown, joined, zone);
 }
 
-export async function askRate(asking: Asking, source: Source, known: Known, options: RateOptions): Promise<Report> {
+export async function askRate(
+  asking: ReadContext,
+  source: Source,
+  known: TableAsKnown,
+  options: RateOptions,
+): Promise<Report> {
   const { definition } = known;
   const { per = 'hour', extendFirst } = options;
   if (!Object.hasOwn(UNIT_SECONDS, per)) throw new RirekiError('usage', `--per ${per}: choose minute, hour or day.`);
   if (options.time === undefined) throw new RirekiError('usage', "Name the events' time column with --time.");
   const zone = definition.timezone;
   const [window, pairing] = [windowOf(options, zone), new Pairing(options.on)];
-  const events = await openEvents(asking, source, { options, landmarks: [options.time], zone });
+  const events = await openEvents(asking, source, { options, expectedHeaders: [options.time], zone });
   const time = timeNeed(events, options.time, '--time');
   const needs = keyNeeds(events, definition, keyOf(definition), pairing);
   pairing.refuseUnused(keyOf(definition));

@@ -5,7 +5,7 @@ import type { Report } from '../../queries/report.ts';
 import { literal } from '../../sql/expressions.ts';
 import { raw, type Sql, sql } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
-import { type Asking, batchesOf } from './context.ts';
+import { batchesOf, type ReadContext } from './context.ts';
 import { type Batch, type ShownColumn, shownIn } from './output/batch.ts';
 
 /** Some rows of a read. */
@@ -27,12 +27,12 @@ interface PageOptions extends Slice {
 /** Fewer keys than this are derived in no time. */
 const FEW_KEYS = 10_000;
 
-export function shownBatches(asking: Asking, report: Report): AsyncIterable<Batch> {
+export function shownBatches(asking: ReadContext, report: Report): AsyncIterable<Batch> {
   return shownIn(report.zone, batchesOf(asking, report));
 }
 
 /** For small reports. */
-export async function wholeOf(asking: Asking, report: Report): Promise<Batch> {
+export async function wholeOf(asking: ReadContext, report: Report): Promise<Batch> {
   let columns: ShownColumn[] = [];
   const rows: Cell[][][] = [];
   for await (const batch of shownBatches(asking, report)) {
@@ -42,7 +42,7 @@ export async function wholeOf(asking: Asking, report: Report): Promise<Batch> {
   return { columns, rows: rows.flat() };
 }
 
-export async function pageOf(asking: Asking, report: Report, options: PageOptions): Promise<Page> {
+export async function pageOf(asking: ReadContext, report: Report, options: PageOptions): Promise<Page> {
   const { offset, size, isCostly } = options;
   const tallies = { total: sql`true`, ...options.tallies };
   const width = report.columns.length;
@@ -69,7 +69,7 @@ export async function pageOf(asking: Asking, report: Report, options: PageOption
  * it is known now, and only suggests where to cut. None if the table is small, or those keys do not fill the page.
  */
 export async function leadingPage(
-  asking: Asking,
+  asking: ReadContext,
   { today, among, firstKey }: { today: Report; among(keys: Sql): Report; firstKey: Column },
   slice: Slice,
 ): Promise<Page | undefined> {

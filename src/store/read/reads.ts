@@ -10,7 +10,7 @@ import type { Report } from '../../queries/report.ts';
 import { restated } from '../../queries/restated.ts';
 import { show } from '../../queries/show.ts';
 import { strandsOf } from '../../queries/strands.ts';
-import type { Known } from '../../queries/stretches.ts';
+import type { TableAsKnown } from '../../queries/stretches.ts';
 import { timeline } from '../../queries/timeline.ts';
 import { sql, table, text } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
@@ -18,7 +18,7 @@ import { bare } from '../../sql/users-sql.ts';
 import { LOG, logOf, timeOfLoad } from '../../vault/log/log.ts';
 import type { KnownOptions, Source } from '../options.ts';
 import type { Session } from '../session.ts';
-import type { Asking, UsersQuery } from './context.ts';
+import type { ReadContext, UsersQuery } from './context.ts';
 import { askJoin, askRate } from './join-rate.ts';
 import { derivedOnce, keeping, knownTable, momentOf, optionalTime, zoneOf } from './known-at.ts';
 import type {
@@ -60,13 +60,13 @@ export interface StoreReads {
   execute(statement: string): Promise<Rows>;
 }
 
-function askHistory(known: Known, asking: Asking, { key, beliefs, statements }: HistoryOptions): Report {
+function askHistory(known: TableAsKnown, asking: ReadContext, { key, beliefs, statements }: HistoryOptions): Report {
   if (beliefs && statements) throw new RirekiError('usage', 'Give --beliefs or --statements, not both.');
   if (beliefs) return beliefHistory(known, key, keeping(asking));
   return (statements ? statementHistory : history)(known, key);
 }
 
-async function askRestated(known: Known, asking: Asking, options: RestatedOptions): Promise<Report> {
+async function askRestated(known: TableAsKnown, asking: ReadContext, options: RestatedOptions): Promise<Report> {
   const { workspace } = asking;
   const { since, sinceLoad } = options;
   const { definition, knownAt } = known;
@@ -82,7 +82,7 @@ async function askRestated(known: Known, asking: Asking, options: RestatedOption
 export function tableReads(session: Session, name: string): TableReads {
   const read = (
     options: KnownOptions,
-    plan: (known: Known, zone: string, asking: Asking) => Report | Promise<Report>,
+    plan: (known: TableAsKnown, zone: string, asking: ReadContext) => Report | Promise<Report>,
   ) =>
     rowsOf(session, async (asking) => {
       const known = await knownTable(asking, name, options);
@@ -104,7 +104,7 @@ export function tableReads(session: Session, name: string): TableReads {
   };
 }
 
-async function askTimeline(asking: Asking, labels: string[], options: TimelineOptions): Promise<Report> {
+async function askTimeline(asking: ReadContext, labels: string[], options: TimelineOptions): Promise<Report> {
   const strands = strandsOf(asking.catalog, labels, new Pairing(options.on));
   const tables = strands.map(({ definition }) => definition);
   const knownAt = await momentOf(asking, tables, options);
@@ -113,7 +113,7 @@ async function askTimeline(asking: Asking, labels: string[], options: TimelineOp
   throw new RirekiError('usage', 'A timeline merges two tables or more. For one, use history.');
 }
 
-async function askLog(asking: Asking, options: KnownOptions, where = sql`true`): Promise<Report> {
+async function askLog(asking: ReadContext, options: KnownOptions, where = sql`true`): Promise<Report> {
   const { exists, tables } = asking.catalog;
   const timezone = zoneOf(asking, tables);
   const isZoneless = tables.every((one) => one.timeType === 'timestamp' && one.timezone === timezone);
@@ -123,7 +123,7 @@ async function askLog(asking: Asking, options: KnownOptions, where = sql`true`):
 }
 
 /** A dropped table keeps its log until it starts over. */
-async function askTableLog(asking: Asking, name: string, options: KnownOptions): Promise<Report> {
+async function askTableLog(asking: ReadContext, name: string, options: KnownOptions): Promise<Report> {
   const { catalog } = asking;
   if (!catalog.find(name) && catalog.revisionOf('table', name))
     return askLog(asking, options, sql`table_name = ${text(name)}`);
@@ -131,7 +131,7 @@ async function askTableLog(asking: Asking, name: string, options: KnownOptions):
   return log(logOf(definition), definition, knownAt);
 }
 
-async function askSql(asking: Asking, query: string, options: KnownOptions): Promise<UsersQuery> {
+async function askSql(asking: ReadContext, query: string, options: KnownOptions): Promise<UsersQuery> {
   const named = tablesNamedIn(query, asking.catalog.tables);
   const zone = zoneOf(asking, named.length ? named : asking.catalog.tables);
   if (!named.length && (options.knownAt ?? options.afterLoad) !== undefined) {

@@ -4,7 +4,7 @@ import { createGzip } from 'node:zlib';
 import { RirekiError } from '../../model/errors.ts';
 import type { Result } from '../../sql/engine.ts';
 import type { Session } from '../session.ts';
-import { type Ask, type Asking, batchesOf, batchesOfResult, sqlOf, startAsking } from './context.ts';
+import { type Ask, batchesOf, batchesOfResult, openReadContext, type ReadContext, sqlOf } from './context.ts';
 import { type Batch, shownIn } from './output/batch.ts';
 import { encoded, formatOf, GZIP, type OutputFormat, replaceFile, type StreamFormat } from './output/file.ts';
 import { writeInto } from './output/into.ts';
@@ -73,9 +73,9 @@ function rowsFrom(session: Session, { batches, sql, into, toParquet }: Origin): 
 
 /** The rows of a read that `ask` plans, afresh for each use. */
 export function rowsOf(session: Session, ask: Ask): Rows {
-  async function open(purpose: Asking['purpose']) {
+  async function open(purpose: ReadContext['purpose']) {
     const { workspace, catalog, close } = await session.openReader();
-    const asking = startAsking({ session, workspace, catalog, purpose });
+    const asking = openReadContext({ session, workspace, catalog, purpose });
     asking.defer(close);
     return asking;
   }

@@ -9,7 +9,7 @@ import { earlierLoads } from '../../vault/log/head.ts';
 import type { InputOptions } from '../load/one.ts';
 import { skipped } from '../load/outcomes.ts';
 import type { Session } from '../session.ts';
-import { loadEvents, settleRejects, targetOf, withLanding } from './load-events.ts';
+import { loadEvents, settleRejects, targetOf, withScratch } from './load-events.ts';
 
 /** Takes in a file of Debezium events. */
 export async function loadEventFile(
@@ -37,8 +37,8 @@ export async function loadEventFile(
   if (stored && earlier) return skipped(session, stored, input, { kind: 'changes', isTimed: true }, earlier);
 
   options.onStep?.('reading');
-  const summary = await withLanding(session, async (landing) => {
-    const changes = await changesOf(await debeziumFile(file, landing, target.settings.encoding), target, input.name);
+  const summary = await withScratch(session, async (scratch) => {
+    const changes = await changesOf(await debeziumFile(file, scratch, target.settings.encoding), target, input.name);
     await fingerprint;
     await file.confirmUnchanged();
     const load = { target, given, changes, fingerprint: () => fingerprint };

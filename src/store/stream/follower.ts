@@ -9,7 +9,7 @@ import type { Backlog, Batch, Stream } from '../../sources/cdc/events/stream.ts'
 import { lastPosition } from '../../vault/log/log.ts';
 import { settingsFor } from '../load/one.ts';
 import type { Session } from '../session.ts';
-import { loadEvents, settleRejects, targetOf, withLanding } from './load-events.ts';
+import { loadEvents, settleRejects, targetOf, withScratch } from './load-events.ts';
 import { openStream } from './sources.ts';
 
 export interface FollowedLoad extends LoadSummary {
@@ -91,10 +91,10 @@ export class Follower {
 
   /** Reads a batch and stores it. Call `acknowledge` next; after a failure, `close`. */
   step(size: number): Promise<Step> {
-    return withLanding(this.session, async (landing) => {
+    return withScratch(this.session, async (scratch) => {
       this.stream ??= await this.open();
       const { stream } = this;
-      const batch = await stream.read(landing, size);
+      const batch = await stream.read(scratch, size);
       try {
         const state = batch.events && (await this.state());
         if (state && state.position !== this.position) {

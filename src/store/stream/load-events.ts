@@ -10,10 +10,10 @@ import { refusalOf } from '../../sources/cdc/events/rejects.ts';
 import { deliveryOf } from '../../sources/cdc/events/relation.ts';
 import type { Target } from '../../sources/cdc/events/target.ts';
 import type { Input } from '../../sources/delivery.ts';
-import type { Landing } from '../../sql/engine.ts';
+import type { Scratch } from '../../sql/engine.ts';
 import { nothing } from '../../sql/fragment.ts';
 import { placedTruncation, type Truncation } from '../../vault/cdc/truncations.ts';
-import { Stored } from '../../vault/rules/reader.ts';
+import { VaultReader } from '../../vault/rules/reader.ts';
 import { type InputOptions, loadInput } from '../load/one.ts';
 import type { Session } from '../session.ts';
 
@@ -33,9 +33,9 @@ export function targetOf(name: string, given: TableSettings, stored: Definition 
 }
 
 /** Events are decoded apart from the history's database, which stays free meanwhile. */
-export async function withLanding<T>(session: Session, work: (landing: Landing) => Promise<T>): Promise<T> {
+export async function withScratch<T>(session: Session, work: (scratch: Scratch) => Promise<T>): Promise<T> {
   const workspace = await (await session.otherEngine(':memory:')).workspace();
-  return work(required(workspace.landing, 'an embedded engine')).finally(() => workspace.close());
+  return work(required(workspace.scratch, 'an embedded engine')).finally(() => workspace.close());
 }
 
 /** Refuses unreadable events, or sets them aside. That comes before the load, so that a crash loses none. */
@@ -64,7 +64,7 @@ async function newTruncations(session: Session, { target, changes }: EventLoad):
     for (const { time, sequence } of changes.truncations) {
       const previous = sequence === null ? undefined : placed.at(-1)?.time;
       const own = { time: previous && previous > time ? previous : time, sequence };
-      const found = definition ? await placedTruncation(workspace, new Stored(definition), own) : own;
+      const found = definition ? await placedTruncation(workspace, new VaultReader(definition), own) : own;
       if (found) placed.push(found);
     }
     return placed;

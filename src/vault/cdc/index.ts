@@ -1,6 +1,6 @@
 import type { Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
-import type { Stored } from '../rules/reader.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { acrossKeyChanges } from './key-changes.ts';
 import { inLogOrder } from './retime.ts';
 import { type Truncation, withOverrunsDeleted } from './truncations.ts';
@@ -18,7 +18,7 @@ export interface ChangeLog {
 /** Staged changes as the log means them, and how many took another time for that. */
 export async function asLogged(
   workspace: Workspace,
-  stored: Stored,
+  stored: VaultReader,
   rows: Sql,
   log?: ChangeLog,
 ): Promise<{ rows: Sql; retimed: number }> {

@@ -1,15 +1,15 @@
 import { required } from '../../model/errors.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { nullOf } from '../../sql/expressions.ts';
-import { anyOf, list, more, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { anyOf, commaThen, list, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { isPlaceholder, withPlaceholders } from '../rules/placeholders.ts';
-import type { Stored } from '../rules/reader.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { hashKey } from '../schema/hash.ts';
-import { each, type Field, fieldsOf, keySlots, satellitesOf, slot } from '../schema/satellites.ts';
+import { aliased, fieldsOf, keySlots, type SatelliteColumn, satellitesOf, slot } from '../schema/satellites.ts';
 
 /** Rows with a placeholder that share their log position with the deletion of another key, their `old_key`. */
-function moves(stored: Stored, incoming: Sql, fields: Field[]): Sql {
+function moves(stored: VaultReader, incoming: Sql, fields: SatelliteColumn[]): Sql {
   const arrivals = sql`select * from ${incoming} as incoming where ${anyOf(fields.map((field) => isPlaceholder(field)))}`;
   const isThere = sql`source_sequence in (select source_sequence from (${arrivals}) as arrivals)`;
   const statements = [incoming, sql`(${stored.tracking(sql`${isThere} and ${stored.standingFor(undefined)}`)})`];
@@ -35,8 +35,8 @@ async function longestChain(workspace: Workspace, moved: Sql): Promise<number> {
 
 /** For each move, the value that its old key was last given. `known` is this query's result for the move before. */
 function inherited(
-  stored: Stored,
-  field: Field,
+  stored: VaultReader,
+  field: SatelliteColumn,
   { incoming, moved, known }: { incoming: Sql; moved: Sql; known?: Sql },
 ): Sql {
   const satellite = satellitesOf(stored.definition).find(({ fields }) => fields.some((own) => own.slot === field.slot));
@@ -64,7 +64,7 @@ function inherited(
  * An update that changes a key deletes one row and creates another, whose placeholders stand for the old key's values.
  * A key's versions are derived from its own statements alone, so these are filled in as they are loaded.
  */
-export async function acrossKeyChanges(workspace: Workspace, stored: Stored, rows: Sql): Promise<Sql> {
+export async function acrossKeyChanges(workspace: Workspace, stored: VaultReader, rows: Sql): Promise<Sql> {
   const { definition } = stored;
   const all = fieldsOf(satellitesOf(definition));
   const fields = withPlaceholders(definition, all);
@@ -85,13 +85,13 @@ export async function acrossKeyChanges(workspace: Workspace, stored: Stored, row
     return sql` left join ${required(known, 'values')} as ${alias}
       on ${alias}.hash_key = incoming.hash_key and ${alias}.source_sequence = incoming.source_sequence`;
   });
-  const value = (field: Field) =>
+  const value = (field: SatelliteColumn) =>
     fields.includes(field)
       ? sql`case when ${isPlaceholder(field, 'incoming.')} and ${slot(field, 'old_')}.hash_key is not null
           then ${slot(field, 'old_')}.${slot(field)} else ${slot(field, 'incoming.')} end`
       : slot(field, 'incoming.');
   return sql`
     select ${list(keySlots(definition))}, incoming.inscription_time, incoming.source_sequence, is_present, source_time,
-      written_time ${more(each(all, value))}
+      written_time ${commaThen(aliased(all, value))}
     from ${incoming} as incoming ${list(joins, '')}`;
 }

@@ -3,12 +3,12 @@ import { type Instant, instantOf } from '../../model/time.ts';
 import type { Cell } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { asText, countIf, instant, literal, nullOf } from '../../sql/expressions.ts';
-import { allOf, list, more, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { allOf, commaThen, list, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import { soFar } from '../../sql/windows.ts';
-import type { Stored } from '../rules/reader.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { hashKey } from '../schema/hash.ts';
-import { each, fieldsOf, keySlots, satellitesOf, slot } from '../schema/satellites.ts';
+import { aliased, fieldsOf, keySlots, satellitesOf, slot } from '../schema/satellites.ts';
 
 /** A place in a database's change log, and the time that goes with it. */
 export interface LogPosition {
@@ -33,7 +33,7 @@ export function positionOf(definition: Definition, { time, sequence }: LogPositi
   return sql`select ${instant(time)} as inscription_time, ${literal(sequence, sequenceTypeOf(definition))} as source_sequence`;
 }
 
-export async function scopeOf(workspace: Workspace, stored: Stored, positions: Sql): Promise<Scope> {
+export async function scopeOf(workspace: Workspace, stored: VaultReader, positions: Sql): Promise<Scope> {
   const type = sequenceTypeOf(stored.definition);
   const rows = await allRows(
     workspace,
@@ -57,12 +57,12 @@ export async function scopeOf(workspace: Workspace, stored: Stored, positions: S
   return { isNear, starts: starts.filter((start) => start > first && start <= last) };
 }
 
-function extractsNear(stored: Stored, isNear: Sql): Sql {
+function extractsNear(stored: VaultReader, isNear: Sql): Sql {
   return sql`select inscription_time, source_sequence from (${stored.extracts()}) as extracts where ${isNear}`;
 }
 
 /** The positions of each key's incoming changes, and the settled ones beside them: stored changes, and truncates. */
-function neighbourhood(stored: Stored, rows: Sql, truncations: LogPosition[], { isNear, starts }: Scope): Sql {
+function neighbourhood(stored: VaultReader, rows: Sql, truncations: LogPosition[], { isNear, starts }: Scope): Sql {
   const { definition, isNew } = stored;
   const incoming = sql`(
     select ${hashKey(definition)} as hash_key, inscription_time, source_sequence from (${rows}) as staged
@@ -90,7 +90,7 @@ function neighbourhood(stored: Stored, rows: Sql, truncations: LogPosition[], { 
   ]);
 }
 
-async function hasSettledNear(workspace: Workspace, stored: Stored, { isNear }: Scope): Promise<boolean> {
+async function hasSettledNear(workspace: Workspace, stored: VaultReader, { isNear }: Scope): Promise<boolean> {
   if (stored.isNew) return false;
   const near = [stored.tracking(isNear), extractsNear(stored, isNear)];
   const rows = unionAll(near.map((positions) => sql`select 1 as one from (${positions}) as positions`));
@@ -120,7 +120,7 @@ function moved(positions: Sql): Sql {
  */
 export async function inLogOrder(
   workspace: Workspace,
-  stored: Stored,
+  stored: VaultReader,
   rows: Sql,
   { truncations, isInOrder }: { truncations: LogPosition[]; isInOrder: boolean },
 ): Promise<{ rows: Sql; count: number }> {
@@ -145,7 +145,7 @@ export async function inLogOrder(
     rows: sql`
       select ${list(keySlots(definition))}, ${time} as inscription_time, staged.source_sequence, is_present,
         case when is_present then ${time} end as source_time, ${time} as written_time
-        ${more(each(fieldsOf(satellitesOf(definition)), (field) => slot(field)))}
+        ${commaThen(aliased(fieldsOf(satellitesOf(definition)), (field) => slot(field)))}
       from (select ${hashKey(definition)} as hash_key, delivered.* from (${rows}) as delivered) as staged
       left join ${mended} as mended on mended.hash_key = staged.hash_key
         and mended.source_sequence = staged.source_sequence and mended.inscription_time = staged.inscription_time`,

@@ -2,9 +2,9 @@ import { sequenceTypeOf } from '../../model/definition.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { countIf, instant, literal, nullOf } from '../../sql/expressions.ts';
-import { list, more, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { commaThen, list, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
-import type { Stored } from '../rules/reader.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { hashKey } from '../schema/hash.ts';
 import { fieldsOf, keySlots, satellitesOf } from '../schema/satellites.ts';
 import { type LogPosition, positionOf, scopeOf } from './retime.ts';
@@ -18,7 +18,7 @@ export interface Truncation extends LogPosition {
 /** Gives a truncate a time that agrees with the stored changes of all keys. None if it is stored already. */
 export async function placedTruncation(
   workspace: Workspace,
-  stored: Stored,
+  stored: VaultReader,
   { time, sequence }: LogPosition,
 ): Promise<Truncation | undefined> {
   const { definition } = stored;
@@ -44,7 +44,7 @@ export async function placedTruncation(
 }
 
 /** Adds to staged changes a deletion of each key that a truncate's time would miss. It then takes its key's time. */
-export function withOverrunsDeleted(stored: Stored, rows: Sql, truncations: Truncation[]): Sql {
+export function withOverrunsDeleted(stored: VaultReader, rows: Sql, truncations: Truncation[]): Sql {
   const { definition } = stored;
   const deletions = truncations.flatMap(({ time, sequence, overrunUntil }) => {
     if (!overrunUntil) return [];
@@ -53,7 +53,7 @@ export function withOverrunsDeleted(stored: Stored, rows: Sql, truncations: Trun
       and inscription_time > ${instant(time)} and inscription_time <= ${instant(overrunUntil)}`);
     return sql`
       select ${list(keySlots(definition))}, ${instant(time)}, ${own}, false, ${nullOf('timestamp')}, ${instant(time)}
-        ${more(fieldsOf(satellitesOf(definition)).map(({ type }) => nullOf(type)))}
+        ${commaThen(fieldsOf(satellitesOf(definition)).map(({ type }) => nullOf(type)))}
       from ${stored.latest()} as latest where ${hashKey(definition)} in (select hash_key from (${overruns}) as overruns)`;
   });
   return unionAll([rows, ...deletions]);

@@ -6,7 +6,7 @@ import { type Sql, sql, table } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { type Catalog, readCatalog } from '../log/catalog.ts';
 import { LOG, loadSpans, logOf } from '../log/log.ts';
-import type { Change } from '../operations/alter-tables.ts';
+import type { SchemaChangePlan } from '../operations/alter-tables.ts';
 import { finishChange } from '../operations/apply-definition.ts';
 import { finishDrop } from '../operations/drop.ts';
 import { clearingErased } from '../operations/erase/digests.ts';
@@ -77,7 +77,7 @@ interface Begun extends Holding {
 }
 
 function begunIn(catalog: Catalog): Begun[] {
-  const changes = catalog.entries<Change>('change').map(
+  const changes = catalog.entries<SchemaChangePlan>('change').map(
     ({ body }): Begun => ({
       locks: body.hubs.map((hub) => hub.next.name),
       concernsReaders: body.previous !== undefined,
@@ -97,7 +97,7 @@ function begunIn(catalog: Catalog): Begun[] {
 const withCatalog = new WeakSet<Engine>();
 
 /** Runs `work` with some hubs to itself, once whatever their last holder left is finished or cleared. */
-export function holdTables<T>(
+export function withLocks<T>(
   engine: Engine,
   { locks }: Holding,
   work: (turn: Turn, catalog: Catalog) => Promise<T>,
@@ -116,7 +116,7 @@ export function holdTables<T>(
       return work(turn, catalog);
     })
     .catch((error: unknown) => {
-      if (error instanceof NeedsLocks) return holdTables(engine, { locks: [...locks, ...error.locks] }, work);
+      if (error instanceof NeedsLocks) return withLocks(engine, { locks: [...locks, ...error.locks] }, work);
       throw error;
     });
 }
@@ -124,7 +124,7 @@ export function holdTables<T>(
 /** Finishes what dead writers left, so that a reader sees every committed load. */
 export async function finishUnfinished(engine: Engine): Promise<void> {
   const locks = await engine.unfinishedLocks?.();
-  if (locks?.length) await holdTables(engine, { locks }, async () => undefined);
+  if (locks?.length) await withLocks(engine, { locks }, async () => undefined);
 }
 
 /** What a reader must hold in order to wait for, or to finish, the changes of schema that are under way. */

@@ -6,11 +6,11 @@
 import { type Definition, valuesOf } from '../../model/definition.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { countIf } from '../../sql/expressions.ts';
-import { more, type Sql, sql } from '../../sql/fragment.ts';
+import { commaThen, type Sql, sql } from '../../sql/fragment.ts';
 import { inOrder, throughout } from '../../sql/windows.ts';
 import { noSequence } from '../rules/positions.ts';
 import { historyTime, isChange } from '../rules/versions.ts';
-import { each, fieldsOf, satellitesOf, slot, slots } from '../schema/satellites.ts';
+import { aliased, fieldsOf, satellitesOf, slot, slots } from '../schema/satellites.ts';
 import type { Delivered } from './stage.ts';
 
 /** Whether each statement starts at its own instant, and so holds until the next one's. */
@@ -29,7 +29,7 @@ export function predecessor(definition: Definition): Sql[] {
   const previous = (column: Sql) => sql`lag(${column}) over (${ordered})`;
   return [
     sql`${previous(sql`is_present`)} as previous_present, ${previous(sql`source_time`)} as previous_time`,
-    ...each(fieldsOf(satellitesOf(definition)), (field) => previous(slot(field)), 'previous_'),
+    ...aliased(fieldsOf(satellitesOf(definition)), (field) => previous(slot(field)), 'previous_'),
   ];
 }
 
@@ -56,11 +56,11 @@ export function splitByIdleness(
 export function heldInChains(definition: Definition, chains: Sql): Sql {
   const start = (instant: Sql) => historyTime(definition, instant);
   return sql`
-    select hash_key, inscription_time, source_sequence, is_present ${more(slots(valuesOf(definition)))},
+    select hash_key, inscription_time, source_sequence, is_present ${commaThen(slots(valuesOf(definition)))},
       held_from, ${start(sql`next_instant`)} as held_to
     from ${chains} as chains
     union all
-    select hash_key, latest_instant, ${noSequence(definition)}, true ${more(slots(valuesOf(definition), 'was_'))},
+    select hash_key, latest_instant, ${noSequence(definition)}, true ${commaThen(slots(valuesOf(definition), 'was_'))},
       ${start(sql`latest_instant`)}, first_start
     from ${chains} as open_versions where is_first and was_present`;
 }

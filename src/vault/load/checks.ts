@@ -17,7 +17,7 @@ function removesTooMany({ settings }: Definition, removed: number, present: numb
 }
 
 /** Why a delivery looks like a mistake, if it does. An `undated` one is a file that is taken for today's. */
-export function suspicion(
+export function guardMessage(
   { stored: { definition }, delivered, counts, count, lastTime, clock }: Plan,
   { undated = false },
 ): string | undefined {

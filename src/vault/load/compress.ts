@@ -1,11 +1,11 @@
 import { type Definition, valuesOf } from '../../model/definition.ts';
 import type { DeliveryKind } from '../../model/settings.ts';
 import { boolean, differs } from '../../sql/expressions.ts';
-import { anyOf, more, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { anyOf, commaThen, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { inOrder } from '../../sql/windows.ts';
 import { hasRow, partsOf, shapeOf, TRACKING } from '../rules/positions.ts';
 import { held, isChange } from '../rules/versions.ts';
-import { anyDiffers, each, fieldsOf, type Satellite, satellitesOf, slot, slots } from '../schema/satellites.ts';
+import { aliased, anyDiffers, fieldsOf, type Satellite, satellitesOf, slot, slots } from '../schema/satellites.ts';
 
 /** Whether a statement needs a new row in a satellite, or in the tracking table. */
 export function writes(part: number): Sql {
@@ -20,7 +20,7 @@ function trackingDiffers(prefix: string): Sql {
 export function directWrites(definition: Definition, kind: DeliveryKind): Sql {
   const needsRow = ({ fields, number }: Satellite) =>
     sql`is_present and (not has_values or ${anyDiffers(fields, 'was_')}) as ${writes(number)}`;
-  return sql`${kind === 'extract' ? trackingDiffers('was_') : sql`true`} as ${writes(TRACKING)} ${more(satellitesOf(definition).map(needsRow))}`;
+  return sql`${kind === 'extract' ? trackingDiffers('was_') : sql`true`} as ${writes(TRACKING)} ${commaThen(satellitesOf(definition).map(needsRow))}`;
 }
 
 /**
@@ -36,14 +36,14 @@ function compressed(definition: Definition, expanded: Sql, kind: DeliveryKind): 
     const among = inOrder([sql`hash_key`, sql`(${fillsIn(satellite)} or is_last)`]);
     return [
       sql`lag(true) over (${among}) is null as is_first_${satellite.number}`,
-      ...each(satellite.fields, (field) => sql`lag(${slot(field)}) over (${among})`, 'previous_'),
+      ...aliased(satellite.fields, (field) => sql`lag(${slot(field)}) over (${among})`, 'previous_'),
     ];
   });
   const needsRow = ({ fields, number }: Satellite) => sql`
     is_present and case when ${hasRow(number)} then ${anyDiffers(fields, 'stored_')}
       else is_incoming and is_first_${number} or ${anyDiffers(fields, 'previous_')} end as ${writes(number)}`;
   const values = satellites.flatMap((satellite) =>
-    each(
+    aliased(
       satellite.fields,
       (field) => sql`case when ${fillsIn(satellite)} then ${slot(field)} else ${slot(field, 'previous_')} end`,
     ),
@@ -54,13 +54,13 @@ function compressed(definition: Definition, expanded: Sql, kind: DeliveryKind): 
   const saysOtherwise = sql`(${trackingDiffers('stored_')} or is_present and ${anyDiffers(fieldsOf(satellites), 'stored_')})`;
   const hasAnyRow = anyOf(partsOf(satellites).map(hasRow));
   return sql`
-    select hash_key, inscription_time, source_sequence, is_incoming, is_last, is_present, source_time ${more(values)},
+    select hash_key, inscription_time, source_sequence, is_incoming, is_last, is_present, source_time ${commaThen(values)},
       has_stored_values or presences > 0 as has_values,
       case when ${hasRow(TRACKING)} then ${trackingDiffers('stored_')}
         else ${trackingDiffers('previous_')} or is_incoming and ${boolean(kind !== 'extract')} end as ${writes(TRACKING)}
-      ${more(satellites.map(needsRow))},
+      ${commaThen(satellites.map(needsRow))},
       ${before('present')} as was_present, ${before('time')} as was_time
-      ${more(each(valuesOf(definition), (column) => before(column.slot), 'was_'))},
+      ${commaThen(aliased(valuesOf(definition), (column) => before(column.slot), 'was_'))},
       is_incoming and not ${replaces} and (precedes_stored or coalesce(inscription_time < last_stored, false)) as is_late,
       is_incoming and ${replaces} and ${saysOtherwise} as is_correction,
       follows_incoming and at_extract and not is_incoming and not ${hasAnyRow} and ${isChange(definition, 'previous_')} as overrules
@@ -71,7 +71,7 @@ function compressed(definition: Definition, expanded: Sql, kind: DeliveryKind): 
         not coalesce(lead(is_incoming) over (${ordered}), true) as precedes_stored,
         max(case when not is_incoming or ${replaces} then inscription_time end) over (partition by hash_key) as last_stored,
         count(case when is_present then 1 end) over (partition by hash_key) as presences
-        ${more(previousValues)}
+        ${commaThen(previousValues)}
       from (${expanded}) as expanded
     ) as neighbours`;
 }
@@ -82,7 +82,7 @@ export function heldAndCompressed(definition: Definition, expanded: Sql, kind: D
   return sql`
     select hash_key, inscription_time, source_sequence, is_incoming, is_last, is_present, source_time, has_values,
       was_present, was_time, is_late, is_correction, overrules, held_from, held_to, latest_time, latest_start
-      ${more(partsOf(satellites).map(writes))}
-      ${more([...slots(fieldsOf(satellites)), ...slots(valuesOf(definition), 'was_')])}
+      ${commaThen(partsOf(satellites).map(writes))}
+      ${commaThen([...slots(fieldsOf(satellites)), ...slots(valuesOf(definition), 'was_')])}
     from (${held(shapeOf(definition), compressed(definition, expanded, kind))}) as statements`;
 }

@@ -5,7 +5,7 @@ import { identifier, list, type Sql, sql, table, unionAll } from '../../sql/frag
 import { insertion } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { isErased } from '../operations/erase/digests.ts';
-import { hashKey, hashOf, keyParts, type Part } from '../schema/hash.ts';
+import { hashKey, hashOf, type KeyPart, keyParts } from '../schema/hash.ts';
 import { storedVersions } from '../schema/history-table.ts';
 import { linkHashes, linkSpec, referenceOf, referenceParts, refers } from '../schema/links.ts';
 import { anyDiffers } from '../schema/satellites.ts';
@@ -13,10 +13,10 @@ import { hubOf, hubSpec } from '../schema/tables.ts';
 import type { Plan } from './plan.ts';
 
 /** Rows with a table's slots, a `load_time` and a `record_source`, that bring keys to a hub. */
-interface Sighting {
+interface KeySource {
   hub: string;
   hash: Sql;
-  parts: Part[];
+  parts: KeyPart[];
   rows: Sql;
 }
 
@@ -33,7 +33,7 @@ function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Sql {
   );
 }
 
-function hubRows({ key }: HubDefinition, { hash, parts, rows }: Sighting): Sql {
+function hubRows({ key }: HubDefinition, { hash, parts, rows }: KeySource): Sql {
   const columns = key.map(({ name, type }, at) => {
     const part = required(parts[at], "a part of the hub's key");
     return sql`${converted(part.value, part.type, type, 'UTC')} as ${identifier(name)}`;
@@ -44,7 +44,7 @@ function hubRows({ key }: HubDefinition, { hash, parts, rows }: Sighting): Sql {
 function inserts(
   definition: Definition,
   hubs: HubDefinition[],
-  own: Sighting[],
+  own: KeySource[],
   links: { link: Link; rows: Sql }[],
 ): Sql[] {
   const referred = links.map(({ link, rows }) => {

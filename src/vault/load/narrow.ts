@@ -3,13 +3,21 @@ import { required } from '../../model/errors.ts';
 import type { StoredType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { differs, instant, nullOf } from '../../sql/expressions.ts';
-import { anyOf, list, more, nothing, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { anyOf, commaThen, list, nothing, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
-import type { Stored } from '../rules/reader.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { isRepeat, startOf } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
-import { each, type Field, fieldsOf, satellitesOf, slot, slotColumns, slots } from '../schema/satellites.ts';
+import {
+  aliased,
+  fieldsOf,
+  type SatelliteColumn,
+  satellitesOf,
+  slot,
+  slotColumns,
+  slots,
+} from '../schema/satellites.ts';
 import { mayChain } from './append.ts';
 import { directWrites } from './compress.ts';
 import { stagedWithPlaces } from './numbering.ts';
@@ -24,14 +32,14 @@ function stateColumns(definition: Definition, { isNew = false, chains = false } 
   const before = (value: Sql, name: string) =>
     chains ? sql`case when is_first then ${value} else ${raw(`previous_${name}`)} end` : value;
   const holds = holdsPlaceholder(definition, 'state.');
-  const values = (field: Field) => before(kept(field.slot, field.type), field.slot);
+  const values = (field: SatelliteColumn) => before(kept(field.slot, field.type), field.slot);
   return sql`${isNew ? sql`false` : sql`state.is_present is not null`} as is_known,
     ${before(isTrue('is_present'), 'present')} as was_present, ${before(kept('source_time', 'timestamp'), 'time')} as was_time,
     ${kept('latest_instant', 'timestamp')} as latest_instant, ${kept('latest_time', 'timestamp')} as latest_time,
     ${kept('latest_start', definition.timeType)} as latest_start,
     ${isTrue('has_values')} ${chains ? sql`or not is_first` : nothing} as has_values
-    ${more(each(fieldsOf(satellitesOf(definition)), values, 'was_'))}
-    ${more(holds ? [sql`${isNew ? sql`false` : holds} as held_placeholder`] : [])}`;
+    ${commaThen(aliased(fieldsOf(satellitesOf(definition)), values, 'was_'))}
+    ${commaThen(holds ? [sql`${isNew ? sql`false` : holds} as held_placeholder`] : [])}`;
 }
 
 /** A whole extract's rows that differ from the state, and the absence of each key that it lacks. */
@@ -46,9 +54,9 @@ function differing(definition: Definition, delivered: Delivered, rows: Sql, stat
   const time = timeInExtract(sql`written_time`, asOf);
   const valuesDiffer = anyOf(fields.map((field) => differs(slot(field, 'staged.'), slot(field, 'state.'))));
   return sql`
-    select ${list(each(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`))},
+    select ${list(aliased(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`))},
       ${instant(asOf)} as inscription_time, ${asOfSequence(definition, delivered)} as source_sequence,
-      ${isPresent} as is_present, ${time} as source_time, written_time ${more(slots(fields, 'staged.'))},
+      ${isPresent} as is_present, ${time} as source_time, written_time ${commaThen(slots(fields, 'staged.'))},
       coalesce(is_delivered, false) as is_delivered, ${stateColumns(definition)}
     from (select *, true as is_delivered from (${rows}) as delivered) as staged
     full join ${state} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}
@@ -57,7 +65,7 @@ function differing(definition: Definition, delivered: Delivered, rows: Sql, stat
 }
 
 export interface Comparison {
-  stored: Stored;
+  stored: VaultReader;
   delivered: Delivered;
   /** The staged rows. */
   rows: Sql;

@@ -1,13 +1,13 @@
 /** A window that numbered a load's rows would keep to one thread. An engine's own row addresses, with their gaps, do not. */
 import type { Workspace } from '../../sql/engine.ts';
 import { literal } from '../../sql/expressions.ts';
-import { more, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { commaThen, raw, type Sql, sql } from '../../sql/fragment.ts';
 import type { Cells } from '../../sql/results.ts';
 
 /** Stages rows, and gives a query of them that has their `row_place`, if the engine has addresses. */
 export function stagedWithPlaces(workspace: Workspace, name: string, rows: Sql): Sql {
   const { rowAddress } = workspace.dialect;
-  return sql`select * ${more(rowAddress ? [raw(`${rowAddress} as row_place`)] : [])} from ${workspace.stage(name, rows)}`;
+  return sql`select * ${commaThen(rowAddress ? [raw(`${rowAddress} as row_place`)] : [])} from ${workspace.stage(name, rows)}`;
 }
 
 /** What a tally of such rows must find. */

@@ -1,12 +1,21 @@
 import { carriedOf, type Definition, historyNames, keyOf, valuesOf } from '../../model/definition.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { identifier, list, more, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import { type Patch, patchStatements } from '../../sql/patch.ts';
 import { versionColumns } from '../rules/key-lookup.ts';
 import { shapeOf } from '../rules/positions.ts';
 import { historyTime, isChange, openEnd, versionsOf } from '../rules/versions.ts';
 import { historyRows, isOpen } from '../schema/history-table.ts';
-import { anyDiffers, each, fieldsOf, keySlots, satellitesOf, slot, slotColumns, slots } from '../schema/satellites.ts';
+import {
+  aliased,
+  anyDiffers,
+  fieldsOf,
+  keySlots,
+  satellitesOf,
+  slot,
+  slotColumns,
+  slots,
+} from '../schema/satellites.ts';
 import { historyKey, historySpec, latestSpec } from '../schema/tables.ts';
 import { heldInChains, splitByIdleness } from './append.ts';
 import type { Plan } from './plan.ts';
@@ -35,7 +44,7 @@ function amendments(definition: Definition, rows: Sql): Patch['amended'] {
     ...(names.current ? [[names.current, isOpen(definition, sql`ended.valid_to`)] as const] : []),
   ]);
   return {
-    rows: sql`select ${asHistoryKey(definition)} ${more([...values].map(([name, value]) => sql`${value} as ${identifier(name)}`))} from (${rows}) as ended`,
+    rows: sql`select ${asHistoryKey(definition)} ${commaThen([...values].map(([name, value]) => sql`${value} as ${identifier(name)}`))} from (${rows}) as ended`,
     columns: [...values.keys()],
     among: isOpen(definition, sql`stored.${identifier(names.valid_to)}`),
   };
@@ -47,14 +56,14 @@ function stagedVersions(workspace: Workspace, plan: Plan, chains?: Sql): Sql | u
   const { definition } = stored;
   const statements = unionOf([
     timeline &&
-      sql`select hash_key, inscription_time, source_sequence, is_present ${more(slots(valuesOf(definition)))}, held_from, held_to
+      sql`select hash_key, inscription_time, source_sequence, is_present ${commaThen(slots(valuesOf(definition)))}, held_from, held_to
           from ${timeline} as statements`,
     chains && heldInChains(definition, chains),
   ]);
   if (!statements) return undefined;
   return workspace.stage(
     'versions',
-    sql`select ${list(keySlots(definition, 'keyed.'))} ${more(versionColumns(definition).map((column) => sql`found.${column}`))},
+    sql`select ${list(keySlots(definition, 'keyed.'))} ${commaThen(versionColumns(definition).map((column) => sql`found.${column}`))},
           keyed.path <> ${LANDING} and found.valid_from < keyed.first_start as is_stored
         from (${versionsOf(shapeOf(definition), statements)}) as found
         join (select * from ${narrowed} as narrowed where is_first and (path <> ${DIRECT} or key_rows > 1)) as keyed
@@ -74,14 +83,14 @@ function historyPatch(workspace: Workspace, plan: Plan): Patch {
   const derived = stagedVersions(workspace, plan, chains);
   const ended = unionOf([
     plain &&
-      sql`select ${key} ${more(each(carried, (column) => sql`case when ${changes} then ${slot(column, 'was_')} else ${slot(column)} end`))},
+      sql`select ${key} ${commaThen(aliased(carried, (column) => sql`case when ${changes} then ${slot(column, 'was_')} else ${slot(column)} end`))},
             case when ${changes} then held_from else ${openEnd(definition)} end as valid_to
           from ${plain} as statements where is_first and was_present and (${changes} or ${anyDiffers(carried, 'was_')})`,
     derived &&
       count('extending_keys') + count('idle_rows') > 0 &&
-      sql`select ${key} ${more(slots(carried))}, valid_to from ${derived} where is_stored`,
+      sql`select ${key} ${commaThen(slots(carried))}, valid_to from ${derived} where is_stored`,
   ]);
-  const values = more(slots(valuesOf(definition)));
+  const values = commaThen(slots(valuesOf(definition)));
   const added = unionOf([
     plain &&
       sql`select ${key} ${values}, held_from as valid_from,
@@ -125,12 +134,12 @@ function latestPatch(plan: Plan): Patch {
         sql`select ${key}, is_present, source_time, inscription_time as latest_instant,
               ${laterOf(sql`latest_time`, countedTime)} as latest_time, coalesce(held_from, latest_start) as latest_start,
               has_values or is_present as has_values
-              ${more(each(fields, (field) => sql`case when is_present then ${slot(field)} else ${slot(field, 'was_')} end`))}
+              ${commaThen(aliased(fields, (field) => sql`case when is_present then ${slot(field)} else ${slot(field, 'was_')} end`))}
             from ${direct} as statements where next_instant is null`,
       timeline &&
         sql`select ${list(keySlots(definition, 'keyed.'))}, newest.is_present, newest.source_time,
               newest.inscription_time as latest_instant, ${mark(sql`latest_time`)} as latest_time,
-              ${mark(sql`latest_start`)} as latest_start, newest.has_values ${more(slots(fields, 'newest.'))}
+              ${mark(sql`latest_start`)} as latest_start, newest.has_values ${commaThen(slots(fields, 'newest.'))}
             from ${timeline} as newest join ${timelineKeys(plan)} as keyed on keyed.hash_key = newest.hash_key
             where newest.is_last`,
     ]),

@@ -1,6 +1,6 @@
 import type { Definition } from '../../model/definition.ts';
 import { countIf, differs, nullOf } from '../../sql/expressions.ts';
-import { more, named, type Sql, sql } from '../../sql/fragment.ts';
+import { commaThen, named, type Sql, sql } from '../../sql/fragment.ts';
 import { inOrder, throughout } from '../../sql/windows.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
 import { historyTime } from '../rules/versions.ts';
@@ -40,5 +40,5 @@ export function perKey(definition: Definition, delivered: Delivered): Record<str
 /** Adds that to hashed statements, and each one's predecessor if they may form chains. */
 export function keyed(definition: Definition, delivered: Delivered, rows: Sql): Sql {
   const neighbours = mayChain(definition, delivered) ? predecessor(definition) : [];
-  return sql`select *, ${named(perKey(definition, delivered))} ${more(neighbours)} from (${rows}) as hashed`;
+  return sql`select *, ${named(perKey(definition, delivered))} ${commaThen(neighbours)} from (${rows}) as hashed`;
 }

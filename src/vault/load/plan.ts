@@ -9,7 +9,7 @@ import { nothing, type Sql, sql } from '../../sql/fragment.ts';
 import { type Cells, oneRow } from '../../sql/results.ts';
 import { asLogged } from '../cdc/index.ts';
 import { withoutErased } from '../operations/erase/digests.ts';
-import type { Stored } from '../rules/reader.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { heldAndCompressed } from './compress.ts';
 import { checks, timelineTally } from './counts.ts';
 import { withoutDuplicates } from './duplicates.ts';
@@ -22,7 +22,7 @@ import { stateAt } from './state-at.ts';
 
 /** What a load would do, as work tables and counts. Nothing has been written yet. */
 export interface Plan {
-  stored: Stored;
+  stored: VaultReader;
   delivered: Delivered;
   /** Each key's state before the delivery, with the columns of `latest`. */
   state: Sql;
@@ -106,7 +106,7 @@ export async function planLoad(
     horizon,
     endOfAsOf,
     hub,
-  }: { stored: Stored; delivered: Delivered; horizon: Horizon; endOfAsOf?: Instant; hub?: HubDefinition },
+  }: { stored: VaultReader; delivered: Delivered; horizon: Horizon; endOfAsOf?: Instant; hub?: HubDefinition },
 ): Promise<Plan> {
   const { definition } = stored;
   const { kind } = delivered;

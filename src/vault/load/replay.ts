@@ -1,5 +1,5 @@
 import { nullOf } from '../../sql/expressions.ts';
-import { more, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { commaThen, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import {
   EXTRACT,
   filled,
@@ -8,21 +8,21 @@ import {
   marks,
   noSequence,
   partsOf,
-  type Shape,
   shapeOf,
   storedMarks,
+  type TimelineSpec,
   TRACKING,
 } from '../rules/positions.ts';
-import type { Stored } from '../rules/reader.ts';
-import { each, type Field, fieldsOf, slot, slots } from '../schema/satellites.ts';
+import type { VaultReader } from '../rules/reader.ts';
+import { aliased, fieldsOf, type SatelliteColumn, slot, slots } from '../schema/satellites.ts';
 import { DIRECT, EXTENDING, LANDING } from './route.ts';
 
 /** The latest state of each extending key, as if it were its one stored statement. */
-function latestMarks(shape: Shape, narrowed: Sql): Sql[] {
+function latestMarks(shape: TimelineSpec, narrowed: Sql): Sql[] {
   const seeds = (where: Sql) => sql`
     select hash_key, latest_instant as inscription_time, ${noSequence(shape.definition)} as source_sequence,
       0 as load_id, latest_instant as load_time, was_present as is_present, ${nullOf('timestamp')} as source_time
-      ${more(each(fieldsOf(shape.satellites), (field) => slot(field, 'was_')))}
+      ${commaThen(aliased(fieldsOf(shape.satellites), (field) => slot(field, 'was_')))}
     from ${narrowed} as narrowed where path = ${EXTENDING} and is_first and ${where}`;
   return [
     marks(shape, TRACKING, seeds(sql`is_known`)),
@@ -31,7 +31,7 @@ function latestMarks(shape: Shape, narrowed: Sql): Sql[] {
 }
 
 /** An extract stores nothing for an unchanged key, so the next one after an incoming statement may need a row now. */
-function nextExtracts(stored: Stored, landing: Sql): Sql {
+function nextExtracts(stored: VaultReader, landing: Sql): Sql {
   return sql`
     select distinct landing.hash_key, extracts.inscription_time, extracts.source_sequence
     from ${landing} as landing
@@ -52,7 +52,7 @@ function nextExtracts(stored: Stored, landing: Sql): Sql {
  * For the keys that are not written directly: every position that matters, with the stored rows filled forward over
  * it (`stored_c0`, …), and the incoming statements laid on top.
  */
-export function expanded(stored: Stored, narrowed: Sql, has: { extending: boolean; landing: boolean }): Sql {
+export function expanded(stored: VaultReader, narrowed: Sql, has: { extending: boolean; landing: boolean }): Sql {
   const shape = shapeOf(stored.definition);
   const landing = sql`(select hash_key, inscription_time from ${narrowed} as narrowed where path = ${LANDING})`;
   const allMarks = unionAll([
@@ -64,14 +64,14 @@ export function expanded(stored: Stored, narrowed: Sql, has: { extending: boolea
   ]);
   const overlay = (incoming: Sql, old: Sql) => sql`case when part = ${INCOMING} then ${incoming} else ${old} end`;
   const fields = fieldsOf(shape.satellites);
-  const value = (field: Field) =>
+  const value = (field: SatelliteColumn) =>
     sql`case when part = ${INCOMING} and is_present then ${slot(field)} else ${slot(field, 'stored_')} end`;
   return sql`
     select hash_key, inscription_time, source_sequence, part = ${INCOMING} as is_incoming, next_instant is null as is_last,
       coalesce(last_extract = inscription_time, false) and source_sequence is null as at_extract,
       ${overlay(sql`is_present`, sql`stored_present`)} as is_present, stored_present,
       ${overlay(sql`source_time`, sql`stored_time`)} as source_time, stored_time, has_stored_values
-      ${more(partsOf(shape.satellites).map(hasRow))}
-      ${more(each(fields, value))} ${more(slots(fields, 'stored_'))}
+      ${commaThen(partsOf(shape.satellites).map(hasRow))}
+      ${commaThen(aliased(fields, value))} ${commaThen(slots(fields, 'stored_'))}
     from (${filled(shape, allMarks)}) as positions`;
 }

@@ -2,7 +2,7 @@ import { type Column, keyOf, trackedOf } from '../../model/definition.ts';
 import type { SampleChange } from '../../model/summary.ts';
 import { formatTime, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { list, more, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { commaThen, list, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { placeholdersFilled } from '../rules/placeholders.ts';
 import { shapeOf } from '../rules/positions.ts';
@@ -19,7 +19,7 @@ export async function sampleOf(
 ): Promise<SampleChange[]> {
   const tracked = trackedOf(definition);
   const key = list(keySlots(definition));
-  const columns = sql`${key}, inscription_time, is_present, was_present ${more([...slots(tracked), ...slots(tracked, 'was_')])}`;
+  const columns = sql`${key}, inscription_time, is_present, was_present ${commaThen([...slots(tracked), ...slots(tracked, 'was_')])}`;
   const filled = (statements: Sql) =>
     placeholdersFilled(shapeOf(definition), sql`select * from ${statements} as timeline`, {
       kept: [sql`is_incoming, was_present`],

@@ -3,9 +3,9 @@ import { type DeliveryKind, listOf } from '../../model/settings.ts';
 import { DAY, type Instant, later } from '../../model/time.ts';
 import { type ColumnType, isNumber, isTime } from '../../model/types.ts';
 import { asText, converted, instant, literal, nullOf, toInstant } from '../../sql/expressions.ts';
-import { list, more, type Sql, sql, text } from '../../sql/fragment.ts';
+import { commaThen, list, type Sql, sql, text } from '../../sql/fragment.ts';
 import type { ChangeLog } from '../cdc/index.ts';
-import { each, type Field, fieldsOf, satellitesOf, slot, slots } from '../schema/satellites.ts';
+import { aliased, fieldsOf, type SatelliteColumn, satellitesOf, slot, slots } from '../schema/satellites.ts';
 
 export interface Value {
   value: Sql;
@@ -65,7 +65,7 @@ export function timeInExtract(written: Sql, asOf: Instant): Sql {
 export function staged(definition: Definition, delivered: Delivered): Sql {
   const { kind, asOf, time, sequence } = delivered;
   const isPresent = delivered.isPresent ?? presence(definition, delivered.deleted);
-  const given = ({ name, type }: Field) => delivered.columns.get(name)?.value ?? nullOf(type);
+  const given = ({ name, type }: SatelliteColumn) => delivered.columns.get(name)?.value ?? nullOf(type);
   const whilePresent = (value: Sql) =>
     marksAbsence(delivered) ? sql`case when ${isPresent} then ${value} end` : value;
   const written = time ? toInstant(time.value, time.type, definition.timezone) : nullOf('timestamp');
@@ -77,10 +77,10 @@ export function staged(definition: Definition, delivered: Delivered): Sql {
       ? converted(sequence.value, sequence.type, sequenceTypeOf(definition), 'UTC')
       : asOfSequence(definition, delivered);
   return sql`
-    select ${list(each(keyOf(definition), given))},
+    select ${list(aliased(keyOf(definition), given))},
       ${asOf ? instant(asOf) : written} as inscription_time, ${ordinal} as source_sequence,
       ${isPresent} as is_present, ${trusted} as source_time, ${written} as written_time
-      ${more(each(fieldsOf(satellitesOf(definition)), (field) => whilePresent(given(field))))}
+      ${commaThen(aliased(fieldsOf(satellitesOf(definition)), (field) => whilePresent(given(field))))}
     from (${delivered.rows}) as delivered`;
 }
 

@@ -1,8 +1,8 @@
 import type { Workspace } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
-import { list, more, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { commaThen, list, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { inReverse } from '../../sql/windows.ts';
-import type { Stored } from '../rules/reader.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { hashKey } from '../schema/hash.ts';
 import { fieldsOf, keySlots, satellitesOf, slots } from '../schema/satellites.ts';
 import type { Horizon } from './route.ts';
@@ -11,7 +11,7 @@ import { asOfSequence, type Delivered } from './stage.ts';
 const BESIDE_STATE = ['latest_instant', 'latest_time', 'latest_start', 'has_values'].map(raw);
 
 /** Each key's last statement at or before an extract's position, with the columns of `latest`. */
-export function stateAt(workspace: Workspace, stored: Stored, delivered: Delivered, horizon: Horizon): Sql {
+export function stateAt(workspace: Workspace, stored: VaultReader, delivered: Delivered, horizon: Horizon): Sql {
   const { definition } = stored;
   const { asOf } = delivered;
   const canTie = definition.sequenceType !== 'unknown';
@@ -32,7 +32,7 @@ export function stateAt(workspace: Workspace, stored: Stored, delivered: Deliver
       ) as ranked where recency = 1
     ) as ${alias} on ${alias}.hash_key = moved_on.hash_key`;
   const satellites = satellitesOf(definition);
-  const values = more(slots(fieldsOf(satellites)));
+  const values = commaThen(slots(fieldsOf(satellites)));
   const then = workspace.stage(
     'state_then',
     sql`select ${shared}, coalesce(is_present, false) as is_present, source_time ${values}

@@ -1,7 +1,7 @@
 import type { HubDefinition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import { instant } from '../../sql/expressions.ts';
-import { more, type Sql, sql, text, unionAll } from '../../sql/fragment.ts';
+import { commaThen, type Sql, sql, text, unionAll } from '../../sql/fragment.ts';
 import { insertion } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { TRACKING } from '../rules/positions.ts';
@@ -43,11 +43,11 @@ export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): S
       const source = plan[name];
       const needed = [...columns, ...(plan.numbers ? [sql`${plan.numbers[name]} as place`] : [])];
       return source
-        ? sql`select hash_key, inscription_time, source_sequence ${more(needed)} from ${source} as statements where ${writes(part)}`
+        ? sql`select hash_key, inscription_time, source_sequence ${commaThen(needed)} from ${source} as statements where ${writes(part)}`
         : [];
     });
     const rows = sql`
-      select hash_key, inscription_time, source_sequence, ${stamp.loadId}, ${loadTime} ${more(part === TRACKING ? columns : [rowId, ...columns])}
+      select hash_key, inscription_time, source_sequence, ${stamp.loadId}, ${loadTime} ${commaThen(part === TRACKING ? columns : [rowId, ...columns])}
       from (${unionAll(written)}) as written`;
     return plan.count(`writes_${part}`) > 0 ? [insertion(spec, rows)] : [];
   }

@@ -8,7 +8,7 @@ import type { Horizon } from '../load/route.ts';
 import { logOf, timeAfter } from './log.ts';
 
 /** What the log says that the next load must know. */
-export interface Ledger extends Horizon {
+export interface LogHead extends Horizon {
   lastLoadId: number;
   lastRowId: number;
   lastLogged?: Instant;
@@ -18,7 +18,7 @@ export interface Ledger extends Horizon {
   now: Instant;
 }
 
-function ledgerOf(definition: Definition): Sql {
+function headOf(definition: Definition): Sql {
   return sql`
     select ${clock} as clock_time, max(load_id) as load_id, max(row_id) as row_id, max(logged) as logged, max(as_of) as as_of,
       max(case when stands then extract_time end) as newest_extract, max(case when stands then last_time end) as newest_statement
@@ -29,8 +29,8 @@ function ledgerOf(definition: Definition): Sql {
     ) as loads`;
 }
 
-export async function readLedger(workspace: Workspace, definition: Definition | undefined): Promise<Ledger> {
-  const row = await oneRow(workspace, definition ? ledgerOf(definition) : sql`select ${clock} as clock_time`);
+export async function readLogHead(workspace: Workspace, definition: Definition | undefined): Promise<LogHead> {
+  const row = await oneRow(workspace, definition ? headOf(definition) : sql`select ${clock} as clock_time`);
   const time = (name: string) => (row[name] ? instantOf(row[name]) : undefined);
   return {
     lastLoadId: Number(row.load_id ?? 0),

@@ -14,7 +14,7 @@ import { historySpec, hubSpec } from '../schema/tables.ts';
 import { type View, viewsOf } from '../schema/views.ts';
 
 /** A table's next definition, with the hubs that it makes or widens. */
-export interface Change {
+export interface SchemaChangePlan {
   previous?: Definition;
   next: Definition;
   hubs: { previous?: HubDefinition; next: HubDefinition }[];
@@ -25,7 +25,7 @@ interface TableChange {
   next: TableSpec;
 }
 
-function hubChanges(hubs: Change['hubs']): TableChange[] {
+function hubChanges(hubs: SchemaChangePlan['hubs']): TableChange[] {
   return hubs.map((hub) => ({ previous: hub.previous && hubSpec(hub.previous), next: hubSpec(hub.next) }));
 }
 
@@ -33,7 +33,7 @@ function isReshaped({ previous, next }: TableChange): boolean {
   return JSON.stringify(previous?.columns) !== JSON.stringify(next.columns);
 }
 
-function tableChanges({ previous, next, hubs }: Change): TableChange[] {
+function tableChanges({ previous, next, hubs }: SchemaChangePlan): TableChange[] {
   const had = previous ? ownTables(previous) : [];
   return [
     ...hubChanges(hubs),
@@ -42,14 +42,14 @@ function tableChanges({ previous, next, hubs }: Change): TableChange[] {
 }
 
 /** The tables and views that the change makes. */
-export function newNames(change: Change): string[] {
+export function newNames(change: SchemaChangePlan): string[] {
   const had = change.previous ? ownNames(change.previous) : [];
   const hubs = change.hubs.flatMap((hub) => (hub.previous ? [] : [hubSpec(hub.next).name]));
   return [...hubs, ...ownNames(change.next).filter((name) => !had.includes(name))];
 }
 
 /** Whether `*_history` is to have other columns of ours, or another open end. */
-function restylesHistory({ previous, next }: Change): boolean {
+function restylesHistory({ previous, next }: SchemaChangePlan): boolean {
   const style = ({ settings, openEnd }: Definition) =>
     JSON.stringify([Object.entries(historyNames(settings)).sort(), openEnd]);
   return previous !== undefined && style(previous) !== style(next);
@@ -73,20 +73,20 @@ function converging({ previous, next }: TableChange, actual: NamedType[] | undef
 }
 
 /** What is still to do to make or widen some hubs. */
-export async function hubSteps(workspace: Workspace, hubs: Change['hubs']): Promise<SchemaChange[]> {
+export async function hubSteps(workspace: Workspace, hubs: SchemaChangePlan['hubs']): Promise<SchemaChange[]> {
   const changes = hubChanges(hubs).filter(isReshaped);
   const actual = changes.length ? await workspace.columnsOf(changes.map(({ next }) => next.name)) : undefined;
   return changes.flatMap((each) => converging(each, actual?.get(each.next.name), 'UTC'));
 }
 
-export function changesLayout(change: Change): boolean {
+export function changesLayout(change: SchemaChangePlan): boolean {
   return tableChanges(change).length > 0 || restylesHistory(change) || newNames(change).length > 0;
 }
 
 /** Never takes over a table that is someone else's. */
 export async function refuseTakenNames(
   workspace: Workspace,
-  change: Change,
+  change: SchemaChangePlan,
   ownerOf: (name: string) => string | undefined,
 ): Promise<void> {
   const names = newNames(change);
@@ -109,7 +109,7 @@ export async function refuseTakenNames(
 /** Makes the tables and views match the next definition. It may be run again after being cut short. */
 export async function migrate(
   turn: Turn,
-  change: Change,
+  change: SchemaChangePlan,
   { isResumed = false, dependents = [] as View[] } = {},
 ): Promise<void> {
   const { next } = change;

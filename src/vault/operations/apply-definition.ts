@@ -6,9 +6,9 @@ import { type Catalog, type Entry, TABLES } from '../log/catalog.ts';
 import { LOG } from '../log/log.ts';
 import { type Pit, pitView } from '../pit/layout.ts';
 import { tablesOfHub } from '../pit/plan.ts';
-import { type Change, changesLayout, migrate } from './alter-tables.ts';
+import { changesLayout, migrate, type SchemaChangePlan } from './alter-tables.ts';
 
-export function entriesOf({ previous, next, hubs }: Change): Entry[] {
+export function entriesOf({ previous, next, hubs }: SchemaChangePlan): Entry[] {
   const differ = (a: unknown, b: unknown) => JSON.stringify(a) !== JSON.stringify(b);
   return [
     ...(differ(previous, next) ? [{ kind: 'table' as const, name: next.name, body: next }] : []),
@@ -24,7 +24,7 @@ export async function prepareCatalog(turn: Turn, catalog: Catalog): Promise<void
 }
 
 /** Changes the schema, and gives the statements that fill the new links of a table that has a past. */
-async function migrated(turn: Turn, catalog: Catalog, change: Change, isResumed: boolean): Promise<Sql[]> {
+async function migrated(turn: Turn, catalog: Catalog, change: SchemaChangePlan, isResumed: boolean): Promise<Sql[]> {
   const { previous, next } = change;
   const hubs = change.hubs.map((hub) => hub.next);
   const after = catalog.with(entriesOf(change));
@@ -49,7 +49,7 @@ export async function commitEntries(turn: Turn, catalog: Catalog, entries: Entry
 export async function finishChange(
   turn: Turn,
   catalog: Catalog,
-  change: Change,
+  change: SchemaChangePlan,
   { isResumed = true } = {},
 ): Promise<Catalog> {
   const filling = await migrated(turn, catalog, change, isResumed);
@@ -69,7 +69,7 @@ export async function applyChange(
   turn: Turn,
   { capabilities }: Engine,
   catalog: Catalog,
-  change: Change,
+  change: SchemaChangePlan,
 ): Promise<{ catalog: Catalog; unwritten: Sql[] }> {
   await prepareCatalog(turn, catalog);
   if (changesLayout(change) && !capabilities.transactionalSchema) {

@@ -38,7 +38,7 @@ export async function loadsToUndo(workspace: Workspace, definition: Definition, 
 }
 
 /** Past beliefs still show the columns that undone loads brought, but no later delivery needs to have them. */
-async function withoutTheirDemands(workspace: Workspace, definition: Definition, first: StandingLoad) {
+async function relaxUndoneColumns(workspace: Workspace, definition: Definition, first: StandingLoad) {
   const before = await definitionBefore(workspace, definition, first.loadTime);
   const columns = definition.columns.map((column) => {
     if (column.role === 'key' || !column.since) return column;
@@ -58,7 +58,7 @@ export async function undoFrom(
   signature: Signature,
 ): Promise<{ catalog: Catalog; brought: string[] }> {
   const isUndone = sql`load_time >= ${instant(first.loadTime)}`;
-  const { next, brought } = await withoutTheirDemands(turn, definition, first);
+  const { next, brought } = await relaxUndoneColumns(turn, definition, first);
   const entries = entriesOf({ previous: definition, next, hubs: [] });
   const entry = logging(definition, {
     action: 'undo',

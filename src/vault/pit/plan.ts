@@ -10,13 +10,13 @@ import { allRows } from '../../sql/results.ts';
 import type { Catalog } from '../log/catalog.ts';
 import { logOf } from '../log/log.ts';
 import { withPlaceholders } from '../rules/placeholders.ts';
-import { Stored } from '../rules/reader.ts';
+import { VaultReader } from '../rules/reader.ts';
 import { historySatellitesOf } from '../schema/satellites.ts';
 import { trackingSpec } from '../schema/tables.ts';
 import type { Pit } from './layout.ts';
 
 /** What a PIT should hold now, or should have held at a moment. */
-export interface Outline {
+export interface PitPlan {
   pit: Pit;
   definitions: Definition[];
   times: Instant[];
@@ -41,13 +41,13 @@ function refusePlaceholders(name: string, definition: Definition): void {
   );
 }
 
-export async function outlineOf(
+export async function planPit(
   workspace: Workspace,
   catalog: Catalog,
   name: string,
   settings: PitSettings,
   knownAt?: Instant,
-): Promise<Outline> {
+): Promise<PitPlan> {
   const definitions = tablesOfHub(catalog, settings.hub);
   const [lead] = definitions;
   if (!lead) {
@@ -59,7 +59,7 @@ export async function outlineOf(
   }
   for (const definition of definitions) refusePlaceholders(name, definition);
   const states = definitions.map((definition) => {
-    const stored = new Stored(definition);
+    const stored = new VaultReader(definition);
     return sql`
       select ${text(definition.name)} as table_name, logged, rebuilt, earliest, ${clock} as clock_time
       from (

@@ -5,7 +5,7 @@ import type { PitSummary } from '../../model/summary.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Turn } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
-import { identifier, more, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
+import { commaThen, identifier, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
 import { patchStatements } from '../../sql/patch.ts';
 import type { Catalog } from '../log/catalog.ts';
 import { isChangedSince } from '../log/log.ts';
@@ -14,13 +14,13 @@ import { hashKey } from '../schema/hash.ts';
 import { historySatellitesOf } from '../schema/satellites.ts';
 import { latestSpec, statementSpecs } from '../schema/tables.ts';
 import { type Pit, pitSpec, pitView, pitViewName } from './layout.ts';
-import { type Outline, outlineOf, storedPit } from './plan.ts';
+import { type PitPlan, planPit, storedPit } from './plan.ts';
 import { ghostInsert, pitRows, snapshotRows, snapshotTime } from './rows.ts';
 
 const differ = (a: unknown, b: unknown) => JSON.stringify(a) !== JSON.stringify(b);
 
 /** The newest snapshot that an update can go on from, if the stored PIT has the same shape and still has its rows. */
-function footing(old: Pit | undefined, { pit, rebuilt }: Outline): Instant | undefined {
+function resumableFrom(old: Pit | undefined, { pit, rebuilt }: PitPlan): Instant | undefined {
   const shape = ({ settings, hub, timezone, timeType, tables }: Pit) => [
     Object.entries(settings).sort(),
     [hub, timezone, timeType],
@@ -49,7 +49,7 @@ async function refuseTakenNames(turn: Turn, catalog: Catalog, pit: Pit, isNew: b
   );
 }
 
-async function build(turn: Turn, known: Catalog, { pit, definitions, times }: Outline): Promise<Catalog> {
+async function build(turn: Turn, known: Catalog, { pit, definitions, times }: PitPlan): Promise<Catalog> {
   let catalog = known;
   async function save(body: Pit, vault?: Sql[]): Promise<void> {
     const entries = [{ kind: 'pit' as const, name: pit.name, body }];
@@ -77,7 +77,7 @@ async function build(turn: Turn, known: Catalog, { pit, definitions, times }: Ou
 }
 
 /** The keys whose past a load or an undo has touched, and those with a version that starts after the last snapshot. */
-function touchedKeys(old: Pit, last: Instant, { pit, definitions }: Outline): Sql {
+function touchedKeys(old: Pit, last: Instant, { pit, definitions }: PitPlan): Sql {
   const rows = definitions.flatMap((definition, at) => {
     const since = isChangedSince(definition, required(old.tables[at], 'a table').through);
     const startsLater = sql`select ${hashKey(definition)} as hash_key from ${table(latestSpec(definition).name)}
@@ -90,14 +90,14 @@ function touchedKeys(old: Pit, last: Instant, { pit, definitions }: Outline): Sq
   return sql`select distinct hash_key from (${unionAll(rows)}) as touches`;
 }
 
-async function update(turn: Turn, catalog: Catalog, old: Pit, last: Instant, outline: Outline): Promise<Catalog> {
+async function update(turn: Turn, catalog: Catalog, old: Pit, last: Instant, outline: PitPlan): Promise<Catalog> {
   const { pit, definitions, times } = outline;
   const spec = pitSpec(pit);
   const at = (time: Instant | undefined) => snapshotTime(pit, instant(time));
   const snapshots = turn.stage('snapshots', snapshotRows(times));
   const keys = turn.stage('touched', touchedKeys(old, last, outline));
   const copied = sql`
-    select pit.hash_key, ${snapshotTime(pit, sql`snapshot`)} as snapshot_time ${more(spec.columns.slice(2).map(({ name }) => identifier(name)))}
+    select pit.hash_key, ${snapshotTime(pit, sql`snapshot`)} as snapshot_time ${commaThen(spec.columns.slice(2).map(({ name }) => identifier(name)))}
     from ${table(spec.name)} as pit cross join ${snapshots} as times
     where pit.snapshot_time = ${at(last)} and snapshot > ${instant(last)}
       and not exists (select 1 from ${keys} as touched where touched.hash_key = pit.hash_key)`;
@@ -133,11 +133,11 @@ export async function refreshPit(
   settings: PitSettings,
   { afresh = false } = {},
 ): Promise<{ catalog: Catalog; summary: PitSummary }> {
-  const outline = await outlineOf(turn, catalog, name, settings);
+  const outline = await planPit(turn, catalog, name, settings);
   const old = storedPit(catalog, name);
   const summary = (status: PitSummary['status']) => ({ pit: name, status, snapshots: outline.times.length });
   if (!afresh && !differ(old, outline.pit)) return { catalog, summary: summary('unchanged') };
-  const last = afresh ? undefined : footing(old, outline);
+  const last = afresh ? undefined : resumableFrom(old, outline);
   if (old && last) return { catalog: await update(turn, catalog, old, last, outline), summary: summary('updated') };
   return { catalog: await build(turn, catalog, outline), summary: summary('built') };
 }

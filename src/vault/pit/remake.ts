@@ -6,7 +6,7 @@ import type { Catalog } from '../log/catalog.ts';
 import { pitsOfHub, storedHub } from '../schema/hubs.ts';
 import { historySatellitesOf } from '../schema/satellites.ts';
 import { type Pit, pitSpec, pitView } from './layout.ts';
-import { outlineOf } from './plan.ts';
+import { planPit } from './plan.ts';
 import { ghostInsert, pitRows, snapshotRows } from './rows.ts';
 
 /** Whether an error says that a PIT can no longer be made, as when its hub has no table left. */
@@ -15,7 +15,7 @@ function isUnfit(error: unknown): boolean {
 }
 
 async function builtAfresh(workspace: Workspace, after: Catalog, old: Pit, overhaul: Overhaul): Promise<Work> {
-  const { pit: outlined, definitions, times } = await outlineOf(workspace, after, old.name, old.settings);
+  const { pit: outlined, definitions, times } = await planPit(workspace, after, old.name, old.settings);
   const tables = outlined.tables.map((each) =>
     each.name === overhaul.previous.name ? { ...each, through: overhaul.logged.load_time } : each,
   );

@@ -1,10 +1,10 @@
 import type { Column, Definition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import { cast, fromInstant, instant, literal } from '../../sql/expressions.ts';
-import { identifier, list, more, type Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, type Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
 import { insertion, noRows } from '../../sql/patch.ts';
 import { historyShape, storedMarks, timelineOf } from '../rules/positions.ts';
-import { Stored } from '../rules/reader.ts';
+import { VaultReader } from '../rules/reader.ts';
 import { held, historyTime, versionsOf } from '../rules/versions.ts';
 import { historySatellitesOf, type Satellite, slot } from '../schema/satellites.ts';
 import { satelliteSpec } from '../schema/tables.ts';
@@ -79,7 +79,7 @@ function versionsWithRowIds(definition: Definition, keys: Sql | undefined, known
       fields: [...satellite.fields, rowIdOf(satellite)],
     })),
   };
-  const stored = new Stored(definition);
+  const stored = new VaultReader(definition);
   return versionsOf(
     shape,
     held(shape, timelineOf(shape, storedMarks(shape, stored, stored.standingFor(keys, knownAt)))),
@@ -101,7 +101,7 @@ export function pitRows(pit: Pit, definitions: Definition[], { snapshots, keys }
       return sql`${cast(own ? sql`coalesce(${slot(rowIdOf(own))}, ${GHOST})` : sql`${GHOST}`, 'integer')} as ${identifier(rowIdColumn(satellite))}`;
     });
     return sql`
-      select hash_key, snapshot_time ${more(rowIds)}
+      select hash_key, snapshot_time ${commaThen(rowIds)}
       from (${versionsWithRowIds(definition, keys, through)}) as versions
       cross join (
         select ${snapshotTime(pit, sql`snapshot`)} as snapshot_time, ${historyTime(definition, sql`snapshot`)} as moment
@@ -111,6 +111,6 @@ export function pitRows(pit: Pit, definitions: Definition[], { snapshots, keys }
   });
   if (inForce.length <= 1) return inForce[0] ?? noRows(pitSpec(pit).columns);
   return sql`
-    select hash_key, snapshot_time ${more(columns.map((column) => sql`max(${column}) as ${column}`))}
+    select hash_key, snapshot_time ${commaThen(columns.map((column) => sql`max(${column}) as ${column}`))}
     from (${unionAll(inForce)}) as in_force group by hash_key, snapshot_time`;
 }

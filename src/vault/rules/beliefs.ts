@@ -1,13 +1,13 @@
 import { type Definition, valuesOf } from '../../model/definition.ts';
-import type { Keep } from '../../sql/engine.ts';
+import type { Materialize } from '../../sql/engine.ts';
 import { differs } from '../../sql/expressions.ts';
-import { more, type Sql, sql } from '../../sql/fragment.ts';
+import { commaThen, type Sql, sql } from '../../sql/fragment.ts';
 import { soFar } from '../../sql/windows.ts';
 import { loadSpans } from '../log/log.ts';
-import { anyDiffers, each, slot, slots } from '../schema/satellites.ts';
+import { aliased, anyDiffers, slot, slots } from '../schema/satellites.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { historyShape, storedMarks, timelineOf } from './positions.ts';
-import { Stored } from './reader.ts';
+import { VaultReader } from './reader.ts';
 import { held, versionsOf } from './versions.ts';
 
 /**
@@ -15,14 +15,19 @@ import { held, versionsOf } from './versions.ts';
  * believed), and the `load_id` of the load, or undone load, that brought the belief. `where` picks keys by their slots,
  * and `byLoads` by the `load_time` of any of their rows.
  */
-export function beliefs(definition: Definition, where: Sql = sql`true`, byLoads: Sql = sql`true`, keep?: Keep): Sql {
+export function beliefs(
+  definition: Definition,
+  where: Sql = sql`true`,
+  byLoads: Sql = sql`true`,
+  keep?: Materialize,
+): Sql {
   const shape = { ...historyShape(definition), by: [sql`hash_key`, sql`moment`] };
   const values = valuesOf(definition);
   const wanted = sql`select * from (${keysTouched(definition, byLoads)}) as known where ${where}`;
   const keys = keep?.(wanted);
   const ofKeys = sql`hash_key in (select hash_key from ${keys ? sql`(${keys}) as wanted` : sql`rireki_keys`})`;
   const marks = sql`
-    select marks.*, spans.undone_at from (${storedMarks(shape, new Stored(definition), ofKeys)}) as marks
+    select marks.*, spans.undone_at from (${storedMarks(shape, new VaultReader(definition), ofKeys)}) as marks
     join (${loadSpans(definition)}) as spans on spans.load_time = marks.load_time`;
   const believedThen = sql`
     select marks.*, moments.moment from rireki_marks as marks
@@ -34,7 +39,7 @@ export function beliefs(definition: Definition, where: Sql = sql`true`, byLoads:
   const oneBelief = sql`partition by hash_key, valid_from, belief order by moment desc`;
   const rows = sql`
     select * from (
-      select hash_key ${more(slots(values))}, valid_from, valid_to, moment as known_from, load_id, is_new,
+      select hash_key ${commaThen(slots(values))}, valid_from, valid_to, moment as known_from, load_id, is_new,
         first_value(next_moment) over (${oneBelief}) as known_to
       from (
         select *, ${isNewBelief} as is_new,
@@ -42,7 +47,7 @@ export function beliefs(definition: Definition, where: Sql = sql`true`, byLoads:
         from (
           select believed.*, moments.next_moment, moments.load_id,
             lag(moments.next_moment) over (${sameStart}) as previous_end, lag(valid_to) over (${sameStart}) as previous_to
-            ${more(each(values, (column) => sql`lag(${slot(column)}) over (${sameStart})`, 'previous_'))}
+            ${commaThen(aliased(values, (column) => sql`lag(${slot(column)}) over (${sameStart})`, 'previous_'))}
           from (${versionsOf(shape, held(shape, timelineOf(shape, believedThen)))}) as believed
           join rireki_moments as moments on moments.hash_key = believed.hash_key and moments.moment = believed.moment
         ) as neighbours

@@ -1,14 +1,14 @@
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
-import { more, type Sql, sql } from '../../sql/fragment.ts';
+import { commaThen, type Sql, sql } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
 import { isChangedSince, isStanding } from '../log/log.ts';
 import { storedVersions } from '../schema/history-table.ts';
-import { each, slot, slotColumns } from '../schema/satellites.ts';
+import { aliased, slot, slotColumns } from '../schema/satellites.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { placeholdersFilled } from './placeholders.ts';
 import { historyShape, storedMarks, timelineOf } from './positions.ts';
-import { Stored } from './reader.ts';
+import { VaultReader } from './reader.ts';
 import { held, openEnd, versionsOf } from './versions.ts';
 
 export { currentRows, historyRows, isOpen } from '../schema/history-table.ts';
@@ -16,7 +16,7 @@ export { beliefs } from './beliefs.ts';
 
 function heldStatements(definition: Definition, keys: Sql, knownAt?: Instant): Sql {
   const shape = historyShape(definition);
-  const stored = new Stored(definition);
+  const stored = new VaultReader(definition);
   return held(shape, timelineOf(shape, storedMarks(shape, stored, stored.standingFor(keys, knownAt))));
 }
 
@@ -47,12 +47,12 @@ export function versions(definition: Definition, knownAt?: Instant, where: Sql =
  * no time and null if it repeats the one before.
  */
 export function statements(definition: Definition, knownAt?: Instant, where: Sql = sql`true`): Sql {
-  const values = each(valuesOf(definition), (column) => sql`case when is_present then ${slot(column)} end`);
+  const values = aliased(valuesOf(definition), (column) => sql`case when is_present then ${slot(column)} end`);
   const filled = placeholdersFilled(historyShape(definition), heldStatements(definition, sql`rireki_keys`, knownAt), {
     kept: [sql`source_time, load_id, held_from, held_to`],
   });
   const rows = sql`
-    select hash_key ${more(values)}, is_present, inscription_time, source_sequence, source_time, load_id,
+    select hash_key ${commaThen(values)}, is_present, inscription_time, source_sequence, source_time, load_id,
       held_from as valid_from,
       case when held_to < held_from then held_from when held_from is not null then coalesce(held_to, ${openEnd(definition)}) end as valid_to
     from (${filled}) as statements`;

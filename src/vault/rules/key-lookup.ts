@@ -1,7 +1,7 @@
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
 import { converted } from '../../sql/expressions.ts';
-import { identifier, list, more, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
 import { keySlots, slot, slots } from '../schema/satellites.ts';
 import { hubOf, hubSpec, statementSpecs } from '../schema/tables.ts';
 
@@ -18,7 +18,7 @@ export function hubKeys(definition: Definition, among: Sql): Sql {
     return sql`${own} as ${slot(column)}`;
   });
   return sql`
-    select hub.hash_key ${more(key)} from ${table(hubSpec(hubOf(definition)).name)} as hub
+    select hub.hash_key ${commaThen(key)} from ${table(hubSpec(hubOf(definition)).name)} as hub
     join (select distinct hash_key from (${among}) as among) as own on own.hash_key = hub.hash_key`;
 }
 

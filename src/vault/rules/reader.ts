@@ -3,11 +3,11 @@ import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { converted, nullOf } from '../../sql/expressions.ts';
-import { identifier, list, more, raw, type Sql, sql, table } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, raw, type Sql, sql, table } from '../../sql/fragment.ts';
 import { noRows, sameKey } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { isStanding, standingLoads } from '../log/log.ts';
-import { each, type Satellite, slotColumns } from '../schema/satellites.ts';
+import { aliased, type Satellite, slotColumns } from '../schema/satellites.ts';
 import { latestSpec, satelliteSpec, statementSpecs, trackingSpec } from '../schema/tables.ts';
 
 /** A column of a table that still has the columns `had`, as it will be once the table has been changed. */
@@ -20,7 +20,7 @@ export function asWanted({ name, type }: NamedType, had: readonly NamedType[], z
  * A table's stored rows, as `definition` lays them out. While `previous` is still what is stored, they are converted
  * as they are read, so that a load can be checked before its definition is applied.
  */
-export class Stored {
+export class VaultReader {
   readonly definition: Definition;
   private readonly previous?: Definition;
 
@@ -69,7 +69,7 @@ export class Stored {
   satellite(satellite: Satellite, where: Sql): Sql {
     return sql`
       select hash_key, inscription_time, source_sequence, load_id, load_time, row_id
-        ${more(each(satellite.fields, ({ vaultName }) => identifier(vaultName)))}
+        ${commaThen(aliased(satellite.fields, ({ vaultName }) => identifier(vaultName)))}
       from ${this.rowsOf(satelliteSpec(this.definition, satellite))} as satellite where ${where}`;
   }
 

@@ -9,13 +9,13 @@ import { fieldsOf, keySlots, satellitesOf, slotColumns, slots } from '../schema/
 import { historyKey, historySpec, latestSpec } from '../schema/tables.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { shapeOf, storedMarks, timelineOf } from './positions.ts';
-import { Stored } from './reader.ts';
+import { VaultReader } from './reader.ts';
 import { held, versionsOf } from './versions.ts';
 
 /** The held statements of `keys`, a table with their `hash_key` and slots, from the vault rows that are `standing`. */
 export function heldFromVault(definition: Definition, keys: Sql, standing: Sql = sql`true`): Sql {
   const shape = shapeOf(definition);
-  const stored = new Stored(definition);
+  const stored = new VaultReader(definition);
   return held(shape, timelineOf(shape, storedMarks(shape, stored, sql`${stored.standingFor(keys)} and ${standing}`)));
 }
 

@@ -1,10 +1,10 @@
 import { carriedOf, type Definition, trackedOf, valuesOf } from '../../model/definition.ts';
 import { differs, fromInstant, literal } from '../../sql/expressions.ts';
-import { list, more, type Sql, sql } from '../../sql/fragment.ts';
+import { commaThen, list, type Sql, sql } from '../../sql/fragment.ts';
 import { beforeThis, inOrder, inReverse, soFar } from '../../sql/windows.ts';
-import { anyDiffers, each, slot, slots } from '../schema/satellites.ts';
+import { aliased, anyDiffers, slot, slots } from '../schema/satellites.ts';
 import { placeholdersFilled } from './placeholders.ts';
-import type { Shape } from './positions.ts';
+import type { TimelineSpec } from './positions.ts';
 
 export function historyTime(definition: Definition, instant: Sql): Sql {
   return fromInstant(instant, definition.timeType, definition.timezone);
@@ -36,9 +36,9 @@ export function startOf(definition: Definition, earlierTime: Sql): Sql {
  * Adds to a timeline each statement's `held_from` (null for a repeat) and `held_to` (null for ever), and the key's
  * `latest_time` and `latest_start`.
  */
-export function held({ definition, by }: Shape, timeline: Sql): Sql {
+export function held({ definition, by }: TimelineSpec, timeline: Sql): Sql {
   const ordered = inOrder(by);
-  const previous = each(trackedOf(definition), (column) => sql`lag(${slot(column)}) over (${ordered})`, 'previous_');
+  const previous = aliased(trackedOf(definition), (column) => sql`lag(${slot(column)}) over (${ordered})`, 'previous_');
   const countedTime = sql`case when not ${isRepeat(definition, 'previous_')} then coalesce(source_time, inscription_time) end`;
   return sql`
     select *,
@@ -54,7 +54,7 @@ export function held({ definition, by }: Shape, timeline: Sql): Sql {
           select *, ${countedTime} as counted_time
           from (
             select *, coalesce(lag(is_present) over (${ordered}), false) as previous_present,
-              lag(source_time) over (${ordered}) as previous_time ${more(previous)}
+              lag(source_time) over (${ordered}) as previous_time ${commaThen(previous)}
             from (${timeline}) as timeline
           ) as neighbours
         ) as counted
@@ -63,26 +63,26 @@ export function held({ definition, by }: Shape, timeline: Sql): Sql {
 }
 
 /** Gives each statement the carried values of its last repeat. */
-function withCarried({ definition, by }: Shape, statements: Sql): Sql {
+function withCarried({ definition, by }: TimelineSpec, statements: Sql): Sql {
   const carried = carriedOf(definition);
   if (!carried.length) return statements;
   const lastFirst = inReverse([...by, sql`statement_number`]);
   return sql`
     select ${list(by)}, inscription_time, source_sequence, is_present, held_from, held_to
-      ${more(slots(trackedOf(definition)))}
-      ${more(each(carried, (column) => sql`first_value(${slot(column)}) over (${lastFirst})`))}
+      ${commaThen(slots(trackedOf(definition)))}
+      ${commaThen(aliased(carried, (column) => sql`first_value(${slot(column)}) over (${lastFirst})`))}
     from (
       select *, count(held_from) over (${inOrder(by)} ${soFar}) as statement_number from (${statements}) as statements
     ) as numbered`;
 }
 
 /** Rule 5: the longest stretches of equal values among `held` statements, each by its last statement. */
-export function versionsOf(shape: Shape, statements: Sql): Sql {
+export function versionsOf(shape: TimelineSpec, statements: Sql): Sql {
   const { definition, by } = shape;
   const ordered = inOrder(by);
-  const values = more(slots(valuesOf(definition)));
+  const values = commaThen(slots(valuesOf(definition)));
   const filled = placeholdersFilled(shape, statements, { kept: [sql`held_from, held_to`] });
-  const next = each(trackedOf(definition), (column) => sql`lead(${slot(column)}) over (${ordered})`, 'next_');
+  const next = aliased(trackedOf(definition), (column) => sql`lead(${slot(column)}) over (${ordered})`, 'next_');
   return sql`
     select ${list(by)} ${values}, valid_from, coalesce(held_to, ${openEnd(definition)}) as valid_to
     from (
@@ -90,7 +90,7 @@ export function versionsOf(shape: Shape, statements: Sql): Sql {
       from (
         select ${list(by)} ${values}, inscription_time, source_sequence, is_present, held_to,
           first_value(held_from) over (${ordered}) as first_start,
-          lead(is_present) over (${ordered}) as next_present ${more(next)}
+          lead(is_present) over (${ordered}) as next_present ${commaThen(next)}
         from (${withCarried(shape, filled)}) as statements
         where held_from is not null and (held_to is null or held_from < held_to)
       ) as holding

@@ -1,8 +1,8 @@
 import { type Definition, historyNames, keyOf, valuesOf } from '../../model/definition.ts';
-import { identifier, list, more, type Sql, sql, table } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, type Sql, sql, table } from '../../sql/fragment.ts';
 import { openEnd } from '../rules/versions.ts';
 import { hashOf, keyParts } from './hash.ts';
-import { each, slot } from './satellites.ts';
+import { aliased, slot } from './satellites.ts';
 import { historySpec } from './tables.ts';
 
 export function isOpen(definition: Definition, validTo: Sql): Sql {
@@ -21,7 +21,7 @@ export function historyRows(definition: Definition, versions: Sql): Sql {
   ];
   return sql`
     select ${list(shown(definition).map((column) => sql`${slot(column, 'versions.')} as ${identifier(column.historyName)}`))},
-      versions.valid_from as ${identifier(names.valid_from)}, versions.valid_to as ${identifier(names.valid_to)} ${more(extras)}
+      versions.valid_from as ${identifier(names.valid_from)}, versions.valid_to as ${identifier(names.valid_to)} ${commaThen(extras)}
     from (${versions}) as versions`;
 }
 
@@ -30,7 +30,7 @@ export function storedVersions(definition: Definition): Sql {
   const names = historyNames(definition.settings);
   const column = (name: string) => sql`history.${identifier(name)}`;
   return sql`
-    select ${list(each(shown(definition), ({ historyName }) => column(historyName)))},
+    select ${list(aliased(shown(definition), ({ historyName }) => column(historyName)))},
       ${column(names.valid_from)} as valid_from, ${column(names.valid_to)} as valid_to
     from ${table(historySpec(definition).name)} as history`;
 }

@@ -1,11 +1,11 @@
 import { type Column, type Definition, keyOf, type Link } from '../../model/definition.ts';
 import { freeName } from '../../model/names.ts';
 import { differs } from '../../sql/expressions.ts';
-import { allOf, identifier, list, more, Sql, sql, table } from '../../sql/fragment.ts';
+import { allOf, commaThen, identifier, list, Sql, sql, table } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
-import { hashKey, hashOf, keyParts, type Part } from './hash.ts';
+import { hashKey, hashOf, type KeyPart, keyParts } from './hash.ts';
 import { storedVersions } from './history-table.ts';
-import { anyDiffers, each, keySlots, physicalName, slot, slots } from './satellites.ts';
+import { aliased, anyDiffers, keySlots, physicalName, slot, slots } from './satellites.ts';
 import type { View } from './views.ts';
 
 export function linkSpec({ name }: Pick<Definition, 'name'>, link: Link): TableSpec {
@@ -28,7 +28,7 @@ export function referenceOf({ columns }: Pick<Definition, 'columns'>, link: Link
   return link.slots.flatMap((own) => columns.filter((column) => column.slot === own));
 }
 
-export function referenceParts(definition: Definition, link: Link): Part[] {
+export function referenceParts(definition: Definition, link: Link): KeyPart[] {
   return referenceOf(definition, link).map((column) => ({ value: slot(column), type: column.type }));
 }
 
@@ -76,8 +76,8 @@ function stretchesView(definition: Definition, link: Link): View {
             next_from is null or next_from <> valid_to or ${anyDiffers(reference, 'next_')} as ends
           from (
             select ${columns}, valid_from, valid_to, lag(valid_to) ${inTime} as previous_to, lead(valid_from) ${inTime} as next_from
-              ${more(each(reference, (column) => sql`lag(${slot(column)}) ${inTime}`, 'previous_'))}
-              ${more(each(reference, (column) => sql`lead(${slot(column)}) ${inTime}`, 'next_'))}
+              ${commaThen(aliased(reference, (column) => sql`lag(${slot(column)}) ${inTime}`, 'previous_'))}
+              ${commaThen(aliased(reference, (column) => sql`lead(${slot(column)}) ${inTime}`, 'next_'))}
             from (${storedVersions(definition)}) as versions where ${refers(definition, link)}
           ) as neighbours
         ) as edges where starts or ends

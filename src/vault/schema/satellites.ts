@@ -4,13 +4,13 @@ import { differs } from '../../sql/expressions.ts';
 import { anyOf, raw, type Sql, sql } from '../../sql/fragment.ts';
 
 /** A column as one satellite keeps it. The PSA's copy of a column has a slot of its own. */
-export type Field = Pick<Column, 'name' | 'type' | 'slot' | 'vaultName'>;
+export type SatelliteColumn = Pick<Column, 'name' | 'type' | 'slot' | 'vaultName'>;
 
 export interface Satellite {
   table: string;
   /** Its place among the table's satellites, from 1. */
   number: number;
-  fields: Field[];
+  fields: SatelliteColumn[];
 }
 
 export function physicalName(...parts: string[]): string {
@@ -23,8 +23,8 @@ export function archiveSlot({ slot }: Pick<Column, 'slot'>): string {
 
 /** The satellites that feed the history, then the PSA. A satellite exists once it has a column. */
 export function satellitesOf(definition: Definition): Satellite[] {
-  const groups = new Map<string, Field[]>();
-  const add = (table: string, field: Field) => groups.set(table, [...(groups.get(table) ?? []), field]);
+  const groups = new Map<string, SatelliteColumn[]>();
+  const add = (table: string, field: SatelliteColumn) => groups.set(table, [...(groups.get(table) ?? []), field]);
   const values = definition.columns.filter(({ role }) => role !== 'key');
   for (const column of values.filter(({ role }) => role !== 'archived')) {
     add(physicalName('sat', definition.name, ...(column.satellite ? [column.satellite] : [])), column);
@@ -39,29 +39,29 @@ export function historySatellitesOf(definition: Definition): Satellite[] {
   return satellitesOf(definition).filter(({ table }) => table.startsWith('sat_'));
 }
 
-export function fieldsOf(satellites: readonly Satellite[]): Field[] {
+export function fieldsOf(satellites: readonly Satellite[]): SatelliteColumn[] {
   return satellites.flatMap(({ fields }) => fields);
 }
 
 /** A field's column in a work table. A `prefix` such as `was_` or `stored.` picks another state of it. */
-export function slot(field: Pick<Field, 'slot'>, prefix = ''): Sql {
+export function slot(field: Pick<SatelliteColumn, 'slot'>, prefix = ''): Sql {
   return raw(prefix + field.slot);
 }
 
-export function slots(fields: readonly Field[], prefix = ''): Sql[] {
+export function slots(fields: readonly SatelliteColumn[], prefix = ''): Sql[] {
   return fields.map((field) => slot(field, prefix));
 }
 
 /** One expression for each field, named by its slot. */
-export function each<F extends Field>(fields: readonly F[], value: (field: F) => Sql, prefix = ''): Sql[] {
+export function aliased<F extends SatelliteColumn>(fields: readonly F[], value: (field: F) => Sql, prefix = ''): Sql[] {
   return fields.map((field) => sql`${value(field)} as ${slot(field, prefix)}`);
 }
 
-export function anyDiffers(fields: readonly Field[], prefix: string, otherPrefix = ''): Sql {
+export function anyDiffers(fields: readonly SatelliteColumn[], prefix: string, otherPrefix = ''): Sql {
   return anyOf(fields.map((field) => differs(slot(field, otherPrefix), slot(field, prefix))));
 }
 
-export function slotColumns(fields: readonly Field[]): NamedType[] {
+export function slotColumns(fields: readonly SatelliteColumn[]): NamedType[] {
   return fields.map((field) => ({ name: field.slot, type: field.type }));
 }
 

@@ -2,7 +2,7 @@
 import type { Definition, HubDefinition } from '../../model/definition.ts';
 import { overview, recentLoads } from '../../queries/overview.ts';
 import { sql, table } from '../../sql/fragment.ts';
-import type { Asking } from '../../store/read/context.ts';
+import type { ReadContext } from '../../store/read/context.ts';
 import { wholeOf } from '../../store/read/pages.ts';
 import { type Catalog, TABLES } from '../../vault/log/catalog.ts';
 import { type Pit, pitSpec } from '../../vault/pit/layout.ts';
@@ -13,7 +13,7 @@ import { asCommand, type Plan, resultOf } from './view.ts';
 
 const RECENT_LOADS = 30;
 
-export function tables(asking: Asking): Plan<'tables'> {
+export function tables(asking: ReadContext): Plan<'tables'> {
   const report = overview(asking.catalog.tables);
   const recent = recentLoads(asking.catalog.tables, RECENT_LOADS);
   return {
@@ -65,7 +65,7 @@ function partsOf(catalog: Catalog): Part[] {
   return [...hubs, ...catalog.tables.flatMap(ownParts), ...pits];
 }
 
-export function model(asking: Asking): Plan<'model'> {
+export function model(asking: ReadContext): Plan<'model'> {
   const parts = partsOf(asking.catalog);
   const query = sql`select kind, name, definition
 from (select *, max(revision) over (partition by kind, name) as newest from ${table(TABLES.name)}) as revisions

@@ -2,7 +2,7 @@ import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import { milestones } from '../../queries/overview.ts';
 import { filtered, sliced } from '../../queries/paging.ts';
 import { sql } from '../../sql/fragment.ts';
-import type { Asking } from '../../store/read/context.ts';
+import type { ReadContext } from '../../store/read/context.ts';
 import { shownIn } from '../../store/read/output/batch.ts';
 import { wholeOf } from '../../store/read/pages.ts';
 import type { Cell, Milestone, TableFacts } from '../replies.ts';
@@ -12,7 +12,7 @@ const STOPS = 1000;
 
 /** The latest `size` loads and undos that meet a condition, oldest first. */
 export async function milestonesOf(
-  asking: Asking,
+  asking: ReadContext,
   definition: Definition,
   size: number,
   where = sql`true`,
@@ -41,7 +41,7 @@ async function shownOpenEnd({ openEnd, timeType, timezone }: Definition): Promis
   return null;
 }
 
-export async function factsOf(asking: Asking, definition: Definition): Promise<TableFacts> {
+export async function factsOf(asking: ReadContext, definition: Definition): Promise<TableFacts> {
   return {
     name: definition.name,
     key: keyOf(definition).map(({ name }) => name),

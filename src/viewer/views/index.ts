@@ -1,5 +1,5 @@
 import { RirekiError } from '../../model/errors.ts';
-import { type Asking, startAsking } from '../../store/read/context.ts';
+import { openReadContext, type ReadContext } from '../../store/read/context.ts';
 import type { Session } from '../../store/session.ts';
 import type { Reply, ViewName } from '../replies.ts';
 import { model, tables } from './database.ts';
@@ -15,9 +15,9 @@ export const VIEW_NAMES: ViewName[] = ['tables', 'loads', 'rows', 'changes', 'ke
 export async function withPlan<T>(
   session: Session,
   { view, question, learned = {} }: { view: ViewName; question: Question; learned?: Partial<Reply> },
-  use: (plan: Plan<ViewName>, asking: Asking) => Promise<T>,
+  use: (plan: Plan<ViewName>, asking: ReadContext) => Promise<T>,
 ): Promise<T> {
-  async function planned(asking: Asking): Promise<Plan<ViewName>> {
+  async function planned(asking: ReadContext): Promise<Plan<ViewName>> {
     learned.tables = asking.catalog.tables.map(({ name }) => name);
     if (view === 'tables' || view === 'model') return { tables, model }[view](asking);
     const name = question.text('table');
@@ -28,7 +28,7 @@ export async function withPlan<T>(
   }
   try {
     return await session.read(async (workspace, catalog) => {
-      const asking = startAsking({ session, workspace, catalog, purpose: 'read' });
+      const asking = openReadContext({ session, workspace, catalog, purpose: 'read' });
       try {
         return await use(await planned(asking), asking);
       } finally {

@@ -9,7 +9,7 @@ import { filtered } from '../../queries/paging.ts';
 import { mentions } from '../../queries/search.ts';
 import { show } from '../../queries/show.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
-import type { Asking } from '../../store/read/context.ts';
+import type { ReadContext } from '../../store/read/context.ts';
 import { leadingPage, pageOf } from '../../store/read/pages.ts';
 import { logOf } from '../../vault/log/log.ts';
 import { flag } from '../commands.ts';
@@ -27,7 +27,7 @@ function knownOf(question: Question, { definition }: Subject) {
   return { definition, knownAt: question.time('known-at', 'As known at', definition) };
 }
 
-export function loads(asking: Asking, question: Question, { definition }: Subject): Plan<'loads'> {
+export function loads(asking: ReadContext, question: Question, { definition }: Subject): Plan<'loads'> {
   const report = log(logOf(definition), definition);
   return {
     results: [resultOf(asking, report, ['log', definition.name])],
@@ -35,7 +35,7 @@ export function loads(asking: Asking, question: Question, { definition }: Subjec
   };
 }
 
-export function rows(asking: Asking, question: Question, subject: Subject): Plan<'rows'> {
+export function rows(asking: ReadContext, question: Question, subject: Subject): Plan<'rows'> {
   const { definition } = subject;
   const { search } = question;
   const known = knownOf(question, subject);
@@ -70,7 +70,7 @@ function usualStart({ definition, facts }: Subject): string {
   return times.at(-2) ?? times[0] ?? formatTime(now(), definition.timezone);
 }
 
-export function changes(asking: Asking, question: Question, subject: Subject): Plan<'changes'> {
+export function changes(asking: ReadContext, question: Question, subject: Subject): Plan<'changes'> {
   const { definition } = subject;
   const { search } = question;
   const from = question.text('from') ?? usualStart(subject);
@@ -91,7 +91,7 @@ export function changes(asking: Asking, question: Question, subject: Subject): P
   };
 }
 
-export function key(asking: Asking, question: Question, subject: Subject): Plan<'key'> {
+export function key(asking: ReadContext, question: Question, subject: Subject): Plan<'key'> {
   const { definition, facts } = subject;
   const parts = question.parameters.getAll('key');
   if (!parts.length) return { results: [], content: async () => null };

@@ -5,7 +5,7 @@ import { quoted } from '../../model/words.ts';
 import type { Slice } from '../../queries/paging.ts';
 import { queryOf, type Report } from '../../queries/report.ts';
 import type { Sql } from '../../sql/fragment.ts';
-import type { Asking } from '../../store/read/context.ts';
+import type { ReadContext } from '../../store/read/context.ts';
 import { optionalTime } from '../../store/read/known-at.ts';
 import type { Batch } from '../../store/read/output/batch.ts';
 import { shownBatches } from '../../store/read/pages.ts';
@@ -64,11 +64,11 @@ export interface Subject {
 }
 
 /** With no `words`, the command is the query itself. */
-export function resultOf(asking: Asking, report: Report, words?: string[]): Result {
+export function resultOf(asking: ReadContext, report: Report, words?: string[]): Result {
   const query = queryOf(report);
   return { query, words: words ?? asCommand(asking, query), batches: () => shownBatches(asking, report) };
 }
 
-export function asCommand({ workspace }: Asking, query: Sql): string[] {
+export function asCommand({ workspace }: ReadContext, query: Sql): string[] {
   return ['sql', query.render(workspace.dialect)];
 }

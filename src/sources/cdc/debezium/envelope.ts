@@ -1,4 +1,4 @@
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import type { Shape } from '../events/events.ts';
@@ -35,11 +35,11 @@ export function unwrapped(messages: Sql, { isEnvelope }: { isEnvelope: boolean }
 
 /** The shapes that `events` name. Their text is not kept with each event, so `messages` is read again. */
 export async function shapesIn(
-  landing: Landing,
+  scratch: Scratch,
   { messages, events, isEnvelope }: { messages: Sql; events: Sql; isEnvelope: boolean },
 ): Promise<Map<string, Shape>> {
   const used = await allRows(
-    landing,
+    scratch,
     sql`select max(first) as last from
     (select min(rowid) as first from ${events} where shape is not null group by shape)`,
   );
@@ -47,7 +47,7 @@ export async function shapesIn(
   if (!last) return new Map();
   const head = sql`select * from (${messages}) limit ${Number(last) + 1}`;
   const schemas = await allRows(
-    landing,
+    scratch,
     sql`select shape, any_value(message) ->> '/schema' as schema from (${unwrapped(head, { isEnvelope })})
         where shape is not null group by shape having json_valid(schema)`,
   );

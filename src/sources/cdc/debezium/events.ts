@@ -1,5 +1,5 @@
 import type { ColumnType } from '../../../model/types.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { list, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { oneRow } from '../../../sql/results.ts';
 import type { Events } from '../events/events.ts';
@@ -95,26 +95,26 @@ function parsed(messages: Sql): Sql {
 }
 
 /** Log positions stay numbers, unless some are text. */
-async function settleSequence(landing: Landing, events: Sql): Promise<ColumnType> {
+async function settleSequence(scratch: Scratch, events: Sql): Promise<ColumnType> {
   const { numbers, texts } = await oneRow(
-    landing,
+    scratch,
     sql`select count(sequence) as numbers, count(text_sequence) as texts from ${events}`,
   );
   if (texts === '0') return numbers === '0' ? 'unknown' : 'decimal(38,0)';
-  await landing.execute(
+  await scratch.execute(
     sql`alter table ${events} alter sequence type varchar using coalesce(text_sequence, cast(sequence as varchar))`,
   );
   return 'text';
 }
 
 /** `messages` is a query with the columns `message` (valid JSON, or null) and `message_key`. */
-export async function debeziumEvents(landing: Landing, messages: Sql, originals: Events['originals']): Promise<Events> {
-  const table = landing.stage('events', parsed(messages));
+export async function debeziumEvents(scratch: Scratch, messages: Sql, originals: Events['originals']): Promise<Events> {
+  const table = scratch.stage('events', parsed(messages));
   return {
-    landing,
+    scratch,
     table,
-    sequenceType: await settleSequence(landing, table),
-    shapes: await shapesIn(landing, { messages, events: table, isEnvelope: true }),
+    sequenceType: await settleSequence(scratch, table),
+    shapes: await shapesIn(scratch, { messages, events: table, isEnvelope: true }),
     followsLog: true,
     originals,
   };

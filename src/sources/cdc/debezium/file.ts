@@ -1,10 +1,10 @@
 import { RirekiError } from '../../../model/errors.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import { MAX_ROW_LENGTH, rowTooLong } from '../../files/limits.ts';
-import { writtenTo } from '../../files/scratch.ts';
 import { blocksOf, type FileSource, fileSource, literalPath } from '../../files/source.ts';
+import { writtenTo } from '../../files/temporary-copy.ts';
 import { bytesOf, textOf } from '../../files/text.ts';
 import type { Events, Original } from '../events/events.ts';
 import { debeziumEvents } from './events.ts';
@@ -19,10 +19,10 @@ async function headOf(path: string): Promise<string> {
 }
 
 /** A file of plain UTF-8: this one, unless it is packed, has a byte order mark, or is in another encoding. */
-async function plainPath(source: FileSource, landing: Landing, encoding?: string): Promise<string> {
+async function plainPath(source: FileSource, scratch: Scratch, encoding?: string): Promise<string> {
   const path = await source.path();
   if (!encoding && /^[\t\n\r -~]|^$/.test(await headOf(path))) return path;
-  return writtenTo(await landing.temporaryFile('events'), textOf(source, encoding));
+  return writtenTo(await scratch.temporaryFile('events'), textOf(source, encoding));
 }
 
 /** The embedded engine passes over blank lines, and does not keep one that is not JSON. */
@@ -47,9 +47,9 @@ async function linesAt(path: string, places: number[]): Promise<Original[]> {
   return found;
 }
 
-async function documentsAt(landing: Landing, messages: Sql, places: number[]): Promise<Original[]> {
+async function documentsAt(scratch: Scratch, messages: Sql, places: number[]): Promise<Original[]> {
   const rows = await allRows(
-    landing,
+    scratch,
     sql`select * from (select row_number() over () as number, message from (${messages}))
         where number - 1 in (${list(places.map((place) => sql`${place}`))}) order by number`,
   );
@@ -57,8 +57,8 @@ async function documentsAt(landing: Landing, messages: Sql, places: number[]): P
 }
 
 /** Events one to a line; or in an array, or indented, as `jq` writes them. */
-export async function debeziumFile(source: FileSource, landing: Landing, encoding?: string): Promise<Events> {
-  const path = await plainPath(source, landing, encoding);
+export async function debeziumFile(source: FileSource, scratch: Scratch, encoding?: string): Promise<Events> {
+  const path = await plainPath(source, scratch, encoding);
   const head = await headOf(path);
   const isArray = /^\s*\[\s*(?:[{\]]|null)/.test(head);
   const isLines = !isArray && !/^\s*\{\s*\n/.test(head);
@@ -67,8 +67,8 @@ export async function debeziumFile(source: FileSource, landing: Landing, encodin
     select cast(json as varchar) as message, cast(null as varchar) as message_key
     from read_json_objects(${literalPath(path)}, format = ${text(format)}, ignore_errors = ${isLines ? sql`true` : sql`false`},
       compression = 'uncompressed', hive_partitioning = false, maximum_object_size = ${MAX_ROW_LENGTH})`;
-  const originals = (places: number[]) => (isLines ? linesAt(path, places) : documentsAt(landing, messages, places));
-  return debeziumEvents(landing, messages, originals).catch((cause: RirekiError) => {
+  const originals = (places: number[]) => (isLines ? linesAt(path, places) : documentsAt(scratch, messages, places));
+  return debeziumEvents(scratch, messages, originals).catch((cause: RirekiError) => {
     if (cause.message.includes('maximum_object_size')) throw rowTooLong(source.name);
     const reason = /Malformed JSON in file ".*", (.*?)\.?\s*(?:Try |Did |$)/s.exec(cause.message)?.[1];
     if (!reason) throw cause;

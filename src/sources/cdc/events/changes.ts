@@ -1,7 +1,7 @@
 import { mergedSettings, type TableSettings } from '../../../model/settings.ts';
 import { fromMicros, type Instant } from '../../../model/time.ts';
 import type { Cell } from '../../../model/types.ts';
-import { allOf, list, more, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
+import { allOf, commaThen, list, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { allRows, oneRow } from '../../../sql/results.ts';
 import type { Relation } from '../../typing/relation.ts';
 import { columnsOf, type EventColumn, hasPlaceholderUnderNewKey, placeholderSettings } from './columns.ts';
@@ -45,10 +45,10 @@ function decoded({ table, key }: Documents, columns: EventColumn[]): Sql {
   );
   const lacksKey = allOf(key.map((at) => sql`${written(at)} is null`));
   return sql`
-    select place, is_deleted, micros, sequence ${more(columns.map((_, at) => raw(`v${at}`)))},
+    select place, is_deleted, micros, sequence ${commaThen(columns.map((_, at) => raw(`v${at}`)))},
       case when ${lacksKey} then case when is_deleted then ${text(NO_KEY)} else 'its row has no key' end
         ${list(unreadable, '')} end as problem
-    from (select * ${more(values)} from ${table})`;
+    from (select * ${commaThen(values)} from ${table})`;
 }
 
 /** The source changed its own key and not ours: it deletes and creates the row at one position. */
@@ -60,16 +60,16 @@ function passingDeletes(rows: Sql, deletes: Sql, key: number[]): Sql {
 
 async function truncationsIn(events: Events, readable: Sql): Promise<Changes['truncations']> {
   const rows = await allRows(
-    events.landing,
+    events.scratch,
     sql`select min(micros) as micros, cast(sequence as varchar) as position from ${events.table} where ${readable} and op = 'truncate'
         group by sequence, case when sequence is null then micros end order by sequence, 1`,
   );
   return rows.map(({ micros, position = null }) => ({ time: fromMicros(BigInt(String(micros))), sequence: position }));
 }
 
-async function cameInOrder({ landing, table }: Events, readable: Sql): Promise<boolean> {
+async function cameInOrder({ scratch, table }: Events, readable: Sql): Promise<boolean> {
   const { steps_back } = await oneRow(
-    landing,
+    scratch,
     sql`select count(*) as steps_back from (
           select micros < lag(micros) over () or sequence < lag(sequence) over () as goes_back
           from ${table} where ${readable} and sequence is not null)
@@ -80,7 +80,7 @@ async function cameInOrder({ landing, table }: Events, readable: Sql): Promise<b
 
 /** It uses up `events.table`. */
 export async function changesOf(events: Events, target: Target, source: string): Promise<Changes> {
-  const { landing } = events;
+  const { scratch } = events;
   const fromTable = target.settings.from_table;
   const { isOurs, chosen, others } = await chooseTable(events, { source, name: target.name, fromTable });
   const settings = { ...impliedSettings(events, target.settings), ...(chosen && { from_table: chosen }) };
@@ -91,26 +91,26 @@ export async function changesOf(events: Events, target: Target, source: string):
   const columns = await columnsOf(events, documents, target);
   // Where values only change their names, a copy would cost more than it saves.
   const isCostly = columns.some(({ mayFail }) => mayFail);
-  const rows = isCostly ? landing.stage('decoded', decoded(documents, columns)) : sql`(${decoded(documents, columns)})`;
-  const unreadable = landing.stage('unreadable', sql`select place, problem from ${rows} where problem is not null`);
+  const rows = isCostly ? scratch.stage('decoded', decoded(documents, columns)) : sql`(${decoded(documents, columns)})`;
+  const unreadable = scratch.stage('unreadable', sql`select place, problem from ${rows} where problem is not null`);
   const rejects = await rejectsOf(
     events,
     sql`select rowid as place, problem from ${events.table} where ${isOurs} and problem is not null
         union all select place, problem from ${unreadable}`,
   );
-  const changesKeys = await hasPlaceholderUnderNewKey(landing, documents, columns);
+  const changesKeys = await hasPlaceholderUnderNewKey(scratch, documents, columns);
   const held = isCostly ? rows : documents.table;
   const truncations = await truncationsIn(events, readable);
   const isInOrder = events.followsLog && (await cameInOrder(events, readable));
   // The load that follows needs the memory.
-  await landing.execute(sql`drop table ${events.table}`);
-  await landing.execute(isCostly ? sql`drop table ${documents.table}` : sql`alter table ${held} drop document`);
-  await landing.execute(sql`delete from ${held} where place in (select place from ${unreadable})`);
-  const deletes = landing.stage('deletes', sql`select * from ${rows} where is_deleted`);
-  await landing.execute(
+  await scratch.execute(sql`drop table ${events.table}`);
+  await scratch.execute(isCostly ? sql`drop table ${documents.table}` : sql`alter table ${held} drop document`);
+  await scratch.execute(sql`delete from ${held} where place in (select place from ${unreadable})`);
+  const deletes = scratch.stage('deletes', sql`select * from ${rows} where is_deleted`);
+  await scratch.execute(
     sql`delete from ${held} where is_deleted and place in (${passingDeletes(rows, deletes, documents.key)})`,
   );
-  const { total, latest } = await oneRow(landing, sql`select count(*) as total, max(micros) as latest from ${rows}`);
+  const { total, latest } = await oneRow(scratch, sql`select count(*) as total, max(micros) as latest from ${rows}`);
   return {
     relation: relationOf({ events, rows, columns, source, target, implied: settings }),
     count: Number(total),

@@ -2,7 +2,7 @@ import { namesOf } from '../../../model/headers.ts';
 import type { TableSettings } from '../../../model/settings.ts';
 import { type ColumnType, isDecimal, widened } from '../../../model/types.ts';
 import { unchangedCell } from '../../../model/unchanged.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { cast, converted, literal } from '../../../sql/expressions.ts';
 import { anyOf, list, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { type Cells, oneRow } from '../../../sql/results.ts';
@@ -27,7 +27,7 @@ function isStringIn(header: string): Sql {
 }
 
 /** For each column: the JSON type of its values, and whether it holds placeholders, or base64 for a decimal. */
-function survey({ landing, followsLog }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
+function survey({ scratch, followsLog }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
   const findings = headers.map((header, at) => {
     const value = written(at);
     const { declared = 'text' } = expectationsOf(target, header);
@@ -43,7 +43,7 @@ function survey({ landing, followsLog }: Events, { table, headers }: Documents, 
       bool_or(${isPlaceholder(value)}) as ${raw(`placeholder${at}`)},
       bool_or(${isDecimal(declared) ? isNonNumber(value) : sql`false`}) as ${raw(`non_number${at}`)}`;
   });
-  return oneRow(landing, sql`select ${list(findings)} from ${table}`);
+  return oneRow(scratch, sql`select ${list(findings)} from ${table}`);
 }
 
 /** None if the shapes agree on no type, so that the values must tell. */
@@ -102,14 +102,14 @@ export function placeholderSettings(columns: EventColumn[], { settings }: Target
 }
 
 export async function hasPlaceholderUnderNewKey(
-  landing: Landing,
+  scratch: Scratch,
   { table }: Documents,
   columns: EventColumn[],
 ): Promise<boolean> {
   const holds = columns.flatMap(({ hasPlaceholders }, at) => (hasPlaceholders ? isPlaceholder(written(at)) : []));
   if (!holds.length) return false;
   const { total } = await oneRow(
-    landing,
+    scratch,
     sql`select count(*) as total from ${table}
         where ${anyOf(holds)} and (is_create or place in (select place from ${table} where is_deleted))`,
   );

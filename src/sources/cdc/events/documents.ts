@@ -2,7 +2,7 @@ import { RirekiError } from '../../../model/errors.ts';
 import { sameColumn } from '../../../model/headers.ts';
 import { keyNames } from '../../../model/roles.ts';
 import { differs } from '../../../sql/expressions.ts';
-import { anyOf, list, more, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
+import { anyOf, commaThen, list, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import { refuseIfTooWide } from '../../typing/index.ts';
 import type { Events, Shape } from './events.ts';
@@ -23,7 +23,7 @@ export const written = (at: number) => raw(`w${at}`);
 
 async function namesIn(events: Events, readable: Sql) {
   const found = await allRows(
-    events.landing,
+    events.scratch,
     sql`select shape, cast(to_json(json_keys(after)) as varchar) as names from (
           select shape, any_value(after) as after, min(rowid) as first from ${events.table}
           where ${readable} group by shape, json_keys(after))
@@ -39,7 +39,7 @@ async function namesIn(events: Events, readable: Sql) {
 /** Deletes name only the key, so without a row or a schema the columns are those that the table has. */
 async function headersOfDeletes(events: Events, readable: Sql, target: Target): Promise<string[]> {
   const rows = await allRows(
-    events.landing,
+    events.scratch,
     sql`select distinct unnest(json_keys(coalesce(before, message_key))) as name from ${events.table} where ${readable}`,
   );
   const columns = new Set([...keyNames(target.settings), ...target.stored.map(({ name }) => name)]);
@@ -105,9 +105,9 @@ export async function documentsOf(events: Events, readable: Sql, target: Target,
   refuseIfTooWide(source, headers.length);
   const key = keyIn(headers, target, source);
   const values = headers.map((_, at) => sql`${asWritten(sql`cells[${at + 1}]`)} as ${written(at)}`);
-  const spread = (rows: Sql) => sql`select * exclude (cells) ${more(values)} from (${rows})`;
+  const spread = (rows: Sql) => sql`select * exclude (cells) ${commaThen(values)} from (${rows})`;
   const pointers = headers.map(pointerTo);
-  const table = events.landing.stage('documents', spread(puts(events, readable, pointers, key)));
-  await events.landing.execute(sql`insert into ${table} ${spread(deletes(events, readable, pointers, key, table))}`);
+  const table = events.scratch.stage('documents', spread(puts(events, readable, pointers, key)));
+  await events.scratch.execute(sql`insert into ${table} ${spread(deletes(events, readable, pointers, key, table))}`);
   return { table, headers, key, shapes };
 }

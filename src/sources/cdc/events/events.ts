@@ -1,5 +1,5 @@
 import type { ColumnType } from '../../../model/types.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import type { Sql } from '../../../sql/fragment.ts';
 
 /** How one column's values are written in events. */
@@ -22,7 +22,7 @@ export interface Original {
 
 /** What every stream comes to, in the embedded engine. */
 export interface Events {
-  landing: Landing;
+  scratch: Scratch;
   /**
    * A work table with a row for each message, whose `rowid` is its place.
    * - `op`: `put`, `delete`, `truncate`, or null for a message that says nothing about rows

@@ -29,11 +29,11 @@ function asLine({ content }: Original): Buffer {
 
 /** `problems` is a query with the columns `place` and `problem`. */
 export async function rejectsOf(events: Events, problems: Sql): Promise<Rejects> {
-  const { landing } = events;
-  const table = landing.stage('problems', sql`select place, min(problem) as problem from (${problems}) group by place`);
-  const count = Number((await oneRow(landing, sql`select count(*) as total from ${table}`)).total);
+  const { scratch } = events;
+  const table = scratch.stage('problems', sql`select place, min(problem) as problem from (${problems}) group by place`);
+  const count = Number((await oneRow(scratch, sql`select count(*) as total from ${table}`)).total);
   async function page(offset: number, limit: number) {
-    const rows = await allRows(landing, sql`select * from ${table} order by place limit ${limit} offset ${offset}`);
+    const rows = await allRows(scratch, sql`select * from ${table} order by place limit ${limit} offset ${offset}`);
     const originals = await events.originals(rows.map(({ place }) => Number(place)));
     return originals.map((original, at) => ({ original, problem: String(rows[at]?.problem) }));
   }

@@ -74,13 +74,13 @@ export function relationOf(parts: Parts): Relation {
   ];
   return {
     name: source,
-    home: events.landing,
+    home: events.scratch,
     rows: sql`select * from ${rows}`,
     columns: [...columns.map((column, at) => sourceColumn(column, at, parts)), ...own],
     async locate(at, value) {
       if (at >= columns.length) return undefined;
       const [row] = await allRows(
-        events.landing,
+        events.scratch,
         sql`select place from ${rows} where ${cast(raw(`v${at}`), 'text')} = ${text(value)} order by place limit 1`,
       );
       const [original] = row ? await events.originals([Number(row.place)]) : [];

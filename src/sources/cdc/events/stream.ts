@@ -1,5 +1,5 @@
 import type { Instant } from '../../../model/time.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import type { Events } from './events.ts';
 
 /** How far a stream's end is ahead of what has been read. */
@@ -33,7 +33,7 @@ export interface Stream {
   /** The source's own key, for a table that names none. */
   key?: string[];
   /** What is waiting, up to about `size` events. The batch before must have been acknowledged. */
-  read(landing: Landing, size: number): Promise<Batch>;
+  read(scratch: Scratch, size: number): Promise<Batch>;
   close(): Promise<void>;
 }
 

@@ -24,7 +24,7 @@ export async function chooseTable(
   { source, name, fromTable }: { source: string; name: string; fromTable?: string },
 ): Promise<TableChoice> {
   const rows = await allRows(
-    events.landing,
+    events.scratch,
     sql`select distinct source_table from ${events.table} where source_table is not null and op is not null order by 1`,
   );
   const present = rows.map(({ source_table }) => String(source_table));

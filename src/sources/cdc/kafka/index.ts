@@ -53,13 +53,13 @@ export async function openKafka(
 
   return {
     name,
-    async read(landing, size) {
+    async read(scratch, size) {
       if (Date.now() >= nextSurvey) {
         await partitions.survey();
         nextSurvey = Date.now() + SURVEY_MILLISECONDS;
       }
       const { messages, isFull } = await gather(consumer, partitions, size);
-      const decoded = messages.length ? await eventsOf(landing, messages, { source: name, key, format }) : undefined;
+      const decoded = messages.length ? await eventsOf(scratch, messages, { source: name, key, format }) : undefined;
       format = decoded?.format ?? format;
       const reached = JSON.stringify({ offsets: partitions.offsets, format } satisfies Position);
       return {

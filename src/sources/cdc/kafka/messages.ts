@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { RirekiError } from '../../../model/errors.ts';
 import type { Cell } from '../../../model/types.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { type Sql, sql, text } from '../../../sql/fragment.ts';
 import { oneRow } from '../../../sql/results.ts';
 import { shapesIn, unwrapped } from '../debezium/envelope.ts';
@@ -39,8 +39,8 @@ function keyObject(written: Sql, key: string[]): Sql {
 }
 
 /** Each message is a row, and one with no value deletes its key. */
-async function rowEvents(landing: Landing, messages: Sql, originals: Events['originals']): Promise<Events> {
-  const table = landing.stage(
+async function rowEvents(scratch: Scratch, messages: Sql, originals: Events['originals']): Promise<Events> {
+  const table = scratch.stage(
     'events',
     sql`select case when body = 'null' then 'delete' else 'put' end as op, false as is_create, micros, sequence,
           ${objectOrNull(sql`ltrim(${withDigitsKept(sql`body`)}, ${text(' \t\r\n')})`)} as after, cast(null as varchar) as before, message_key, shape,
@@ -49,13 +49,13 @@ async function rowEvents(landing: Landing, messages: Sql, originals: Events['ori
             when body <> 'null' and after is null then 'it is not a JSON object' end as problem
         from (${unwrapped(messages, { isEnvelope: false })})`,
   );
-  const shapes = await shapesIn(landing, { messages, events: table, isEnvelope: false });
-  return { landing, table, shapes, sequenceType: 'integer', followsLog: false, originals };
+  const shapes = await shapesIn(scratch, { messages, events: table, isEnvelope: false });
+  return { scratch, table, shapes, sequenceType: 'integer', followsLog: false, originals };
 }
 
 async function formatOf(events: Events, source: string): Promise<Format> {
   const { has_changes, has_others } = await oneRow(
-    events.landing,
+    events.scratch,
     sql`select bool_or(op is not null and coalesce(source_table, after, before) is not null) as has_changes,
           bool_or(problem is not null) as has_others from ${events.table}`,
   );
@@ -75,11 +75,11 @@ interface Decoding {
 }
 
 export async function eventsOf(
-  landing: Landing,
+  scratch: Scratch,
   received: Message[],
   { source, key, format }: Decoding,
 ): Promise<{ events: Events; format: Format }> {
-  const appended = await landing.append(5, [received.map(cellsOf)]);
+  const appended = await scratch.append(5, [received.map(cellsOf)]);
   const messages = sql`
     select case when json_valid(c0) then c0 end as message, ${keyObject(sql`c1`, key)} as message_key,
       cast(c2 as bigint) * 1000 as micros, cast(c3 as bigint) * ${PARTITIONS} + cast(c4 as bigint) as sequence
@@ -92,8 +92,8 @@ export async function eventsOf(
         content: value ?? 'null',
       }));
   if (format !== 'rows') {
-    const events = await debeziumEvents(landing, sql`select message, message_key from (${messages})`, originals);
+    const events = await debeziumEvents(scratch, sql`select message, message_key from (${messages})`, originals);
     if ((format ?? (await formatOf(events, source))) === 'debezium') return { events, format: 'debezium' };
   }
-  return { events: await rowEvents(landing, messages, originals), format: 'rows' };
+  return { events: await rowEvents(scratch, messages, originals), format: 'rows' };
 }

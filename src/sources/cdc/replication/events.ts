@@ -1,6 +1,6 @@
 import { required } from '../../../model/errors.ts';
 import type { Cell } from '../../../model/types.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { list, sql } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import type { Events, Shape } from '../events/events.ts';
@@ -101,17 +101,17 @@ export class EventWriter {
     }
   }
 
-  async land(landing: Landing, rows: AsyncIterable<EventRow[]>): Promise<Events> {
-    const table = await landing.append(6, rows);
+  async land(scratch: Scratch, rows: AsyncIterable<EventRow[]>): Promise<Events> {
+    const table = await scratch.append(6, rows);
     const none = sql`cast(null as varchar)`;
-    const events = landing.stage(
+    const events = scratch.stage(
       'events',
       sql`select c0 as op, false as is_create, cast(c1 as bigint) as micros, cast(c2 as hugeint) as sequence,
             c3 as after, c4 as before, c5 as shape, ${none} as message_key, ${none} as source_table, ${none} as problem from ${table}`,
     );
     async function originals(places: number[]) {
       const found = await allRows(
-        landing,
+        scratch,
         sql`select rowid + 1 as row, c2 as sequence, coalesce(c3, c4) as content from ${table}
             where rowid in (${list(places.map((place) => sql`${place}`))}) order by rowid`,
       );
@@ -120,6 +120,6 @@ export class EventWriter {
         content: String(content),
       }));
     }
-    return { landing, table: events, shapes: this.shapes, sequenceType: 'decimal(38,0)', followsLog: true, originals };
+    return { scratch, table: events, shapes: this.shapes, sequenceType: 'decimal(38,0)', followsLog: true, originals };
   }
 }

@@ -1,6 +1,6 @@
 import { required } from '../../../model/errors.ts';
 import { fromMicros } from '../../../model/time.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import type { Batch, Stream, StreamContext } from '../events/stream.ts';
 import type { SourceTable } from './checks.ts';
 import { EventWriter } from './events.ts';
@@ -47,8 +47,8 @@ export class LogReader implements Stream {
     this.writer = new EventWriter(source.server, source.table.id);
   }
 
-  read(landing: Landing, size: number): Promise<Batch> {
-    return this.position ? this.changes(landing, size, this.position) : this.extract(landing);
+  read(scratch: Scratch, size: number): Promise<Batch> {
+    return this.position ? this.changes(scratch, size, this.position) : this.extract(scratch);
   }
 
   private async logEnd(): Promise<bigint> {
@@ -68,7 +68,7 @@ export class LogReader implements Stream {
     return first.kind === 'begin' && first.micros <= clock ? first.micros - 1n : clock;
   }
 
-  private async extract(landing: Landing): Promise<Batch> {
+  private async extract(scratch: Scratch): Promise<Batch> {
     const { server, slot, table, publication, context } = this.source;
     const attributes = await publishedColumns(server, publication, table);
     await this.writer.useColumns(attributes);
@@ -81,7 +81,7 @@ export class LogReader implements Stream {
       const rows = this.writer.extract(server.batches(query, opening), context.signal);
       const position = { slot: slot.name, lsn: lsnText(start), since: String(since) };
       return {
-        events: await this.writer.land(landing, rows),
+        events: await this.writer.land(scratch, rows),
         asOf: fromMicros(since),
         position: JSON.stringify(position),
         isFull: true,
@@ -116,13 +116,13 @@ export class LogReader implements Stream {
     this.nextSurvey = Date.now() + SURVEY_MILLISECONDS;
   }
 
-  private async changes(landing: Landing, size: number, from: Position): Promise<Batch> {
+  private async changes(scratch: Scratch, size: number, from: Position): Promise<Batch> {
     const { server, slot, publication } = this.source;
     if (Date.now() >= this.nextSurvey) await this.survey();
     const [start, end] = [lsnNumber(from.lsn), await this.logEnd()];
     this.goal ??= end;
     const messages = end > start ? server.batches(slot.peek(publication, end, size)) : [];
-    const events = await this.writer.land(landing, this.writer.log(messages, BigInt(from.since)));
+    const events = await this.writer.land(scratch, this.writer.log(messages, BigInt(from.since)));
     const { read } = this.writer;
     const isFull = read.messages >= size;
     const reached = isFull || read.end > end ? read.end : end;

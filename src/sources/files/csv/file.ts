@@ -1,10 +1,10 @@
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { boolean } from '../../../sql/expressions.ts';
 import { list, nothing, type Sql, sql, text } from '../../../sql/fragment.ts';
 import type { Reading } from '../../delivery.ts';
 import { refuseIfTooWide } from '../../typing/index.ts';
-import { writtenTo } from '../scratch.ts';
 import { type FileSource, literalPath } from '../source.ts';
+import { writtenTo } from '../temporary-copy.ts';
 import { decoderFor, isGzipped, textOf } from '../text.ts';
 import { type CsvLayout, csvLayout } from './layout.ts';
 import { type CsvRow, csvRows } from './rows.ts';
@@ -13,7 +13,7 @@ import { TIDY_ROW_BYTES } from './tidy.ts';
 /** A CSV file whose header is known, and whose rows are not yet checked. */
 export interface CsvFile {
   name: string;
-  home: Landing;
+  home: Scratch;
   layout: CsvLayout;
   /** Its text from the header on, in UTF-8: the file itself, if it is just that. */
   path: string;
@@ -37,9 +37,9 @@ export async function openCsv(
 ): Promise<CsvFile | undefined> {
   const { name } = source;
   const { encoding } = reading.settings;
-  const home = await reading.landing();
+  const home = await reading.scratch();
   const content = () => textOf(source, encoding);
-  const layout = await csvLayout(name, content, { landmarks: reading.landmarks, prefersTabs });
+  const layout = await csvLayout(name, content, { expectedHeaders: reading.expectedHeaders, prefersTabs });
   if (!layout) return undefined;
   const { grid, header, sample, delimiter } = layout;
   refuseIfTooWide(name, grid.names.length);

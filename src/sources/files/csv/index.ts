@@ -2,7 +2,7 @@ import { raw, type Sql } from '../../../sql/fragment.ts';
 import type { Delivery, Reading } from '../../delivery.ts';
 import { typedDelivery } from '../../typing/index.ts';
 import { type Relation, textColumn } from '../../typing/relation.ts';
-import { writtenTo } from '../scratch.ts';
+import { writtenTo } from '../temporary-copy.ts';
 import { type CsvFile, scanOf } from './file.ts';
 import { fieldAt } from './layout.ts';
 import { unquoted } from './rows.ts';

@@ -43,9 +43,9 @@ async function headOf(name: string, text: AsyncIterable<string>, delimiter: stri
   return { rows };
 }
 
-function candidate(delimiter: string, { rows }: Head, landmarks: string[]) {
+function candidate(delimiter: string, { rows }: Head, expectedHeaders: string[]) {
   const cells = rows.map(({ fields }) => fields.map(unquoted));
-  const { at, hasLandmark } = findHeader(cells, landmarks);
+  const { at, hasLandmark } = findHeader(cells, expectedHeaders);
   const header = rows[at];
   if (!header) return undefined;
   const grid = new Grid(header.fields.map(unquoted));
@@ -65,14 +65,14 @@ function candidate(delimiter: string, { rows }: Head, landmarks: string[]) {
 export async function csvLayout(
   name: string,
   text: () => AsyncIterable<string>,
-  { landmarks, prefersTabs }: { landmarks: string[]; prefersTabs: boolean },
+  { expectedHeaders, prefersTabs }: { expectedHeaders: string[]; prefersTabs: boolean },
 ): Promise<CsvLayout | undefined> {
   const candidates = [];
   let failure: RirekiError | undefined;
   for (const delimiter of prefersTabs ? new Set(['\t', ...DELIMITERS]) : DELIMITERS) {
     const head = await headOf(name, text(), delimiter);
     failure ??= head.failure;
-    const found = candidate(delimiter, head, landmarks);
+    const found = candidate(delimiter, head, expectedHeaders);
     if (found) candidates.push(found);
     if (found?.merits[0] && found.merits[1]) break;
   }

@@ -8,7 +8,7 @@ import { identifier, table } from '../../../sql/fragment.ts';
 import type { Catalog } from '../../../vault/log/catalog.ts';
 import { prepareCatalog } from '../../../vault/operations/apply-definition.ts';
 import type { Session } from '../../session.ts';
-import { type Ask, countWritten, isReport, startAsking, type UsersQuery } from '../context.ts';
+import { type Ask, countWritten, isReport, openReadContext, type UsersQuery } from '../context.ts';
 import { selecting, typedColumns } from '../in-database.ts';
 
 /** What the catalog keeps of a table that `into` made, to tell it from a later one of the same name. */
@@ -52,7 +52,7 @@ export async function writeInto(session: Session, given: string, ask: Ask): Prom
   return session.write({ locks: [`into_${name}`] }, async (turn, catalog) => {
     const existing = (await turn.columnsOf([name])).get(name);
     refuseOthers(name, catalog, existing);
-    const asking = startAsking({ session, workspace: turn, catalog, purpose: 'store' });
+    const asking = openReadContext({ session, workspace: turn, catalog, purpose: 'store' });
     try {
       const answer = await ask(asking);
       const report = isReport(answer) ? answer : await reportOf(turn, answer);

@@ -1,15 +1,15 @@
 import { required } from '../../../model/errors.ts';
 import type { Cell, StoredType } from '../../../model/types.ts';
 import { queryOf, shownNames, storableNames } from '../../../queries/report.ts';
-import type { Landing } from '../../../sql/engine.ts';
+import type { Scratch } from '../../../sql/engine.ts';
 import { cast, zoned } from '../../../sql/expressions.ts';
 import { identifier, list, type Sql, sql, text } from '../../../sql/fragment.ts';
 import type { Session } from '../../session.ts';
-import { type Answer, type Asking, batchesOf, countWritten, isReport } from '../context.ts';
+import { batchesOf, countWritten, isReport, type ReadContext, type ReadPlan } from '../context.ts';
 import type { Batch, ShownColumn } from './batch.ts';
 
-function copyTo(landing: Landing, query: Sql, path: string): Promise<void> {
-  return landing.execute(sql`copy (${query}) to ${text(path)} (format parquet, use_tmp_file false)`);
+function copyTo(scratch: Scratch, query: Sql, path: string): Promise<void> {
+  return scratch.execute(sql`copy (${query}) to ${text(path)} (format parquet, use_tmp_file false)`);
 }
 
 function fromCell(cell: Sql, type: StoredType): Sql {
@@ -23,7 +23,7 @@ export async function writeBatchesAsParquet(
   batches: AsyncIterable<Batch>,
   path: string,
 ): Promise<number> {
-  const landing = required((await (await session.otherEngine(':memory:')).workspace()).landing, 'an embedded engine');
+  const scratch = required((await (await session.otherEngine(':memory:')).workspace()).scratch, 'an embedded engine');
   const iterator = batches[Symbol.asyncIterator]();
   try {
     let next = await iterator.next();
@@ -35,23 +35,23 @@ export async function writeBatchesAsParquet(
         yield next.value.rows;
       }
     }
-    const appended = await landing.append(columns.length, cells());
+    const appended = await scratch.append(columns.length, cells());
     const typed = columns.map(
       ({ name, type }, at) => sql`${fromCell(sql`appended.c${at}`, type)} as ${identifier(name)}`,
     );
-    await copyTo(landing, sql`select ${list(typed)} from ${appended} as appended`, path);
+    await copyTo(scratch, sql`select ${list(typed)} from ${appended} as appended`, path);
     return count;
   } finally {
     await iterator.return?.();
-    await landing.close();
+    await scratch.close();
   }
 }
 
-export async function writeParquet(asking: Asking, answer: Answer, path: string): Promise<number> {
-  const { landing } = asking.workspace;
-  if (!landing || !isReport(answer)) return writeBatchesAsParquet(asking.session, batchesOf(asking, answer), path);
-  await copyTo(landing, queryOf(answer), path);
-  const names = storableNames(shownNames(answer.columns), landing.dialect).map(identifier);
+export async function writeParquet(asking: ReadContext, answer: ReadPlan, path: string): Promise<number> {
+  const { scratch } = asking.workspace;
+  if (!scratch || !isReport(answer)) return writeBatchesAsParquet(asking.session, batchesOf(asking, answer), path);
+  await copyTo(scratch, queryOf(answer), path);
+  const names = storableNames(shownNames(answer.columns), scratch.dialect).map(identifier);
   // The reader takes its path for a pattern.
   const literalPath = text(path.replace(/[*?[]/g, '[$&]'));
   return countWritten(asking, answer, sql`read_parquet(${literalPath}, hive_partitioning = false)`, names);

@@ -6,8 +6,8 @@ import { anyOf, identifier, list, type Sql, sql, table, text } from '../../../sq
 import { sameKey } from '../../../sql/patch.ts';
 import type { TableSpec } from '../../../sql/schema.ts';
 import { LOG } from '../../log/log.ts';
-import type { Stored } from '../../rules/reader.ts';
-import { hashOf, keyParts, type Part } from '../../schema/hash.ts';
+import type { VaultReader } from '../../rules/reader.ts';
+import { hashOf, type KeyPart, keyParts } from '../../schema/hash.ts';
 import { keySlots, slotColumns } from '../../schema/satellites.ts';
 
 export const ERASED: TableSpec = {
@@ -20,7 +20,7 @@ export const ERASED: TableSpec = {
 };
 
 /** Without the salt, a digest cannot be looked up, nor matched with a hash key that was copied elsewhere. */
-export function digestOf({ salt, keyLength }: Erasures, key: readonly Part[]): Sql {
+export function digestOf({ salt, keyLength }: Erasures, key: readonly KeyPart[]): Sql {
   return sha256(sql`${text(salt)} || ${asText(hashOf(key.slice(0, keyLength)), 'hash')}`);
 }
 
@@ -39,19 +39,19 @@ export function forgettingErased(hub: string): Sql {
   return sql`delete from ${table(ERASED.name)} where hub = ${text(hub)}`;
 }
 
-export function isErased({ name, erasures = [] }: HubDefinition, key: readonly Part[]): Sql {
+export function isErased({ name, erasures = [] }: HubDefinition, key: readonly KeyPart[]): Sql {
   return anyOf(erasures.map((each) => sql`${digestOf(each, key)} in (${erasedFrom(name)})`));
 }
 
 /** The key of a row of the hub's table, whose alias is `hub`. */
-export function hubKeyParts({ key }: HubDefinition): Part[] {
+export function hubKeyParts({ key }: HubDefinition): KeyPart[] {
   return key.map(({ name, type }) => ({ value: sql`hub.${identifier(name)}`, type }));
 }
 
 /** Staged rows less those of erased keys, and those keys. A key that has a latest state cannot be one, and is not hashed. */
 export function withoutErased(
   workspace: Workspace,
-  stored: Stored,
+  stored: VaultReader,
   hub: HubDefinition | undefined,
   rows: Sql,
 ): { rows: Sql; erased?: Sql } {

@@ -14,7 +14,7 @@ import type { Catalog } from '../../log/catalog.ts';
 import { loggingFor, nextLogTime, type Signature } from '../../log/log.ts';
 import { pitSpec } from '../../pit/layout.ts';
 import { tablesOfHub } from '../../pit/plan.ts';
-import type { Part } from '../../schema/hash.ts';
+import type { KeyPart } from '../../schema/hash.ts';
 import { builtPits } from '../../schema/hubs.ts';
 import { linkSpec } from '../../schema/links.ts';
 import { slotColumns } from '../../schema/satellites.ts';
@@ -22,7 +22,7 @@ import { historyKey, historySpec, hubSpec, latestSpec, statementSpecs } from '..
 import { digestOf, ERASED, hubKeyParts, isErased } from './digests.ts';
 
 /** A table that may hold a hub's keys. */
-interface Holder {
+interface ErasureTarget {
   name: string;
   /** Its rows of the doomed keys. */
   rows: Sql;
@@ -34,13 +34,13 @@ export function hubRows(hub: HubDefinition, where: Sql): Sql {
   return sql`select * from ${table(hubSpec(hub).name)} as hub where ${where}`;
 }
 
-function holderWhere(name: string, isDoomed: Sql): Holder {
+function holderWhere(name: string, isDoomed: Sql): ErasureTarget {
   const doomed = sql`from ${table(name)} where ${isDoomed}`;
   return { name, rows: sql`select 1 as one ${doomed}`, deletion: () => [sql`delete ${doomed}`] };
 }
 
 /** A derived table has the key's own columns, perhaps of narrower types than the hub's. */
-function holderByKey(spec: TableSpec, key: NamedType[], hub: HubDefinition, doomed: Sql): Holder {
+function holderByKey(spec: TableSpec, key: NamedType[], hub: HubDefinition, doomed: Sql): ErasureTarget {
   const isSame = hubKeyParts(hub).map(({ value, type }, at) => {
     const own = required(key[at], "a table's key");
     const ownValue = converted(sql`kept.${identifier(own.name)}`, own.type, type, 'UTC');
@@ -57,12 +57,12 @@ function holderByKey(spec: TableSpec, key: NamedType[], hub: HubDefinition, doom
  * Every table that holds the hub's keys. Each finds its rows through the hub, which comes last: so if this is cut short,
  * the hub still says what is left to remove.
  */
-function holdersOf(catalog: Catalog, hub: HubDefinition, hashKeys: Sql): Holder[] {
+function holdersOf(catalog: Catalog, hub: HubDefinition, hashKeys: Sql): ErasureTarget[] {
   const isDoomed = sql`hash_key in (select hash_key from ${hashKeys} as doomed)`;
   const doomed = hubRows(hub, isDoomed);
   const isOfDoomed = (column: string) =>
     sql`${identifier(column)} in (select hash_key from (${doomed}) as doomed_keys)`;
-  const ofTable = (definition: Definition): Holder[] => [
+  const ofTable = (definition: Definition): ErasureTarget[] => [
     holderByKey(historySpec(definition), historyKey(definition), hub, doomed),
     holderByKey(latestSpec(definition), slotColumns(keyOf(definition)), hub, doomed),
     ...statementSpecs(definition).map(({ name }) => holderWhere(name, isOfDoomed('hash_key'))),
@@ -89,7 +89,7 @@ function staging(workspace: Workspace, hub: HubDefinition, where: Sql): Sql {
 /** What erasing some keys would remove. Nothing has been written yet. */
 export interface Erasure {
   hub: HubDefinition;
-  holders: Holder[];
+  holders: ErasureTarget[];
   /** How many rows each table loses, if any. */
   rows: Record<string, number>;
 }
@@ -122,7 +122,7 @@ function erasureLog(tables: Definition[], { rows }: Erasure, time: Instant, sign
 
 export interface Erasing {
   /** A query for the key, whole or less its effective date, and its parts there. */
-  key: { rows: Sql; parts: Part[] };
+  key: { rows: Sql; parts: KeyPart[] };
   /** Other statements, which are harmless even if the erasure is not committed. */
   alongside: Sql[];
   signature: Signature;

@@ -2,15 +2,15 @@
 import type { Instant } from '../../../model/time.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { asText, countIf, differs, micros, nullOf } from '../../../sql/expressions.ts';
-import { list, more, type Sql, sql, unionAll } from '../../../sql/fragment.ts';
-import { anyDiffers, each, type Field, slot, slots } from '../../schema/satellites.ts';
+import { commaThen, list, type Sql, sql, unionAll } from '../../../sql/fragment.ts';
+import { aliased, anyDiffers, type SatelliteColumn, slot, slots } from '../../schema/satellites.ts';
 
 /** An end at or after this is no end. */
 export const FAR_FUTURE = '2099-01-01 00:00:00.000000' as Instant;
 
 export interface Intervals {
-  key: Field[];
-  values: Field[];
+  key: SatelliteColumn[];
+  values: SatelliteColumn[];
   /** `hash_key`, the slots, `is_present`, and in UTC `valid_from` and `valid_to`, which is null for an open one. */
   rows: Sql;
 }
@@ -67,7 +67,7 @@ function resolved({ key, values, rows }: Intervals): Sql {
   ];
   return sql`
     select hash_key, ${list(slots([...key, ...values]))}, is_present, moment, is_own_start from (
-      select edges.* ${more(slots(values, 'covering.'))}, coalesce(covering.is_present, false) as is_present,
+      select edges.* ${commaThen(slots(values, 'covering.'))}, coalesce(covering.is_present, false) as is_present,
         coalesce(covering.valid_from = edges.moment, false) as is_own_start,
         row_number() over (partition by edges.hash_key, edges.moment order by ${list(precedence)}) as precedence
       from (select distinct * from (${unionAll(edges)}) as all_edges) as edges
@@ -82,7 +82,7 @@ export function statementsOf(intervals: Intervals, { hasOverlaps }: { hasOverlap
   const sound = sql`from ${rows} as intervals where holds and not key_overlaps`;
   return unionAll([
     sql`select hash_key, ${list(slots([...key, ...values]))}, is_present, valid_from as moment, true as is_own_start ${sound}`,
-    sql`select hash_key, ${list([...slots(key), ...each(values, ({ type }) => nullOf(type))])}, false as is_present,
+    sql`select hash_key, ${list([...slots(key), ...aliased(values, ({ type }) => nullOf(type))])}, false as is_present,
           valid_to as moment, false as is_own_start
         ${sound} and is_present and valid_to is not null and ${differs(sql`valid_to`, sql`next_from`)}`,
     ...(hasOverlaps ? [resolved(intervals)] : []),
@@ -90,11 +90,11 @@ export function statementsOf(intervals: Intervals, { hasOverlaps }: { hasOverlap
 }
 
 /** The rows that only go on with the `tracked` values of the statement before. */
-export function equalNeighbours(statements: Sql, tracked: Field[]): Sql {
+export function equalNeighbours(statements: Sql, tracked: SatelliteColumn[]): Sql {
   const inTime = sql`over (partition by hash_key order by moment)`;
   return sql`
     select 1 as one from (
-      select *, lag(is_present) ${inTime} as was_present ${more(each(tracked, (field) => sql`lag(${slot(field)}) ${inTime}`, 'was_'))}
+      select *, lag(is_present) ${inTime} as was_present ${commaThen(aliased(tracked, (field) => sql`lag(${slot(field)}) ${inTime}`, 'was_'))}
       from ${statements} as statements
     ) as neighbours where is_own_start and is_present and was_present and not ${anyDiffers(tracked, 'was_')}`;
 }

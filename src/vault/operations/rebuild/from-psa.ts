@@ -1,11 +1,11 @@
 import type { Definition } from '../../../model/definition.ts';
-import { anyOf, identifier, list, more, type Sql, sql, table } from '../../../sql/fragment.ts';
+import { anyOf, commaThen, identifier, list, type Sql, sql, table } from '../../../sql/fragment.ts';
 import type { TableSpec } from '../../../sql/schema.ts';
 import { inOrder } from '../../../sql/windows.ts';
 import { loadSpans } from '../../log/log.ts';
 import {
+  aliased,
   anyDiffers,
-  each,
   historySatellitesOf,
   physicalName,
   type Satellite,
@@ -29,12 +29,12 @@ function replayed(definition: Definition, { fields }: Satellite): Sql {
   return sql`
     select ${own}, ${list(fields.map((field) => sql`${slot(field)} as ${identifier(field.vaultName)}`))}
     from (
-      select ${own}, undone_at ${more(slots(fields))},
+      select ${own}, undone_at ${commaThen(slots(fields))},
         lag(load_time) over (${ordered}) as previous_load, lag(undone_at) over (${ordered}) as previous_undone
-        ${more(each(fields, (field) => sql`lag(${slot(field)}) over (${ordered})`, 'previous_'))}
+        ${commaThen(aliased(fields, (field) => sql`lag(${slot(field)}) over (${ordered})`, 'previous_'))}
       from (
         select psa.hash_key, psa.inscription_time, psa.source_sequence, psa.load_id, psa.load_time, psa.row_id, spans.undone_at
-          ${more(each(fields, ({ vaultName }) => sql`psa.${identifier(vaultName)}`))}
+          ${commaThen(aliased(fields, ({ vaultName }) => sql`psa.${identifier(vaultName)}`))}
         from ${table(physicalName('psa', definition.name))} as psa
         join (${loadSpans(definition)}) as spans on spans.load_time = psa.load_time
       ) as archived

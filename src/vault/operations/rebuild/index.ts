@@ -23,12 +23,12 @@ import { linkSpec, referenceOf } from '../../schema/links.ts';
 import { ownTables } from '../../schema/owned.ts';
 import { historySpec, latestSpec, statementSpecs } from '../../schema/tables.ts';
 import { viewsOf } from '../../schema/views.ts';
-import { type Change, hubSteps } from '../alter-tables.ts';
+import { hubSteps, type SchemaChangePlan } from '../alter-tables.ts';
 import { entriesOf } from '../apply-definition.ts';
 import { replays } from './from-psa.ts';
 import { carryingErasures, movingKeys } from './move-hub.ts';
 
-export type Redefinition = Required<Change>;
+export type Redefinition = Required<SchemaChangePlan>;
 export type Rebuild = Overhaul & Redefinition;
 
 function retiredTables({ previous, next }: Redefinition): string[] {

@@ -6,9 +6,9 @@ import { anyOf, identifier, list, type Sql, sql, table } from '../../../sql/frag
 import { sameKey } from '../../../sql/patch.ts';
 import { asWanted } from '../../rules/reader.ts';
 import type { Derived } from '../../rules/rederive.ts';
-import { keyParts, type Part } from '../../schema/hash.ts';
+import { type KeyPart, keyParts } from '../../schema/hash.ts';
 import { isOpen, storedVersions } from '../../schema/history-table.ts';
-import { anyDiffers, each, fieldsOf, keySlots, satellitesOf, slotColumns, slots } from '../../schema/satellites.ts';
+import { aliased, anyDiffers, fieldsOf, keySlots, satellitesOf, slotColumns, slots } from '../../schema/satellites.ts';
 import { historyKey, historySpec, latestSpec } from '../../schema/tables.ts';
 
 export interface KeyCheck {
@@ -24,7 +24,7 @@ export interface KeyCheck {
 }
 
 /** Distinct keys as text, `k0`, `k1`, …, padded to `width` so that all checks can share a union. */
-export function faultyKeys(parts: Part[], width: number, from: Sql): Sql {
+export function faultyKeys(parts: KeyPart[], width: number, from: Sql): Sql {
   const texts = Array.from({ length: width }, (_, at) => {
     const part = parts[at];
     return sql`${part ? asText(part.value, part.type) : nullOf('text')} as k${at}`;
@@ -115,7 +115,7 @@ export function derivedChecks(definition: Definition, derived: Derived): KeyChec
 export function extractCheck(definition: Definition, wider: Definition, staged: Sql, source: string): KeyCheck {
   const shown = [...keyOf(wider), ...valuesOf(wider)];
   const had = slotColumns(definition.columns);
-  const widened = each(shown, ({ slot, type }) => asWanted({ name: slot, type }, had, definition.timezone));
+  const widened = aliased(shown, ({ slot, type }) => asWanted({ name: slot, type }, had, definition.timezone));
   const columns = slots(shown);
   return keyCheck(
     wider,

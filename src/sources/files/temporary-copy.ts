@@ -11,7 +11,7 @@ export async function writtenTo(path: string, content: Content): Promise<string>
 }
 
 /** A private file for what can be read only once, but may be needed again. */
-export class Scratch {
+export class TemporaryCopy {
   private folder?: string;
   private readonly remove = () => {
     if (this.folder) rmSync(this.folder, { recursive: true, force: true });
