@@ -1,3 +1,4 @@
+import { checkedOpenOptions, checkedStore } from './store/arguments/index.ts';
 import type { OpenOptions } from './store/options.ts';
 import { openSession } from './store/session.ts';
 import { type Store, storeOf } from './store/store.ts';
@@ -18,5 +19,6 @@ export type { Table } from './store/table.ts';
  * `database`, else `rireki.duckdb`.
  */
 export async function open(database?: string, options: OpenOptions = {}): Promise<Store> {
-  return storeOf(await openSession(database, options));
+  const session = await openSession(database, checkedOpenOptions(database, options));
+  return checkedStore(storeOf(session), (message) => session.notice(message));
 }

@@ -22,7 +22,8 @@ import { ui } from './commands/ui.ts';
 import { undo } from './commands/undo.ts';
 import { verify } from './commands/verify.ts';
 import { addGlobalFlags } from './flags/global.ts';
-import { print, warn } from './output/streams.ts';
+import { watchRepeatedFlags } from './flags/repeats.ts';
+import { notify, print, warn } from './output/streams.ts';
 import { version } from './package.ts';
 
 /** Each adds one command. They import the store only when they run, which keeps `--help` quick. */
@@ -56,6 +57,10 @@ export function program(): Command {
     root.commandsGroup(heading);
     for (const add of commands) add(root);
   }
+  const repeatNotices = watchRepeatedFlags(root);
+  root.hook('preAction', () => {
+    for (const notice of repeatNotices()) notify(root.opts(), notice);
+  });
   return root.helpCommand('help [command]', "show a command's flags");
 }
 

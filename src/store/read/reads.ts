@@ -66,6 +66,13 @@ function askHistory(known: TableAsKnown, asking: ReadContext, { key, beliefs, st
   return (statements ? statementHistory : history)(known, key);
 }
 
+function askDiff(known: TableAsKnown, { session }: ReadContext, options: DiffOptions): Report {
+  const zone = known.definition.timezone;
+  const [from, to] = [parseTime(options.from, zone, '--from'), optionalTime(options.to, zone, '--to')];
+  if (to && from > to) session.notice('--from is after --to, so this diff runs backward: "old" is the later value.');
+  return diff(known, from, to);
+}
+
 async function askRestated(known: TableAsKnown, asking: ReadContext, options: RestatedOptions): Promise<Report> {
   const { workspace } = asking;
   const { since, sinceLoad } = options;
@@ -94,10 +101,7 @@ export function tableReads(session: Session, name: string): TableReads {
       read(options, (known, zone) =>
         show(known, optionalTime(options.at, zone, '--at'), optionalTime(options.effectiveOn, zone, '--effective-on')),
       ),
-    diff: (options) =>
-      read(options, (known, zone) =>
-        diff(known, parseTime(options.from, zone, '--from'), optionalTime(options.to, zone, '--to')),
-      ),
+    diff: (options) => read(options, (known, _, asking) => askDiff(known, asking, options)),
     restated: (options) => read(options, (known, _, asking) => askRestated(known, asking, options)),
     rate: (events, options) => read(options, (known, _, asking) => askRate(asking, events, known, options)),
     log: (options = {}) => rowsOf(session, (asking) => askTableLog(asking, name, options)),

@@ -1,0 +1,119 @@
+/**
+ * What each call of the library takes, for callers that have no compiler to check it. The types below are derived from
+ * the public interfaces, so a method or an option that is missing from this file does not compile.
+ */
+import { DELIVERY_KINDS, IMPORT_ORIGINS } from '../../model/choices.ts';
+import type { OpenOptions } from '../options.ts';
+import type { Rows } from '../read/rows.ts';
+import type { Store } from '../store.ts';
+import type { Table } from '../table.ts';
+import * as is from './kinds.ts';
+
+type OptionKinds<Options> = { [Name in keyof Options]-?: is.Kind };
+
+/** An object of options lists a kind for each option. Any other argument has a name and one kind. */
+type Parameter<Value> = [Value] extends [object]
+  ? [Value] extends [Iterable<unknown>]
+    ? [name: string, is.Kind]
+    : OptionKinds<Value>
+  : [name: string, is.Kind];
+
+type ParametersOf<Values> = { [At in keyof Values]-?: Parameter<NonNullable<Values[At]>> };
+
+/** A call that returns a promise reports a wrong argument by rejecting. Rows are checked in their turn. */
+type Returned<Result> = Result extends Promise<unknown> ? 'promise' : Result extends Rows ? 'rows' : 'other';
+
+type Signatures<Methods> = {
+  [Name in keyof Methods & string]: Methods[Name] extends (...values: infer Values) => infer Result
+    ? [Returned<Result>, ...ParametersOf<Required<Values>>]
+    : never;
+};
+
+export type AnyParameter = [name: string, is.Kind] | Record<string, is.Kind>;
+export type Signature = ['promise' | 'rows' | 'other', ...AnyParameter[]];
+
+export const OPEN_OPTIONS: OptionKinds<OpenOptions> = {
+  config: is.textOrMapping,
+  timezone: is.text,
+  integers: is.oneOf('number', 'bigint', 'string'),
+  readOnly: is.flag,
+  wait: is.duration,
+  memoryLimit: is.text,
+  trustsSettings: is.flag,
+  onNotice: is.callback,
+  onProgress: is.callback,
+};
+
+const known = { knownAt: is.time, afterLoad: is.number };
+const reading = { sourceDb: is.text, settings: is.mapping };
+const writing = { dryRun: is.flag, force: is.flag, reload: is.flag, note: is.text };
+const running = { ...writing, delivery: is.oneOf(...DELIVERY_KINDS) };
+const loading = { ...running, ...reading, asOf: is.time, asOfColumn: is.text, together: is.flag };
+const events = { ...known, ...reading, on: is.pairs, from: is.time, to: is.time, extendFirst: is.flag };
+
+export const TABLE: Signatures<Omit<Table, 'name'>> = {
+  load: ['promise', ['source', is.source], loading],
+  loadEach: ['other', ['sources', is.sources], loading],
+  history: ['rows', { ...known, key: is.key, beliefs: is.flag, statements: is.flag }],
+  show: ['rows', { ...known, at: is.time, effectiveOn: is.time }],
+  diff: ['rows', { ...known, from: is.time.required, to: is.time }],
+  restated: ['rows', { ...known, since: is.time, sinceLoad: is.number }],
+  rate: [
+    'rows',
+    ['events', is.source.required],
+    { ...events, time: is.text.required, per: is.oneOf('minute', 'hour', 'day'), sum: is.names },
+  ],
+  log: ['rows', known],
+  import: [
+    'promise',
+    ['source', is.source.required],
+    {
+      ...writing,
+      ...reading,
+      from: is.oneOf(...IMPORT_ORIGINS),
+      validFrom: is.text,
+      validTo: is.text,
+      closeGaps: is.duration,
+      repair: is.flag,
+    },
+  ],
+  undo: ['promise', { to: is.number, note: is.text }],
+  verify: ['promise', { ...reading, against: is.source }],
+  rebuild: ['promise', { settings: is.mapping, force: is.flag, note: is.text }],
+  erase: ['promise', ['key', is.key.required], { dryRun: is.flag, force: is.flag, note: is.text }],
+  drop: ['promise', { dryRun: is.flag, note: is.text }],
+};
+
+export const STORE: Signatures<Omit<Store, 'table'>> = {
+  run: ['other', ['tables', is.names], running],
+  follow: [
+    'other',
+    ['tables', is.names],
+    { once: is.flag, every: is.duration, batchSize: is.number, signal: is.signal },
+  ],
+  unfollow: ['promise', ['table', is.text.required]],
+  join: [
+    'rows',
+    ['events', is.source.required],
+    ['tables', is.names.required],
+    { ...events, time: is.text, effective: is.text },
+  ],
+  timeline: ['rows', ['tables', is.nameList.required], { ...known, on: is.pairs }],
+  log: ['rows', known],
+  sql: ['rows', ['query', is.text.required], known],
+  execute: ['promise', ['statement', is.text.required]],
+  refreshPits: ['promise', ['names', is.names]],
+  pit: ['rows', ['name', is.text.required], known],
+  init: ['promise', ['sample', is.source.required], { ...reading, table: is.text }],
+  verify: ['promise'],
+  close: ['promise'],
+};
+
+export const ROWS: Signatures<Rows> = {
+  toArray: ['promise'],
+  sql: ['promise'],
+  toFile: ['promise', ['path', is.text.required], { format: is.text }],
+  into: ['promise', ['table', is.text.required]],
+  encode: ['other', ['format', is.text.required]],
+  batches: ['other'],
+};
