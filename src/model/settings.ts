@@ -22,7 +22,19 @@ export interface FileSettings extends TextSettings {
   input?: InputFormat;
   encoding?: string;
   sheet?: string;
-  /** A file to which unreadable events are appended, instead of stopping the load. */
+  /** With `none`, a quote in a CSV or TSV file is an ordinary character. */
+  quote?: 'double' | 'none';
+  /** The column names of a file that has no header row. `auto` finds the header in the file, which is the default. */
+  header?: string[] | 'auto';
+  /** How many rows under the table to leave out, not counting blank ones. With `blank`, the first blank row ends it. */
+  footer?: number | 'blank';
+  /** Where the rows are in a JSON document, such as `data.items`. `.` is the document itself. */
+  path?: string;
+  /** Turns the properties of nested JSON objects into columns, such as `address.city`. */
+  flatten?: boolean;
+  /** Columns that a delivery may lack. It is short for `optional: true` on each of them. */
+  optional?: Names;
+  /** A file to which unreadable events and rows without a key are appended, instead of stopping the load. */
   rejects?: string;
   /** Which of a change stream's tables to take, such as `inventory.products`. */
   from_table?: string;
@@ -137,6 +149,18 @@ export function columnSettings(settings: TableSettings, name: string): ColumnSet
 
 /** Lays newer settings over older ones. What the newer leave out is remembered. */
 export function mergedSettings(older: TableSettings, newer: TableSettings): TableSettings {
+  return overlaid(withOptionalColumns(older), withOptionalColumns(newer));
+}
+
+/** Moves the `optional` list into `columns`, so that a later list adds to an earlier one. */
+function withOptionalColumns({ optional, ...settings }: TableSettings): TableSettings {
+  if (optional === undefined) return settings;
+  return overlaid(settings, {
+    columns: Object.fromEntries(listOf(optional).map((name) => [name, { optional: true }])),
+  });
+}
+
+function overlaid(older: TableSettings, newer: TableSettings): TableSettings {
   const given: TableSettings = Object.fromEntries(Object.entries(newer).filter(([, value]) => value !== undefined));
   const merged = { ...older, ...given };
   if (given.track && !given.ignore) delete merged.ignore;

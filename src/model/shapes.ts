@@ -121,6 +121,8 @@ const source = section({
   }),
 );
 
+const HEADER = 'a list such as [id, name], or auto';
+const FOOTER = 'a number of rows, or blank';
 const REMOVABLE = 'a count, a share below 1, or a percentage such as 80%';
 export const tableShape = section({
   key: setting(someNames, 'The columns that identify a row.'),
@@ -176,10 +178,25 @@ export const tableShape = section({
     'Business validity, where the source has it.',
   ),
   psa: setting(flag, 'Keeps every delivered column, so that rebuild can track more of them later.'),
-  input: setting(oneOf(INPUT_FORMATS), "The files' format. Default: by their names."),
+  input: setting(oneOf(INPUT_FORMATS), "The files' format, where neither name nor content tells it."),
   encoding: setting(text, 'Such as shift_jis, utf-16 or windows-1252. Default: UTF-8.'),
   sheet: setting(text, 'The sheet of an .xlsx file.'),
-  rejects: setting(text, 'A file to which unreadable events are appended, instead of stopping the load.'),
+  quote: setting(oneOf(['double', 'none']), 'With none, a quote in a CSV or TSV file is an ordinary character.'),
+  header: setting(
+    z.union([z.literal('auto'), z.array(text).check(z.minLength(1, must(HEADER)))], must(HEADER)),
+    'The column names of a file that has no header row. Default: auto, which finds the header in the file.',
+  ),
+  footer: setting(
+    z.union([z.int(must(FOOTER)).check(z.gte(0, must(FOOTER))), z.literal('blank')], must(FOOTER)),
+    'How many rows under the table to leave out, not counting blank ones. With blank, the first blank row ends the table.',
+  ),
+  path: setting(text, 'Where the rows are in a JSON document, such as data.items. Default: ".", the document itself.'),
+  flatten: setting(flag, 'Turns the properties of nested JSON objects into columns, such as address.city.'),
+  optional: setting(names, 'Columns that a delivery may lack. They are then null.'),
+  rejects: setting(
+    text,
+    'A file to which unreadable events and rows without a key are appended, instead of stopping the load.',
+  ),
   from_table: setting(
     text,
     "Which of a change stream's tables to take. Default: the one of this name, or the only one.",

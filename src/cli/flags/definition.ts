@@ -46,7 +46,7 @@ export function addDefinitionFlags(command: Command): Command {
     .option('--timezone <zone>', 'the zone of zone-less times (default: UTC)', zone)
     .addOption(new Option('--time-type <type>', 'the type of valid_from and valid_to').choices(TIME_TYPES))
     .option('--max-removed <count>', 'how many keys one extract may remove, such as 500 or 80%', removable)
-    .option('--rejects <file>', 'sets unreadable events aside there, instead of stopping', filled)
+    .option('--rejects <file>', 'sets unreadable events and rows without a key aside there', filled)
     .option('--from-table <name>', "which of a change stream's tables to take", filled);
 }
 
