@@ -2,7 +2,7 @@ import { RirekiError, required } from '../model/errors.ts';
 import type { Config, FileSettings, TableSettings } from '../model/settings.ts';
 import { parseDuration } from '../model/time.ts';
 import type { Reading } from '../sources/delivery.ts';
-import type { Engine, EngineOptions, Turn, Workspace } from '../sql/engine.ts';
+import type { Engine, EngineOptions, Scratch, Turn, Workspace } from '../sql/engine.ts';
 import { clearTemporaryFolders } from '../system/temporary.ts';
 import { finishUnfinished, type Holding, locksOfBegun, withLocks } from '../vault/commit/locks.ts';
 import { type Catalog, readCatalog } from '../vault/log/catalog.ts';
@@ -62,12 +62,18 @@ export class Session {
     return { timezone, time_type, open_end, ...(Object.hasOwn(tables, name) && tables[name]) };
   }
 
-  /** Another database to read from; `:memory:` is the embedded engine. It closes with the session. */
+  /** Another database to read from. It closes with the session. */
   otherEngine(database: string): Promise<Engine> {
     const engine =
       this.others.get(database) ?? openEngine(database, { ...engineOptions(this.options), readOnly: true });
     this.others.set(database, engine);
     return engine;
+  }
+
+  /** A workspace in an in-memory DuckDB, apart from the history's database. Whoever opens one closes it. */
+  async openScratch(): Promise<Scratch> {
+    const workspace = await (await this.otherEngine(':memory:')).workspace();
+    return required(workspace.scratch, 'an embedded engine');
   }
 
   async openReader(): Promise<Reader> {
@@ -109,14 +115,14 @@ export class Session {
 
   /** What an `Input` needs to open. Close it once its rows have been read. */
   reading(target: Workspace, { settings = {}, expectedHeaders = [], timezone = this.timezone }: ReadingOptions = {}) {
-    let own: Promise<Workspace> | undefined;
+    let own: Promise<Scratch> | undefined;
     const reading: Reading = {
       target,
       hasSnapshots: this.engine.capabilities.snapshots,
       scratch: async () => {
         if (target.scratch) return target.scratch;
-        own ??= this.otherEngine(':memory:').then((engine) => engine.workspace());
-        return required((await own).scratch, 'an embedded engine');
+        own ??= this.openScratch();
+        return own;
       },
       settings,
       expectedHeaders,

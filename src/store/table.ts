@@ -1,8 +1,8 @@
 import { RirekiError, required } from '../model/errors.ts';
 import { mergedSettings, type TableSettings } from '../model/settings.ts';
 import type { LoadOutcome, LoadSummary } from '../model/summary.ts';
-import { type LoadRequest, loadFeed } from './load/dated-copies.ts';
 import { inputsOf } from './load/inputs.ts';
+import { type LoadRequest, loadAll } from './load/many.ts';
 import { type TableOperations, tableOperations } from './operations/index.ts';
 import type { LoadOptions, Source } from './options.ts';
 import { type TableReads, tableReads } from './read/reads.ts';
@@ -46,7 +46,7 @@ export function tableOf(session: Session, name: string, own?: TableSettings): Ta
     }
     const given = await givenSettings(session, name, own, options.settings);
     const inputs = await inputsOf(session, name, given, sources, options);
-    yield* loadFeed(session, { name, given, inputs, options, checkCount });
+    yield* loadAll(session, { name, given, inputs, options, checkCount });
   }
   return {
     name,

@@ -6,8 +6,8 @@ import type { FileSettings } from '../../model/settings.ts';
 import { counted } from '../../model/words.ts';
 import type { Input } from '../../sources/delivery.ts';
 import { type ColumnProfile, type Profile, profileOf } from '../../sources/typing/profile.ts';
+import { areDebeziumHeaders, IF_DEBEZIUM } from '../load/columns.ts';
 import { inputOf } from '../load/inputs.ts';
-import { areDebeziumHeaders, IF_DEBEZIUM } from '../load/missing-columns.ts';
 import type { Source } from '../options.ts';
 import type { Session } from '../session.ts';
 

@@ -1,16 +1,74 @@
+/** Several deliveries in one call: their order, and what happens when one is refused. */
 import { RirekiError } from '../../model/errors.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { LoadOutcome } from '../../model/summary.ts';
 import type { Input } from '../../sources/delivery.ts';
-import { earlierLoads } from '../../vault/log/head.ts';
+import { earlierLoads } from '../../vault/log/earlier-loads.ts';
+import type { LoadOptions } from '../options.ts';
 import type { Session } from '../session.ts';
+import { asOfColumn, splitIntoCopies } from './dated-copies.ts';
 import { type InputOptions, loadInput, settingsFor } from './one.ts';
 import { about, isRefusal, skipped } from './outcomes.ts';
-import { canBeRecognised, type DeliveryTiming, sameAmong, timingOf } from './timing.ts';
+import { alreadyLoaded, type DeliveryTiming, timingOf } from './timing.ts';
+
+/** What one call is to load. */
+export interface LoadRequest {
+  name: string;
+  given: TableSettings;
+  inputs: Input[];
+  options: LoadOptions;
+  /** Sees how many deliveries the inputs hold, before any is loaded. */
+  checkCount?(deliveries: number): void;
+}
+
+/** Stops a load, before it has read anything, when its table turns out to remember an as-of column. */
+class RemembersAsOfColumn extends Error {}
+
+/**
+ * Loads the deliveries that some inputs hold: one for each input or, with an as-of column, one for each date. Most tables
+ * have no such column, and reading the catalog first would cost each of their loads a round trip. So a load starts as
+ * if there were none, and starts again if the remembered settings have one.
+ */
+export async function* loadAll(session: Session, request: LoadRequest): AsyncIterable<LoadOutcome> {
+  const { name, inputs, options } = request;
+  const given = options.asOfColumn === undefined ? request.given : { ...request.given, as_of: options.asOfColumn };
+  if (options.asOfColumn !== undefined && !asOfColumn(given, options)) {
+    throw new RirekiError(
+      'usage',
+      '--as-of-column dates extracts: it does not go with --as-of, or with timed changes.',
+    );
+  }
+  if (asOfColumn(given, options)) return yield* loadDatedCopies(session, { ...request, given });
+  function onSettings(settings: TableSettings): void {
+    if (asOfColumn(settings, options) && !inputs.some(({ resumeFrom }) => resumeFrom)) throw new RemembersAsOfColumn();
+  }
+  request.checkCount?.(inputs.length);
+  try {
+    yield* loadInputs(session, name, given, inputs, { ...options, onSettings });
+  } catch (error) {
+    if (!(error instanceof RemembersAsOfColumn)) throw error;
+    yield* loadDatedCopies(session, request);
+  }
+}
+
+async function* loadDatedCopies(session: Session, request: LoadRequest): AsyncIterable<LoadOutcome> {
+  const { name, given, inputs, options } = request;
+  // The rows are read once and serve many loads, so they are kept outside the history's database even if that is DuckDB.
+  const scratch = await session.openScratch();
+  try {
+    const { copies, refusals } = await splitIntoCopies(session, request, scratch);
+    request.checkCount?.(copies.length + refusals.length);
+    yield* refusals;
+    yield* loadInputs(session, name, given, copies, options);
+  } finally {
+    await scratch.close();
+    for (const input of inputs) await input.dispose?.();
+  }
+}
 
 interface Queued {
   input: Input;
-  /** What comes of it, if that can be told without loading it. */
+  /** Skips or refuses the input, if that can be decided without loading it. */
   settle?(): Promise<LoadOutcome | undefined>;
 }
 
@@ -20,7 +78,7 @@ function byAsOf({ timing: a }: { timing: DeliveryTiming }, { timing: b }: { timi
   return b.asOf === undefined || (a.asOf !== undefined && a.asOf < b.asOf) ? -1 : 1;
 }
 
-function rivalry(input: Input, rival: Input, { asOf }: DeliveryTiming): RirekiError {
+function sameAsOfError(input: Input, rival: Input, { asOf }: DeliveryTiming): RirekiError {
   const reason = asOf ? 'has the same as-of as' : 'has no date in its name, and nor has';
   return new RirekiError(
     'bad_input',
@@ -28,7 +86,7 @@ function rivalry(input: Input, rival: Input, { asOf }: DeliveryTiming): RirekiEr
   );
 }
 
-/** Reads the log once for all the inputs, so that a folder of files loaded before costs no turn for each. */
+/** Reads the log once for all the inputs, so that files which were loaded before are skipped without taking a lock. */
 async function queued(
   session: Session,
   name: string,
@@ -45,17 +103,17 @@ async function queued(
     return placed.map(({ input, timing }, at) => ({
       input,
       async settle() {
-        const earlier = canBeRecognised(input, timing, options) && (await sameAmong(loads, input, timing));
+        const earlier = await alreadyLoaded(input, timing, options, () => loads);
         if (stored && earlier) return skipped(session, stored, input, timing, earlier);
         const rival = [placed[at - 1], placed[at + 1]].find((other) => other && other.timing.asOf === timing.asOf);
-        if (rival && timing.kind === 'extract') throw rivalry(input, rival.input, timing);
+        if (rival && timing.kind === 'extract') throw sameAsOfError(input, rival.input, timing);
         return undefined;
       },
     }));
   });
 }
 
-/** Change events are decoded before their turn. A table that has taken them remembers their format. */
+/** Whether the inputs are files of change events. A table that has loaded such files remembers their format. */
 async function areEventFiles(
   session: Session,
   name: string,
@@ -70,7 +128,7 @@ async function areEventFiles(
 }
 
 /** Loads each input in the order of their as-ofs. One that is refused does not stop the others. */
-export async function* loadInputs(
+async function* loadInputs(
   session: Session,
   name: string,
   given: TableSettings,

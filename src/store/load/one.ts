@@ -1,45 +1,74 @@
+/** One delivery, from its input to its row in the load log: open, plan, check, commit. */
 import { checkAgainstStored, checkCoherent } from '../../model/contradictions.ts';
-import { zoneOf } from '../../model/define.ts';
+import { columnsFor, zoneOf } from '../../model/define.ts';
+import type { HubDefinition } from '../../model/definition.ts';
+import { RirekiError } from '../../model/errors.ts';
 import { namesOf } from '../../model/headers.ts';
 import { keyNames } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { LoadSummary } from '../../model/summary.ts';
-import type { Input } from '../../sources/delivery.ts';
+import type { Delivery, Input } from '../../sources/delivery.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
-import { sql, text } from '../../sql/fragment.ts';
+import type { ChangeLog } from '../../vault/cdc/index.ts';
+import { guardMessage, refusePastOpenEnd, refuseTooWide } from '../../vault/load/checks.ts';
+import { overlapWarnings } from '../../vault/load/overlaps.ts';
+import { derivedPatches } from '../../vault/load/patch-derived.ts';
+import { type Plan, planLoad } from '../../vault/load/plan.ts';
 import { sampleOf } from '../../vault/load/sample.ts';
+import { warnings } from '../../vault/load/warnings.ts';
+import { vaultInserts } from '../../vault/load/write.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
-import { earlierLoads, isAsOf, readLogHead } from '../../vault/log/head.ts';
-import { lastPosition } from '../../vault/log/log.ts';
+import { earlierLoads } from '../../vault/log/earlier-loads.ts';
+import { type LogHead, readLogHead } from '../../vault/log/head.ts';
+import { lastPosition, logging, timeAfter } from '../../vault/log/log.ts';
+import { refuseTakenNames, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
+import { applyChange } from '../../vault/operations/apply-definition.ts';
+import { VaultReader } from '../../vault/rules/reader.ts';
 import { settingsIn, writeTable } from '../locks.ts';
+import type { LoadOptions, Progress } from '../options.ts';
 import type { Session } from '../session.ts';
-import { type InputOptions, planned } from './check.ts';
-import { committed, summaryOf } from './commit.ts';
-import { about, skipped } from './outcomes.ts';
-import { canBeRecognised, type DeliveryTiming, sameAmong, timingOf } from './timing.ts';
+import { refuseMissingColumns, type Selection, selectColumns, type Wanted } from './columns.ts';
+import { changeFor, changeNotices, withAppearances } from './definition.ts';
+import { about, logRowOf, shownTime, skipped, summaryOf } from './outcomes.ts';
+import { alreadyLoaded, type DeliveryTiming, TIMED_CHANGES, timingOf } from './timing.ts';
 
-export type { InputOptions };
-
-/** The given settings over the remembered ones, unless they contradict what is stored. */
-export function settingsFor(
-  catalog: Catalog,
-  name: string,
-  given: TableSettings,
-  { delivery, onSettings }: InputOptions,
-): TableSettings {
-  const stored = catalog.find(name);
-  const settings = settingsIn(
-    catalog,
-    name,
-    stored || !delivery ? given : { ...given, delivery: given.delivery ?? delivery },
-  );
-  checkCoherent(name, settings);
-  if (stored) checkAgainstStored(stored, settings);
-  onSettings?.(settings);
-  return settings;
+/** The user's options, and what streams and `import` add to them. */
+export interface InputOptions extends LoadOptions {
+  /** A stream's position or a high-water mark, for the log row. It is asked for once the rows have been read. */
+  position?(): string | undefined;
+  /** Gives an extract a place among the changes of its instant. */
+  asOfSequence?: string;
+  log?: ChangeLog;
+  /** For an input whose rows must first be made into timed changes. */
+  selectChanges?(workspace: Workspace, wanted: Wanted, hub?: HubDefinition): Promise<Selection>;
+  /** One more guard. It returns why the planned load looks like a mistake, if it does. */
+  guard?(workspace: Workspace, plan: Plan): Promise<string | undefined>;
+  onStep?(step: Progress['step']): void;
+  /** Sees the settings, including the remembered ones, before any input is read. */
+  onSettings?(settings: TableSettings): void;
 }
 
-/** Takes in one delivery, all or nothing. `given` is laid over the table's remembered settings. */
+/** One try at one delivery. An engine that notices a concurrent writer only when it commits tries again. */
+export interface Attempt {
+  session: Session;
+  catalog: Catalog;
+  name: string;
+  settings: TableSettings;
+  input: Input;
+  options: InputOptions;
+  timing: DeliveryTiming;
+  logHead: LogHead;
+  /** The time since the first try began. */
+  seconds(): number;
+}
+
+/** What a load would write, and the change of definition that it needs. */
+interface PlannedLoad {
+  plan: Plan;
+  change: SchemaChangePlan;
+}
+
+/** Loads one delivery, all or nothing. `given` is laid over the table's remembered settings. */
 export async function loadInput(
   session: Session,
   name: string,
@@ -49,54 +78,159 @@ export async function loadInput(
 ): Promise<LoadSummary> {
   const started = performance.now();
   const seconds = () => Math.round(performance.now() - started) / 1000;
-  let notices: string[] = [];
 
-  async function attempt(workspace: Workspace, catalog: Catalog, turn?: Turn): Promise<LoadSummary> {
-    notices = [];
+  /** A dry run has no `turn`, and so cannot write. */
+  async function tryOnce(workspace: Workspace, catalog: Catalog, turn?: Turn) {
     const settings = settingsFor(catalog, name, given, options);
     const stored = catalog.find(name);
-    const goesOn = stored && options.delivery !== 'extract';
-    const isPart = input.resumeFrom?.(goesOn ? await lastPosition(workspace, stored) : undefined);
-    const timing: DeliveryTiming = options.selectChanges
-      ? { kind: 'changes', isTimed: true }
-      : timingOf(input, settings, options, isPart);
+    const canResume = stored && options.delivery !== 'extract';
+    const isPart = input.resumeFrom?.(canResume ? await lastPosition(workspace, stored) : undefined);
+    const timing = options.selectChanges ? TIMED_CHANGES : timingOf(input, settings, options, isPart);
     const logHead = await readLogHead(workspace, stored);
     const isNewest = timing.asOf !== undefined && timing.asOf > (logHead.lastAsOf ?? '');
-    if (stored && !isNewest && canBeRecognised(input, timing, options)) {
-      const isSame = timing.isTimed
-        ? sql`fingerprint = ${text(String(await input.fingerprint?.()))}`
-        : isAsOf(timing.asOf);
-      const earlier = await sameAmong(await earlierLoads(workspace, stored, isSame), input, timing);
-      if (earlier) return skipped(session, stored, input, timing, earlier);
+    if (stored && !isNewest) {
+      const earlier = await alreadyLoaded(input, timing, options, () => earlierLoads(workspace, stored, timing.asOf));
+      if (earlier) return { summary: skipped(session, stored, input, timing, earlier), notices: [] };
     }
-    const context = { session, catalog, name, settings, input, options, timing, logHead, notices, seconds };
-    const expectedHeaders = keyNames(settings).flatMap((key) => namesOf(settings, key));
-    const reading = session.reading(workspace, { settings, expectedHeaders, timezone: zoneOf(settings) });
+    const attempt: Attempt = { session, catalog, name, settings, input, options, timing, logHead, seconds };
+    const reading = readingFor(session, workspace, settings);
     try {
       options.onStep?.('reading');
       const delivery = await input.open(reading);
-      const fingerprint = turn && input.fingerprint?.();
-      // It is worked out beside the plan, whose own failure says more.
-      fingerprint?.catch(() => undefined);
-      const checked = await planned(context, workspace, delivery);
-      const { plan } = checked;
-      if (!turn) return { ...summaryOf(context, plan), sample: await sampleOf(workspace, plan) };
-      const digest = await fingerprint;
+      // The content is hashed while the load is planned. If both fail, the plan's error says more.
+      const hashing = turn && input.fingerprint?.();
+      hashing?.catch(() => undefined);
+      const planned = await planDelivery(attempt, workspace, delivery);
+      const notices = await checkPlan(attempt, workspace, delivery, planned);
+      if (!turn) {
+        const sample = await sampleOf(workspace, planned.plan);
+        return { summary: { ...summaryOf(attempt, planned.plan), sample }, notices };
+      }
+      const fingerprint = await hashing;
       await delivery.confirmUnchanged?.();
       session.signal.throwIfAborted();
-      return await committed(context, turn, checked, digest);
+      return { summary: await commitLoad(attempt, turn, planned, fingerprint), notices };
     } finally {
       await reading.close();
     }
   }
 
   try {
-    const summary = await (options.dryRun
-      ? session.read(attempt)
-      : writeTable(session, name, given, (turn, catalog) => attempt(turn, catalog, turn)));
-    for (const notice of notices) session.notice(notice);
+    const { summary, notices } = await (options.dryRun
+      ? session.read(tryOnce)
+      : writeTable(session, name, given, (turn, catalog) => tryOnce(turn, catalog, turn)));
+    for (const notice of notices) session.notice(`${input.name}: ${notice}`);
     return summary;
   } catch (error) {
     throw about(input, error);
   }
+}
+
+/** Types the delivery, works out the table's next definition, and compares the rows with what is stored. */
+async function planDelivery(attempt: Attempt, workspace: Workspace, delivery: Delivery): Promise<PlannedLoad> {
+  const { catalog, name, settings, timing, logHead, options } = attempt;
+  const { kind, isTimed } = timing;
+  const previous = catalog.find(name);
+  const columns = columnsFor(settings, {
+    stored: previous?.columns ?? [],
+    headers: delivery.headers,
+    storable: workspace.dialect.storableName,
+  });
+  const wanted = { table: name, settings, kind, previous, columns };
+  const selection = await (options.selectChanges?.(workspace, wanted, catalog.hub(settings.hub ?? name)) ??
+    selectColumns(workspace, delivery, wanted));
+  const change = changeFor(attempt, selection, options.asOfSequence);
+  refuseTooWide(change.next, workspace.dialect);
+  const asOf = isTimed ? undefined : (timing.asOf ?? delivery.snapshotTime ?? logHead.now);
+  options.onStep?.('comparing');
+  const plan = await planLoad(workspace, {
+    stored: new VaultReader(change.next, { previous }),
+    delivered: {
+      ...selection,
+      columns: selection.values,
+      kind,
+      asOf,
+      asOfSequence: options.asOfSequence,
+      log: options.log,
+    },
+    horizon: logHead,
+    hub: catalog.hub(change.next.hub),
+    endOfAsOf: timing.endOfAsOf ?? asOf,
+  });
+  return { plan, change: withAppearances(change, plan) };
+}
+
+/** Refuses a planned load that is wrong or, without `force`, looks like a mistake. Returns what the user should be told. */
+async function checkPlan(
+  { catalog, input, options, timing }: Attempt,
+  workspace: Workspace,
+  { headers }: Delivery,
+  { plan, change }: PlannedLoad,
+): Promise<string[]> {
+  refuseMissingColumns(plan, headers);
+  refusePastOpenEnd(plan);
+  if (!options.force) {
+    const undated = input.kind === 'file' && !timing.asOf;
+    const doubt = guardMessage(plan, { undated }) ?? (await options.guard?.(workspace, plan));
+    if (doubt) throw new RirekiError('guard', doubt);
+  }
+  await refuseTakenNames(workspace, change, (physical) => catalog.ownerOf(physical));
+  return [...changeNotices(change), ...warnings(plan), ...(await overlapWarnings(workspace, plan))];
+}
+
+/** Applies the definition, then writes the vault's rows, the log row and the derived tables. */
+async function commitLoad(
+  attempt: Attempt,
+  turn: Turn,
+  { plan, change }: PlannedLoad,
+  fingerprint?: string,
+): Promise<LoadSummary> {
+  const { session, catalog, logHead, input, options } = attempt;
+  const { definition } = plan.stored;
+  options.onStep?.('writing');
+  // This fills a work table, so it comes first: DuckDB reads a table made in the open transaction on only one thread.
+  const derived = derivedPatches(turn, plan);
+  const { unwritten } = await applyChange(turn, session.engine, catalog, change);
+  const [loadId, loadTime] = [logHead.lastLoadId + 1, timeAfter(plan.clock, logHead.lastLogged)];
+  const log = logging(definition, {
+    ...logRowOf(attempt, plan),
+    action: 'load',
+    load_id: loadId,
+    load_time: loadTime,
+    fingerprint,
+    bytes_billed: turn.billedWithCommit?.(),
+  });
+  const hubs = change.hubs.map(({ next }) => next);
+  const inserts = vaultInserts(plan, hubs, { loadId, loadTime, source: input.name, lastRowId: logHead.lastRowId });
+  await turn.commit({ vault: [...unwritten, ...inserts], log, derived });
+  return {
+    ...summaryOf(attempt, plan),
+    status: 'loaded',
+    loadId,
+    loadTime: shownTime(definition, loadTime),
+    ...(turn.bytesBilled && { bytesBilled: turn.bytesBilled() }),
+  };
+}
+
+/** The given settings over the remembered ones. Settings that contradict what is stored are refused. */
+export function settingsFor(
+  catalog: Catalog,
+  name: string,
+  given: TableSettings,
+  { delivery, onSettings }: InputOptions,
+): TableSettings {
+  const stored = catalog.find(name);
+  // Only a table's first load makes its kind of delivery the table's default.
+  const own = stored || !delivery ? given : { ...given, delivery: given.delivery ?? delivery };
+  const settings = settingsIn(catalog, name, own);
+  checkCoherent(name, settings);
+  if (stored) checkAgainstStored(stored, settings);
+  onSettings?.(settings);
+  return settings;
+}
+
+/** What an input needs in order to open for a table with these settings. */
+export function readingFor(session: Session, workspace: Workspace, settings: TableSettings) {
+  const expectedHeaders = keyNames(settings).flatMap((key) => namesOf(settings, key));
+  return session.reading(workspace, { settings, expectedHeaders, timezone: zoneOf(settings) });
 }

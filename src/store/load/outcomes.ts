@@ -1,13 +1,16 @@
+/** What a load reports: its summary, its row in the load log, or its refusal. */
 import { userInfo } from 'node:os';
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import type { LoadCounts, LoadSummary } from '../../model/summary.ts';
 import { formatTime, type Instant } from '../../model/time.ts';
 import type { Input } from '../../sources/delivery.ts';
-import type { EarlierLoad } from '../../vault/log/head.ts';
-import type { Signature } from '../../vault/log/log.ts';
+import type { Plan } from '../../vault/load/plan.ts';
+import { rowIdsNeeded, rowsWritten } from '../../vault/load/write.ts';
+import type { LogRow, Signature } from '../../vault/log/log.ts';
 import type { Session } from '../session.ts';
-import type { DeliveryTiming } from './timing.ts';
+import type { Attempt } from './one.ts';
+import type { AlreadyLoaded, DeliveryTiming } from './timing.ts';
 
 /** A container's user may have no name. */
 function userName(): string | null {
@@ -29,6 +32,47 @@ export function shownTime(
   return time ? formatTime(time, timezone, { offset: timeType === 'timestamptz' }) : null;
 }
 
+/** The summary of a load that has been planned and not written. */
+export function summaryOf({ name, input, seconds }: Attempt, { stored, delivered, counts }: Plan): LoadSummary {
+  return {
+    table: name,
+    source: input.name,
+    status: 'dry-run',
+    loadId: null,
+    loadTime: null,
+    delivery: delivered.kind,
+    asOf: shownTime(stored.definition, delivered.asOf),
+    ...counts,
+    seconds: seconds(),
+  };
+}
+
+/** The part of a load's log row that describes its delivery. */
+export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: Plan): Partial<LogRow> {
+  const { delivered, counts } = plan;
+  return {
+    delivery: delivered.kind,
+    source: input.name,
+    as_of: delivered.asOf,
+    as_of_sequence: delivered.asOfSequence,
+    first_time: plan.firstTime,
+    last_time: plan.lastTime,
+    rows_read: counts.rows,
+    keys_new: counts.new,
+    keys_changed: counts.changed,
+    keys_removed: counts.removed,
+    keys_unchanged: counts.unchanged,
+    late_rows: counts.late,
+    corrections: counts.corrections,
+    changed_columns: JSON.stringify(counts.columns),
+    rows_written: JSON.stringify(rowsWritten(plan)),
+    last_row_id: logHead.lastRowId + rowIdsNeeded(plan),
+    source_position: (options.position ?? input.position)?.(),
+    seconds: seconds(),
+    ...signed(options),
+  };
+}
+
 const NOTHING: LoadCounts = {
   rows: 0,
   new: 0,
@@ -40,14 +84,18 @@ const NOTHING: LoadCounts = {
   columns: {},
 };
 
+/** Tells the user that a delivery is skipped, and returns its summary. */
 export function skipped(
   session: Session,
   definition: Definition,
   input: Input,
   timing: DeliveryTiming,
-  earlier: EarlierLoad,
+  { load, correctedBy }: AlreadyLoaded,
 ): LoadSummary {
-  session.notice(`${input.name}: already loaded, as load ${earlier.loadId}; skipped. --reload takes it again.`);
+  const advice = correctedBy
+    ? `Load ${correctedBy.loadId} (${correctedBy.source}) has since corrected rows of that time, and its values stay. To go back to this content, load it with --reload.`
+    : '--reload takes it again.';
+  session.notice(`${input.name}: already loaded, as load ${load.loadId}; skipped. ${advice}`);
   return {
     table: definition.name,
     source: input.name,
@@ -61,7 +109,7 @@ export function skipped(
   };
 }
 
-/** Whether an error is one delivery's own. The others would fail every delivery in the same way. */
+/** Whether an error concerns only one delivery. Any other error would fail every delivery in the same way. */
 export function isRefusal(error: unknown): error is RirekiError {
   return (
     error instanceof RirekiError &&

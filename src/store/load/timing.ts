@@ -1,22 +1,29 @@
+/** Where a delivery belongs in time, and whether it has been loaded there already. */
+import { normalize } from 'node:path';
 import { zoneOf } from '../../model/define.ts';
 import { RirekiError } from '../../model/errors.ts';
 import type { DeliveryKind, TableSettings } from '../../model/settings.ts';
 import { DAY, type Instant, later, parseTime } from '../../model/time.ts';
 import type { Input } from '../../sources/delivery.ts';
-import type { EarlierLoad } from '../../vault/log/head.ts';
+import type { EarlierLoad } from '../../vault/log/earlier-loads.ts';
 import type { LoadOptions } from '../options.ts';
 
-/** What kind of delivery an input is, and where in time it belongs, as far as can be told before it is opened. */
+/** What kind of delivery an input is, and its as-of, as far as can be told before it is opened. */
 export interface DeliveryTiming {
   kind: DeliveryKind;
-  /** Its rows have their own positions. */
+  /** Whether each row has its own time, so that the delivery needs no as-of. */
   isTimed: boolean;
-  /** None if it is timed, or is to be taken for now. */
+  /** None if the delivery is timed, or if it is undated and so counts as of now. */
   asOf?: Instant;
-  /** The last time that counts as the as-of: one that is only a date covers its day. */
+  /** The last time that the as-of covers. An as-of that is only a date covers its whole day. */
   endOfAsOf?: Instant;
+  /** Set for a file of events, which is logged with an as-of if it holds a truncate. */
+  atAnyAsOf?: boolean;
 }
 
+export const TIMED_CHANGES: DeliveryTiming = { kind: 'changes', isTimed: true };
+
+/** `isPart` says that the source will leave rows out, as one with `since` does, so that it is no whole extract. */
 export function timingOf(input: Input, settings: TableSettings, options: LoadOptions, isPart = false): DeliveryTiming {
   const given = options.delivery ?? settings.delivery;
   if (!given && input.kind === 'objects') {
@@ -26,7 +33,7 @@ export function timingOf(input: Input, settings: TableSettings, options: LoadOpt
     );
   }
   const kind = isPart && given !== 'changes' ? 'partial' : (given ?? 'extract');
-  if (kind === 'changes' && settings.time !== undefined) return { kind, isTimed: true };
+  if (kind === 'changes' && settings.time !== undefined) return TIMED_CHANGES;
   const written = options.asOf ?? input.asOf?.time;
   if (written === undefined) return { kind, isTimed: false };
   const asOf = parseTime(written, zoneOf(settings), '--as-of');
@@ -35,18 +42,52 @@ export function timingOf(input: Input, settings: TableSettings, options: LoadOpt
   return { kind, isTimed: false, asOf, endOfAsOf: isDateOnly ? later(asOf, DAY) : asOf };
 }
 
-/** An undated extract is never taken for one that was loaded before: the table may have gone back to that state. */
-export function canBeRecognised(input: Input, { isTimed, asOf }: DeliveryTiming, { reload }: LoadOptions): boolean {
-  return !reload && input.fingerprint !== undefined && (isTimed || asOf !== undefined);
+/** Why a delivery is skipped. */
+export interface AlreadyLoaded {
+  /** The newest load that had the same content. */
+  load: EarlierLoad;
+  /** A later load that has corrected rows of the same time, so that the history may no longer show this content. */
+  correctedBy?: EarlierLoad;
 }
 
-/** The load that had the same content and as-of. */
-export async function sameAmong(
-  loads: EarlierLoad[],
+function overlapInTime(a: EarlierLoad, b: EarlierLoad): boolean {
+  if (!a.firstTime || !a.lastTime || !b.firstTime || !b.lastTime) return false;
+  return a.firstTime <= b.lastTime && b.firstTime <= a.lastTime;
+}
+
+/**
+ * Decides whether a delivery is to be skipped. Among the loads with its as-of, its own source's last one decides: the
+ * same content is skipped, and any other is loaded. A source that has no load there is skipped if any load had its content.
+ *
+ *   source      content
+ *   a.csv       A         loaded
+ *   a.csv       B         loaded
+ *   a.csv       A         loaded: the sender has taken B back
+ *   fix/a.csv   C         loaded
+ *   a.csv       A         skipped, or a.csv and fix/a.csv would take turns in every run
+ *   old/a.csv   B         skipped, with a warning that B has been corrected
+ *
+ * An undated extract is never skipped, since the table may really have gone back to an earlier state. `readLog` is
+ * called only when the answer depends on it.
+ */
+export async function alreadyLoaded(
   input: Input,
-  { asOf }: DeliveryTiming,
-): Promise<EarlierLoad | undefined> {
-  const candidates = loads.filter((load) => load.asOf === asOf);
-  const fingerprint = candidates.length ? await input.fingerprint?.() : undefined;
-  return candidates.find((load) => load.fingerprint === fingerprint);
+  { isTimed, asOf, atAnyAsOf }: DeliveryTiming,
+  { reload }: LoadOptions,
+  readLog: () => EarlierLoad[] | Promise<EarlierLoad[]>,
+): Promise<AlreadyLoaded | undefined> {
+  if (reload || !input.fingerprint || !(isTimed || asOf)) return undefined;
+  const loads = await readLog();
+  const candidates = loads.filter((load) => load.fingerprint && (load.asOf === asOf || atAnyAsOf));
+  if (!candidates.length) return undefined;
+  const fingerprint = await input.fingerprint();
+  const load = candidates.find((candidate) => candidate.fingerprint === fingerprint);
+  if (!load) return undefined;
+  const source = normalize(input.name);
+  const lastFromSource = candidates.find((candidate) => normalize(candidate.source) === source);
+  if (lastFromSource && lastFromSource.fingerprint !== fingerprint) return undefined;
+  const correctedBy = loads.find(
+    (other) => other.loadId > load.loadId && other.hasCorrections && !other.isUndone && overlapInTime(load, other),
+  );
+  return { load, correctedBy };
 }

@@ -13,7 +13,7 @@ import { type Redefinition, rebuildTable } from '../../vault/operations/rebuild/
 import { checkHubMove, inheritingErasures } from '../../vault/operations/rebuild/move-hub.ts';
 import { storedHub } from '../../vault/schema/hubs.ts';
 import { historySpec } from '../../vault/schema/tables.ts';
-import { hubsFor, linksFor } from '../load/hubs.ts';
+import { hubsFor, linksFor } from '../load/definition.ts';
 import { signed } from '../load/outcomes.ts';
 import { settingsIn, writeTable } from '../locks.ts';
 import type { RebuildOptions } from '../options.ts';

@@ -5,9 +5,10 @@ import type { LoadSummary } from '../../model/summary.ts';
 import { debeziumFile } from '../../sources/cdc/debezium/file.ts';
 import { changesOf } from '../../sources/cdc/events/changes.ts';
 import type { Input } from '../../sources/delivery.ts';
-import { earlierLoads } from '../../vault/log/head.ts';
+import { earlierLoads } from '../../vault/log/earlier-loads.ts';
 import type { InputOptions } from '../load/one.ts';
 import { skipped } from '../load/outcomes.ts';
+import { alreadyLoaded, TIMED_CHANGES } from '../load/timing.ts';
 import type { Session } from '../session.ts';
 import { loadEvents, settleRejects, targetOf, withScratch } from './load-events.ts';
 
@@ -32,9 +33,9 @@ export async function loadEventFile(
   const fingerprint = file.fingerprint();
   // It is worked out beside the decoding, whose own failure says more.
   fingerprint.catch(() => undefined);
-  const digest = loads.length ? await fingerprint : undefined;
-  const earlier = loads.find((load) => load.fingerprint === digest);
-  if (stored && earlier) return skipped(session, stored, input, { kind: 'changes', isTimed: true }, earlier);
+  const timing = { ...TIMED_CHANGES, atAnyAsOf: true };
+  const earlier = await alreadyLoaded(input, timing, options, () => loads);
+  if (stored && earlier) return skipped(session, stored, input, timing, earlier);
 
   options.onStep?.('reading');
   const summary = await withScratch(session, async (scratch) => {

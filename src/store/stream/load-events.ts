@@ -1,6 +1,5 @@
 import { zoneOf } from '../../model/define.ts';
 import type { Definition } from '../../model/definition.ts';
-import { required } from '../../model/errors.ts';
 import { mergedSettings, type TableSettings } from '../../model/settings.ts';
 import type { LoadSummary } from '../../model/summary.ts';
 import { formatTime, type Instant } from '../../model/time.ts';
@@ -34,8 +33,8 @@ export function targetOf(name: string, given: TableSettings, stored: Definition 
 
 /** Events are decoded apart from the history's database, which stays free meanwhile. */
 export async function withScratch<T>(session: Session, work: (scratch: Scratch) => Promise<T>): Promise<T> {
-  const workspace = await (await session.otherEngine(':memory:')).workspace();
-  return work(required(workspace.scratch, 'an embedded engine')).finally(() => workspace.close());
+  const scratch = await session.openScratch();
+  return work(scratch).finally(() => scratch.close());
 }
 
 /** Refuses unreadable events, or sets them aside. That comes before the load, so that a crash loses none. */

@@ -1,9 +1,9 @@
 import type { Definition } from '../../model/definition.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { clock, countIf, instant } from '../../sql/expressions.ts';
+import { clock, countIf } from '../../sql/expressions.ts';
 import { type Sql, sql } from '../../sql/fragment.ts';
-import { allRows, oneRow } from '../../sql/results.ts';
+import { oneRow } from '../../sql/results.ts';
 import type { Horizon } from '../load/route.ts';
 import { logOf, timeAfter } from './log.ts';
 
@@ -41,32 +41,4 @@ export async function readLogHead(workspace: Workspace, definition: Definition |
     newestStatement: time('newest_statement'),
     now: timeAfter(String(row.clock_time), time('logged')),
   };
-}
-
-export interface EarlierLoad {
-  loadId: number;
-  asOf?: Instant;
-  fingerprint: string;
-}
-
-/** The loads, undone ones too, whose content is known and that meet a condition. */
-export async function earlierLoads(
-  workspace: Workspace,
-  definition: Definition,
-  where: Sql = sql`true`,
-): Promise<EarlierLoad[]> {
-  const rows = await allRows(
-    workspace,
-    sql`select load_id, as_of, fingerprint from (${logOf(definition)}) as entries
-        where action = 'load' and fingerprint is not null and ${where} order by load_id desc`,
-  );
-  return rows.map((row) => ({
-    loadId: Number(row.load_id),
-    asOf: row.as_of ? instantOf(row.as_of) : undefined,
-    fingerprint: String(row.fingerprint),
-  }));
-}
-
-export function isAsOf(asOf: Instant | undefined): Sql {
-  return asOf ? sql`as_of = ${instant(asOf)}` : sql`as_of is null`;
 }

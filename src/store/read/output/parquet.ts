@@ -1,4 +1,3 @@
-import { required } from '../../../model/errors.ts';
 import type { Cell, StoredType } from '../../../model/types.ts';
 import { queryOf, shownNames, storableNames } from '../../../queries/report.ts';
 import type { Scratch } from '../../../sql/engine.ts';
@@ -23,7 +22,7 @@ export async function writeBatchesAsParquet(
   batches: AsyncIterable<Batch>,
   path: string,
 ): Promise<number> {
-  const scratch = required((await (await session.otherEngine(':memory:')).workspace()).scratch, 'an embedded engine');
+  const scratch = await session.openScratch();
   const iterator = batches[Symbol.asyncIterator]();
   try {
     let next = await iterator.next();
