@@ -1,3 +1,5 @@
+import { maskCause, withoutPasswords, withoutSecrets } from './secrets.ts';
+
 export type ErrorCode =
   /** A wrong call or flag. */
   | 'usage'
@@ -33,7 +35,9 @@ export class RirekiError extends Error {
   readonly code: ErrorCode;
 
   constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
-    super(message, options);
+    // A database's message may quote the user's query, with its variables filled in.
+    super(code === 'database' ? withoutSecrets(message) : withoutPasswords(message), options);
+    maskCause(options?.cause);
     this.code = code;
   }
 }

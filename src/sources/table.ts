@@ -1,4 +1,5 @@
 import { RirekiError, required } from '../model/errors.ts';
+import { beforeExpansion, withoutPasswords } from '../model/secrets.ts';
 import { type Instant, instantOf } from '../model/time.ts';
 import { quoted } from '../model/words.ts';
 import type { Engine, Workspace } from '../sql/engine.ts';
@@ -18,13 +19,12 @@ export interface TableSource {
   filter?(relation: TableRelation, reading: Reading): Promise<Sql | undefined>;
 }
 
-const PASSWORD = /(?<=password\s*=\s*)[^\s]+|(?<=:\/\/[^\s:/]*:)\S+(?=@)/gi;
 const LONGEST_NAME = 200;
 
-/** A query goes into messages and the log, on one line, and without a password that it may hand to another server. */
+/** The source's name in messages and the log: as the user wrote it, on one line, and without passwords. */
 function nameOf({ table, query = '' }: TableSource): string {
-  if (table !== undefined) return `table:${table}`;
-  const characters = [...query.trim().replace(/\s+/g, ' ').replace(PASSWORD, '…')];
+  if (table !== undefined) return `table:${withoutPasswords(beforeExpansion(table))}`;
+  const characters = [...withoutPasswords(beforeExpansion(query).trim().replace(/\s+/g, ' '))];
   return `query:${characters.slice(0, LONGEST_NAME).join('')}${characters.length > LONGEST_NAME ? '…' : ''}`;
 }
 

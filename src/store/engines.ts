@@ -1,11 +1,23 @@
+import { existsSync } from 'node:fs';
 import { RirekiError } from '../model/errors.ts';
+import { isConnectionString } from '../model/secrets.ts';
 import type { Engine, EngineOptions } from '../sql/engine.ts';
+
+/** Otherwise it would become the name of a new DuckDB file, password and all. The message does not repeat it. */
+function refuseConnectionString(database: string): void {
+  if (!isConnectionString(database) || existsSync(database)) return;
+  throw new RirekiError(
+    'usage',
+    'The database is given as a kind of connection string that Rireki does not read. Write it as a URL, such as postgres://user@host:5432/database, or name a DuckDB file.',
+  );
+}
 
 /** Each driver is imported only when its engine is used. */
 export async function openEngine(database: string, options: EngineOptions): Promise<Engine> {
   const scheme = /^([a-z][a-z\d+.-]+):\/\//i.exec(database)?.[1]?.toLowerCase();
   switch (scheme) {
     case undefined:
+      refuseConnectionString(database);
       return (await import('../engines/duckdb/index.ts')).openDuckDb(database, options);
     case 'postgres':
     case 'postgresql':

@@ -13,10 +13,3 @@ export function escaped(text: string): string {
 export function escapedLines(text: string): string {
   return text.split('\n').map(escaped).join('\n');
 }
-
-/** The last defence, for a message that repeats what the user typed. */
-export function withoutSecrets(text: string): string {
-  return text
-    .replace(/(:\/\/[^\s:/@]*:)\S+@/g, '$1***@')
-    .replace(/([?&][\w-]*(?:password|token|secret)=)[^\s&'"]+/gi, '$1***');
-}

@@ -2,7 +2,6 @@ import type { LoadOutcome } from '../../model/summary.ts';
 import { grouped } from '../../model/words.ts';
 import { reportFailure } from '../failure.ts';
 import type { GlobalFlags } from '../flags/global.ts';
-import { withoutSecrets } from './escape.ts';
 import { endProgress } from './progress.ts';
 import { printCsv, snakeCased } from './records.ts';
 import { notify, print, printData } from './streams.ts';
@@ -11,7 +10,7 @@ import { summaryText } from './summary.ts';
 /** An outcome as data, with names spelled like every other column that we print. */
 export function recordOf(outcome: LoadOutcome): Record<string, unknown> {
   if (outcome.status === 'refused') {
-    return { ...outcome, error: { code: outcome.error.code, message: withoutSecrets(outcome.error.message) } };
+    return { ...outcome, error: { code: outcome.error.code, message: outcome.error.message } };
   }
   return snakeCased(outcome);
 }

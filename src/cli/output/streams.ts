@@ -1,6 +1,7 @@
 /** Data goes to stdout; progress, notices and errors go to stderr. */
+import { withoutPasswords } from '../../model/secrets.ts';
 import type { GlobalFlags } from '../flags/global.ts';
-import { escapedLines, withoutSecrets } from './escape.ts';
+import { escapedLines } from './escape.ts';
 
 const STYLES = { bold: 1, dim: 2, red: 31, yellow: 33, cyan: 36 };
 export type Style = keyof typeof STYLES;
@@ -74,7 +75,7 @@ export function printData(chunks: Chunks): Promise<void> {
 }
 
 export function warn(message: string, style?: Style): void {
-  const text = styled(escapedLines(withoutSecrets(message)), style, process.stderr);
+  const text = styled(escapedLines(withoutPasswords(message)), style, process.stderr);
   // There is nowhere left to report a failure of stderr.
   write(process.stderr, `${text}\n`).catch(() => undefined);
 }

@@ -3,9 +3,10 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import { configProblems, type SettingPath } from '../../model/schema.ts';
+import { isConnectionString, rememberExpansion } from '../../model/secrets.ts';
 import type { Config } from '../../model/settings.ts';
+import { expandVariables } from './variables.ts';
 
-const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
 const ODD_SPACE = /[\u00a0\u3000]/;
 const ODD_SPACE_HINT = ' This line holds a no-break or full-width space; YAML needs plain ones.';
 
@@ -14,13 +15,16 @@ const BOOLEANS = /^tables\/[^/]+\/(psa|columns\/.+\/optional|source\/kafka\/(ssl
 const NUMBERS = /^(tables\/[^/]+\/max_removed|pit\/[^/]+\/keep)$/;
 const NULLABLE = /^(tables\/[^/]+\/)?open_end$/;
 const PATHS = /^(database|tables\/[^/]+\/(rejects|source\/(database|files(\/\d+)?)))$/;
+/** These settings are repeated in the log, and by a database that refuses them. */
+const LOGGED = /^tables\/[^/]+\/source\/(query|table)$/;
 
 function typed(text: string, place: string, folder: string): unknown {
   if (NULLABLE.test(place) && /^(null|~|)$/i.test(text)) return null;
   if (text === '' && !/\/\d+$/.test(place)) return undefined;
   if (BOOLEANS.test(place) && /^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
   if (NUMBERS.test(place) && /^\d*\.?\d+$/.test(text)) return Number(text);
-  const isRelativePath = PATHS.test(place) && !isAbsolute(text) && !/:\/\/|^:memory:$|^-$/.test(text);
+  const isRelativePath =
+    PATHS.test(place) && !isAbsolute(text) && !isConnectionString(text) && !/^:memory:$|^-$/.test(text);
   return isRelativePath ? join(folder, text) : text;
 }
 
@@ -37,14 +41,15 @@ function resolved(value: unknown, path: SettingPath, folder: string, unset: Unse
   const owner = Array.isArray(value) ? [] : {};
   for (const [name, member] of Object.entries(value)) {
     const place = [...path, name];
-    const fill = (written: string, escaped: string, variable: string) => {
-      if (escaped) return written.slice(1);
-      if (!process.env[variable]) unset.push({ owner, path: place, variable });
-      return process.env[variable] || written;
+    const filledIn = (written: string) => {
+      const { text, values, missing } = expandVariables(written);
+      for (const variable of missing) unset.push({ owner, path: place, variable });
+      if (values.size && LOGGED.test(place.join('/'))) rememberExpansion(written, text, values);
+      return text;
     };
     const result =
       typeof member === 'string'
-        ? typed(member.replace(VARIABLE, fill), place.join('/'), folder)
+        ? typed(filledIn(member), place.join('/'), folder)
         : resolved(member, place, folder, unset);
     Object.defineProperty(owner, name, { value: result, enumerable: true, writable: true, configurable: true });
   }
