@@ -17,6 +17,7 @@ import { restated } from './commands/restated.ts';
 import { run } from './commands/run.ts';
 import { show } from './commands/show.ts';
 import { sql } from './commands/sql.ts';
+import { tag } from './commands/tag.ts';
 import { timeline } from './commands/timeline.ts';
 import { ui } from './commands/ui.ts';
 import { undo } from './commands/undo.ts';
@@ -31,7 +32,7 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start:': [(root) => demo(root, program), init, importCommand],
   'Load:': [load, run, follow],
   'Read:': [history, show, diff, restated, join, rate, timeline, sql, ui],
-  'Look after:': [log, undo, verify, rebuild, pit, erase, drop],
+  'Look after:': [log, tag, undo, verify, rebuild, pit, erase, drop],
 };
 
 export function program(): Command {

@@ -1,10 +1,10 @@
 import type { Definition } from '../model/definition.ts';
 import { RirekiError } from '../model/errors.ts';
-import type { Instant } from '../model/time.ts';
 import { identifier, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { bare, type Token, tokensOf } from '../sql/users-sql.ts';
 import { currentRows, historyRows, versions } from '../vault/rules/from-vault.ts';
 import { physicalName } from '../vault/schema/satellites.ts';
+import type { TableAsKnown } from './stretches.ts';
 
 const namesOf = ({ name }: Definition) => [physicalName(name, 'history'), physicalName(name, 'current')] as const;
 
@@ -24,10 +24,13 @@ function refuseQualified(tokens: Token[], names: string[]): void {
 }
 
 /** The user's query, with the `*_history` and `*_current` of `tables` as they were known at a moment. */
-export function asKnownAt(query: string, tables: Definition[], knownAt: Instant): Sql {
+export function asKnownAt(query: string, tables: TableAsKnown[]): Sql {
   const tokens = tokensOf(query);
-  refuseQualified(tokens, tables.flatMap(namesOf));
-  const ours = tables.flatMap((definition) => {
+  refuseQualified(
+    tokens,
+    tables.flatMap(({ definition }) => namesOf(definition)),
+  );
+  const ours = tables.flatMap(({ definition, knownAt }) => {
     const [history, current] = namesOf(definition);
     return [
       sql`${identifier(history)} as (${historyRows(definition, versions(definition, knownAt))})`,

@@ -101,6 +101,8 @@ export const STORE: Signatures<Omit<Store, 'table'>> = {
   timeline: ['rows', ['tables', is.nameList.required], { ...known, on: is.pairs }],
   log: ['rows', known],
   sql: ['rows', ['query', is.text.required], known],
+  tag: ['promise', ['name', is.text.required], { knownAt: is.time, note: is.text }],
+  tags: ['rows'],
   execute: ['promise', ['statement', is.text.required]],
   refreshPits: ['promise', ['names', is.names]],
   pit: ['rows', ['name', is.text.required], known],

@@ -24,14 +24,14 @@ export interface UsersQuery {
 }
 
 export type ReadPlan = Report | UsersQuery;
-export type Ask = (asking: ReadContext) => ReadPlan | Promise<ReadPlan>;
+export type Planner = (context: ReadContext) => ReadPlan | Promise<ReadPlan>;
 
-export function isReport(answer: ReadPlan): answer is Report {
-  return 'rows' in answer;
+export function isReport(plan: ReadPlan): plan is Report {
+  return 'rows' in plan;
 }
 
-export function sqlOf(answer: ReadPlan): Sql {
-  return isReport(answer) ? queryOf(answer) : answer.query;
+export function sqlOf(plan: ReadPlan): Sql {
+  return isReport(plan) ? queryOf(plan) : plan.query;
 }
 
 /** An `Asking`, and what ends it. */
@@ -62,12 +62,12 @@ function tellGaps({ session }: ReadContext, { gaps = [] }: Report, counts: numbe
 }
 
 /** The answer's rows, with zone-aware times still in UTC. Gaps are counted as the rows go by. */
-export async function* batchesOf(asking: ReadContext, answer: ReadPlan): AsyncIterable<Batch> {
-  if (!isReport(answer)) return yield* batchesOfResult(await asking.workspace.query(answer.query, { untrusted: true }));
-  const flags = (answer.gaps ?? []).map(({ flag }) => ({ name: `rireki_${flag}`, slot: flag }));
-  const result = await asking.workspace.query(queryOf({ ...answer, columns: [...answer.columns, ...flags] }));
-  const columns = shownNames(answer.columns).map((name, at): ShownColumn => {
-    const { type = result.columns[at]?.type ?? 'text', role } = answer.columns[at] ?? {};
+export async function* batchesOf(context: ReadContext, plan: ReadPlan): AsyncIterable<Batch> {
+  if (!isReport(plan)) return yield* batchesOfResult(await context.workspace.query(plan.query, { untrusted: true }));
+  const flags = (plan.gaps ?? []).map(({ flag }) => ({ name: `rireki_${flag}`, slot: flag }));
+  const result = await context.workspace.query(queryOf({ ...plan, columns: [...plan.columns, ...flags] }));
+  const columns = shownNames(plan.columns).map((name, at): ShownColumn => {
+    const { type = result.columns[at]?.type ?? 'text', role } = plan.columns[at] ?? {};
     return { name, type: type === 'unknown' ? 'text' : type, ...(role && { role }) };
   });
   let counts = flags.map(() => 0);
@@ -76,15 +76,15 @@ export async function* batchesOf(asking: ReadContext, answer: ReadPlan): AsyncIt
     if (flags.length) for (const row of batch.rows) row.length = columns.length;
     yield batch;
   }
-  tellGaps(asking, answer, counts);
+  tellGaps(context, plan, counts);
 }
 
 /**
  * Counts the rows that the engine wrote by itself, whose columns are `names`, and tells of the gaps among them. Blank
  * rows in what was written are cheaper to count than the query is to run again.
  */
-export async function countWritten(asking: ReadContext, report: Report, written: Sql, names: Sql[]): Promise<number> {
-  const { workspace } = asking;
+export async function countWritten(context: ReadContext, report: Report, written: Sql, names: Sql[]): Promise<number> {
+  const { workspace } = context;
   const count = (rows: Sql, condition: Sql) => sql`(select count(*) from ${rows} as rireki_rows where ${condition})`;
   async function counted(counts: Sql[]): Promise<number[]> {
     const row = await oneRow(workspace, sql`select ${list(counts.map((one, at) => sql`${one} as n${at}`))}`);
@@ -98,6 +98,6 @@ export async function countWritten(asking: ReadContext, report: Report, written:
     if (!counts[at] || !(await allRows(workspace, sql`${lookalikes} limit 1`)).length) continue;
     [counts[at] = 0] = await counted([count(sql`(${rows})`, raw(flag))]);
   }
-  tellGaps(asking, report, counts);
+  tellGaps(context, report, counts);
   return total;
 }

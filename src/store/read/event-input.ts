@@ -66,16 +66,16 @@ function noEvents(name: string): Events {
 
 /** Events from a file, from objects or from another database: typed as a load would, and brought to the target. */
 async function deliveredEvents(
-  asking: ReadContext,
+  context: ReadContext,
   source: Source,
   { options, expectedHeaders, zone }: Opening,
 ): Promise<Events> {
-  const { session, workspace } = asking;
+  const { session, workspace } = context;
   const { settings = {}, sourceDb } = options;
   const input = await inputOf(session, source, { sourceDb });
-  asking.defer(() => input.dispose?.());
+  context.defer(() => input.dispose?.());
   const reading = session.reading(workspace, { settings, expectedHeaders, timezone: zone });
-  asking.defer(reading.close);
+  context.defer(reading.close);
   const delivery = await input.open(reading);
   const { headers } = delivery;
   if (!headers.length) return noEvents(input.name);
@@ -98,7 +98,7 @@ async function deliveredEvents(
     const columns = typed.columns.map(({ type }, at) => ({ slot: `c${at}`, type }));
     const columnFor = (need: Need) => required(columns[wanted.indexOf(need)], 'a column of the events');
     let rows: Sql;
-    const isStandIn = asking.purpose === 'print';
+    const isStandIn = context.purpose === 'print';
     if (isStandIn) {
       session.notice(
         `The query cannot read ${input.name} from elsewhere: it expects those rows in a table named events.`,
@@ -117,8 +117,8 @@ async function deliveredEvents(
 }
 
 /** Events in the target database are read where they are, with their own types, so that the query runs anywhere. */
-async function residentEvents(asking: ReadContext, source: string, opening: Opening): Promise<Events> {
-  const { workspace, purpose } = asking;
+async function residentEvents(context: ReadContext, source: string, opening: Opening): Promise<Events> {
+  const { workspace, purpose } = context;
   const written = source.slice(source.indexOf(':') + 1);
   const relation = await tableRelation(
     workspace,
@@ -127,7 +127,7 @@ async function residentEvents(asking: ReadContext, source: string, opening: Open
   async function select(needs: Need[], showsAll: boolean): Promise<Selection> {
     // Times that are kept as text or as numbers need the care that a file's get.
     if (needs.some(({ role, header }) => role === 'time' && !isTime(relation.columns[header]?.type ?? 'text'))) {
-      return (await deliveredEvents(asking, source, opening)).select(needs, showsAll);
+      return (await deliveredEvents(context, source, opening)).select(needs, showsAll);
     }
     const needed = await typedColumns(
       relation,
@@ -146,7 +146,7 @@ async function residentEvents(asking: ReadContext, source: string, opening: Open
   return { name: relation.name, headers: relation.columns.map(({ name }) => name), select };
 }
 
-export function openEvents(asking: ReadContext, source: Source, opening: Opening): Promise<Events> {
+export function openEvents(context: ReadContext, source: Source, opening: Opening): Promise<Events> {
   const isResident = typeof source === 'string' && /^(table|query):/.test(source) && !opening.options.sourceDb;
-  return isResident ? residentEvents(asking, source, opening) : deliveredEvents(asking, source, opening);
+  return isResident ? residentEvents(context, source, opening) : deliveredEvents(context, source, opening);
 }

@@ -12,9 +12,10 @@ import type { TableAsKnown } from '../../queries/stretches.ts';
 import type { Sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Source } from '../options.ts';
+import { optionalTime, zoneOf } from './clock.ts';
 import type { ReadContext } from './context.ts';
 import { type Events, headerOf, type Need, openEvents, type Selection } from './event-input.ts';
-import { derivedOnce, momentOf, optionalTime, zoneOf } from './known-at.ts';
+import { derivedOnce, knownTables } from './known-at.ts';
 import type { EventOptions, JoinOptions, RateOptions } from './options.ts';
 
 function windowOf(options: EventOptions, zone: string): Window {
@@ -65,41 +66,41 @@ function checkJoin(tables: Definition[], { time, effective, from, to }: JoinOpti
   }
 }
 
-export async function askJoin(
-  asking: ReadContext,
+export async function planJoin(
+  context: ReadContext,
   source: Source,
   names: string[],
   options: JoinOptions,
 ): Promise<Report> {
-  const tables = names.map((name) => asking.catalog.table(name));
+  const tables = names.map((name) => context.catalog.table(name));
   checkJoin(tables, options);
-  const zone = zoneOf(asking, tables);
+  const zone = zoneOf(context, tables);
   const [window, pairing] = [windowOf(options, zone), new Pairing(options.on)];
-  const knownAt = await momentOf(asking, tables, options);
+  const known = await knownTables(context, tables, options);
   const expectedHeaders = listOf(options.time ?? options.effective);
-  const events = await openEvents(asking, source, { options, expectedHeaders, zone });
+  const events = await openEvents(context, source, { options, expectedHeaders, zone });
   const timeNeeds = listOf(options.time).map((name) => timeNeed(events, name, '--time'));
   const dayNeeds = listOf(options.effective).map((name) => timeNeed(events, name, '--effective'));
-  const joins = tables.map((definition) => {
+  const joins = known.map(({ definition, knownAt }) => {
     const key = dayNeeds.length ? subjectOf(definition) : keyOf(definition);
-    return { definition, needs: keyNeeds(events, definition, key, pairing) };
+    return { definition, knownAt, needs: keyNeeds(events, definition, key, pairing) };
   });
   pairing.refuseUnused(joins.flatMap(({ needs }) => needs.map(({ key }) => key)));
   const selection = await events.select([...timeNeeds, ...dayNeeds, ...joins.flatMap(({ needs }) => needs)], true);
   const [[time], [day]] = [timeNeeds.map(selection.columnFor), dayNeeds.map(selection.columnFor)];
   const rows = within(selection.rows, time, window, zone);
   const joined: JoinedTable[] = [];
-  for (const { definition, needs } of joins) {
+  for (const { definition, knownAt, needs } of joins) {
     const lookup = { definition, knownAt, on: pairsOf(selection, needs), time, zone, extendFirst: options.extendFirst };
     const effective = definition.settings.effective && day;
-    const asOf = !effective && !selection.isStandIn && (await prefersAsOf(asking, rows, lookup));
-    joined.push(derivedOnce(asking, { ...lookup, effective, asOf }));
+    const asOf = !effective && !selection.isStandIn && (await prefersAsOf(context, rows, lookup));
+    joined.push(derivedOnce(context, { ...lookup, effective, asOf }));
   }
   return join(rows, selection.shown, joined, zone);
 }
 
-export async function askRate(
-  asking: ReadContext,
+export async function planRate(
+  context: ReadContext,
   source: Source,
   known: TableAsKnown,
   options: RateOptions,
@@ -110,7 +111,7 @@ export async function askRate(
   if (options.time === undefined) throw new RirekiError('usage', "Name the events' time column with --time.");
   const zone = definition.timezone;
   const [window, pairing] = [windowOf(options, zone), new Pairing(options.on)];
-  const events = await openEvents(asking, source, { options, expectedHeaders: [options.time], zone });
+  const events = await openEvents(context, source, { options, expectedHeaders: [options.time], zone });
   const time = timeNeed(events, options.time, '--time');
   const needs = keyNeeds(events, definition, keyOf(definition), pairing);
   pairing.refuseUnused(keyOf(definition));
@@ -128,6 +129,6 @@ export async function askRate(
   }
   const lookup = { ...known, on: pairsOf(selection, needs), time: selection.columnFor(time), zone, extendFirst };
   const rows = within(selection.rows, lookup.time, window, zone);
-  const asOf = !selection.isStandIn && (await prefersAsOf(asking, rows, lookup));
-  return rate(rows, { lookup: derivedOnce(asking, { ...lookup, asOf }), window, per, measures });
+  const asOf = !selection.isStandIn && (await prefersAsOf(context, rows, lookup));
+  return rate(rows, { lookup: derivedOnce(context, { ...lookup, asOf }), window, per, measures });
 }

@@ -1,51 +1,106 @@
+/** Turns `--known-at`, `--after-load` and `--since` into the moment at which each table is read. */
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
-import { type Instant, parseTime } from '../../model/time.ts';
+import { type Instant, instantOf, parseTime } from '../../model/time.ts';
 import { knownVersions, type TableAsKnown } from '../../queries/stretches.ts';
 import type { Materialize } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
 import { timeOfLoad } from '../../vault/log/log.ts';
 import type { KnownOptions, Time } from '../options.ts';
+import { zoneOf } from './clock.ts';
 import type { ReadContext } from './context.ts';
+import { isTagName, readTag } from './tags.ts';
 
-export function optionalTime(time: Time | undefined, zone: string, flag: string): Instant | undefined {
-  return time === undefined ? undefined : parseTime(time, zone, flag);
+export { optionalTime } from './clock.ts';
+
+/** A moment at which no table had been loaded. */
+export const BEFORE_ANY_LOAD = instantOf('1970-01-01');
+
+/** A state of knowledge. For a table's name, it gives the moment up to which that table's log counts. */
+export type Knowledge = (table: string) => Instant;
+
+/** What a time or a tag stands for. `tables` give the zone of a time, and `flag` is for messages. */
+export async function knowledgeAt(
+  context: ReadContext,
+  tables: Definition[],
+  timeOrTag: Time,
+  flag: string,
+): Promise<Knowledge> {
+  if (isTagName(timeOrTag)) {
+    const { lastLoadTimes } = await readTag(context.workspace, timeOrTag, flag);
+    return (table) => lastLoadTimes.get(table) ?? BEFORE_ANY_LOAD;
+  }
+  const moment = parseTime(timeOrTag, zoneOf(context, tables), flag);
+  return () => moment;
 }
 
-/** The zone of some tables, if they have just one; otherwise the store's. */
-export function zoneOf({ session }: ReadContext, tables: Definition[]): string {
-  const [zone, ...others] = new Set(tables.map(({ timezone }) => timezone));
-  return zone && !others.length ? zone : session.timezone;
-}
-
-/** The moment whose belief is wanted, in a read of these tables; none for today's. */
-export async function momentOf(
-  asking: ReadContext,
+/** The knowledge that a read of these tables asks for, or undefined for today's. */
+export async function knowledgeOf(
+  context: ReadContext,
   tables: Definition[],
   { knownAt, afterLoad }: KnownOptions,
-): Promise<Instant | undefined> {
-  if (afterLoad === undefined) return optionalTime(knownAt, zoneOf(asking, tables), '--known-at');
+): Promise<Knowledge | undefined> {
+  if (afterLoad === undefined) {
+    return knownAt === undefined ? undefined : knowledgeAt(context, tables, knownAt, '--known-at');
+  }
   if (knownAt !== undefined) throw new RirekiError('usage', 'Give --known-at or --after-load, not both.');
   const [table] = tables;
-  if (table && tables.every(({ name }) => name === table.name)) return timeOfLoad(asking.workspace, table, afterLoad);
-  throw new RirekiError(
-    'usage',
-    '--after-load is for a read of one table, since each numbers its own loads. Give --known-at a load_time from `rireki log`.',
+  if (!table || tables.some(({ name }) => name !== table.name)) {
+    throw new RirekiError(
+      'usage',
+      '--after-load is for a read of one table, since each numbers its own loads. Give --known-at a tag, or a load_time from `rireki log`.',
+    );
+  }
+  const moment = await timeOfLoad(context.workspace, table, afterLoad);
+  return () => moment;
+}
+
+/** One moment for one table, or for the tables of one hub, whose loads take turns. Undefined means today. */
+export async function momentOf(
+  context: ReadContext,
+  tables: Definition[],
+  options: KnownOptions,
+): Promise<Instant | undefined> {
+  const knowledge = await knowledgeOf(context, tables, options);
+  return (
+    knowledge &&
+    (tables
+      .map(({ name }) => knowledge(name))
+      .sort()
+      .at(-1) ??
+      BEFORE_ANY_LOAD)
   );
 }
 
-export async function knownTable(asking: ReadContext, name: string, options: KnownOptions): Promise<TableAsKnown> {
-  const definition = asking.catalog.table(name);
-  return { definition, knownAt: await momentOf(asking, [definition], options) };
+/** Every read gets its tables from here, each with the moment at which it is to be read. */
+export async function tablesAsKnown(
+  _context: ReadContext,
+  tables: Definition[],
+  knowledge: Knowledge | undefined,
+): Promise<TableAsKnown[]> {
+  return tables.map((definition) => ({ definition, knownAt: knowledge?.(definition.name) }));
 }
 
-/** None where plans have no limit, or the query is only to be printed. */
-export function keeping({ workspace, purpose }: ReadContext): Materialize | undefined {
+export async function knownTables(
+  context: ReadContext,
+  tables: Definition[],
+  options: KnownOptions,
+): Promise<TableAsKnown[]> {
+  return tablesAsKnown(context, tables, await knowledgeOf(context, tables, options));
+}
+
+export async function knownTable(context: ReadContext, name: string, options: KnownOptions): Promise<TableAsKnown> {
+  const [known] = await knownTables(context, [context.catalog.table(name)], options);
+  return known as TableAsKnown;
+}
+
+/** Puts parts of a query in work tables, on an engine that limits the size of plans. A printed query cannot use them. */
+export function materializer({ workspace, purpose }: ReadContext): Materialize | undefined {
   if (!workspace.dialect.limitsPlans || purpose === 'print') return undefined;
   return (rows) => sql`select * from ${workspace.stage('kept', rows)}`;
 }
 
-/** A past belief is a long query, which a read that repeats it may have to derive only once. */
-export function derivedOnce<K extends TableAsKnown>(asking: ReadContext, known: K): K {
-  return { ...known, kept: known.knownAt ? keeping(asking)?.(knownVersions(known)) : undefined };
+/** Deriving a past belief takes a long query. A read that uses it several times may have to derive it only once. */
+export function derivedOnce<K extends TableAsKnown>(context: ReadContext, known: K): K {
+  return { ...known, kept: known.knownAt ? materializer(context)?.(knownVersions(known)) : undefined };
 }

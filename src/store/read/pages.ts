@@ -27,31 +27,31 @@ interface PageOptions extends Slice {
 /** Fewer keys than this are derived in no time. */
 const FEW_KEYS = 10_000;
 
-export function shownBatches(asking: ReadContext, report: Report): AsyncIterable<Batch> {
-  return shownIn(report.zone, batchesOf(asking, report));
+export function shownBatches(context: ReadContext, report: Report): AsyncIterable<Batch> {
+  return shownIn(report.zone, batchesOf(context, report));
 }
 
 /** For small reports. */
-export async function wholeOf(asking: ReadContext, report: Report): Promise<Batch> {
+export async function wholeOf(context: ReadContext, report: Report): Promise<Batch> {
   let columns: ShownColumn[] = [];
   const rows: Cell[][][] = [];
-  for await (const batch of shownBatches(asking, report)) {
+  for await (const batch of shownBatches(context, report)) {
     columns = batch.columns;
     rows.push(batch.rows);
   }
   return { columns, rows: rows.flat() };
 }
 
-export async function pageOf(asking: ReadContext, report: Report, options: PageOptions): Promise<Page> {
+export async function pageOf(context: ReadContext, report: Report, options: PageOptions): Promise<Page> {
   const { offset, size, isCostly } = options;
   const tallies = { total: sql`true`, ...options.tallies };
   const width = report.columns.length;
-  const { columns, rows } = await wholeOf(asking, sliced(report, options, isCostly ? tallies : {}));
+  const { columns, rows } = await wholeOf(context, sliced(report, options, isCostly ? tallies : {}));
   async function counted(): Promise<(Cell | number)[]> {
     if (!rows.length && !offset) return [];
     if (rows[0] && isCostly) return rows[0].slice(width);
     if (rows.length && rows.length < size && !options.tallies) return [offset + rows.length];
-    return Object.values(await oneRow(asking.workspace, tallied(report, tallies)));
+    return Object.values(await oneRow(context.workspace, tallied(report, tallies)));
   }
   const numbers = await counted();
   const counts = Object.fromEntries(Object.keys(tallies).map((name, at) => [name, Number(numbers[at] ?? 0)]));
@@ -69,17 +69,17 @@ export async function pageOf(asking: ReadContext, report: Report, options: PageO
  * it is known now, and only suggests where to cut. None if the table is small, or those keys do not fill the page.
  */
 export async function leadingPage(
-  asking: ReadContext,
+  context: ReadContext,
   { today, among, firstKey }: { today: Report; among(keys: Sql): Report; firstKey: Column },
   slice: Slice,
 ): Promise<Page | undefined> {
   const { offset, size } = slice;
   const column = raw(firstKey.slot);
   const cut = sliced(today, { offset: 2 * offset + FEW_KEYS, size: 1 });
-  const [found] = await allRows(asking.workspace, sql`select ${column} as last_key from (${cut.rows}) as cut_rows`);
+  const [found] = await allRows(context.workspace, sql`select ${column} as last_key from (${cut.rows}) as cut_rows`);
   if (!found?.last_key) return undefined;
   const leading = among(sql`${column} <= ${literal(found.last_key, firstKey.type)}`);
-  const { columns, rows } = await wholeOf(asking, sliced(leading, slice));
+  const { columns, rows } = await wholeOf(context, sliced(leading, slice));
   if (rows.length < size) return undefined;
   return { columns, rows, offset, size, counts: { total: offset + size }, isUncounted: true };
 }

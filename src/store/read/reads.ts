@@ -11,16 +11,20 @@ import { restated } from '../../queries/restated.ts';
 import { show } from '../../queries/show.ts';
 import { strandsOf } from '../../queries/strands.ts';
 import type { TableAsKnown } from '../../queries/stretches.ts';
+import { lastLoadTimes } from '../../queries/tags.ts';
 import { timeline } from '../../queries/timeline.ts';
-import { sql, table, text } from '../../sql/fragment.ts';
+import { instant } from '../../sql/expressions.ts';
+import { anyOf, sql, table, text } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
+import { allRows } from '../../sql/results.ts';
 import { bare } from '../../sql/users-sql.ts';
 import { LOG, logOf, timeOfLoad } from '../../vault/log/log.ts';
 import type { KnownOptions, Source } from '../options.ts';
 import type { Session } from '../session.ts';
+import { clockOfStore, optionalTime, zoneOf } from './clock.ts';
 import type { ReadContext, UsersQuery } from './context.ts';
-import { askJoin, askRate } from './join-rate.ts';
-import { derivedOnce, keeping, knownTable, momentOf, optionalTime, zoneOf } from './known-at.ts';
+import { planJoin, planRate } from './join-rate.ts';
+import { derivedOnce, knowledgeAt, knowledgeOf, knownTable, knownTables, materializer } from './known-at.ts';
 import type {
   DiffOptions,
   HistoryOptions,
@@ -31,6 +35,7 @@ import type {
   TimelineOptions,
 } from './options.ts';
 import { keptRows, type Rows, rowsOf } from './rows.ts';
+import { createTag, planTags, type TagOptions, type TagSummary } from './tags.ts';
 
 export interface TableReads {
   /** The versions, by key and time. */
@@ -56,104 +61,116 @@ export interface StoreReads {
   log(options?: KnownOptions): Rows;
   /** A query that only reads. Bare names resolve in the store's schema. */
   sql(query: string, options?: KnownOptions): Rows;
+  /** Names what the whole database knows now, or knew at `knownAt`. The name then works as a `knownAt`. */
+  tag(name: string, options?: TagOptions): Promise<TagSummary>;
+  /** The tags, in the order of the moments that they name. */
+  tags(): Rows;
   /** Runs a statement that may write, at once. */
   execute(statement: string): Promise<Rows>;
 }
 
-function askHistory(known: TableAsKnown, asking: ReadContext, { key, beliefs, statements }: HistoryOptions): Report {
+function planHistory(known: TableAsKnown, context: ReadContext, { key, beliefs, statements }: HistoryOptions): Report {
   if (beliefs && statements) throw new RirekiError('usage', 'Give --beliefs or --statements, not both.');
-  if (beliefs) return beliefHistory(known, key, keeping(asking));
+  if (beliefs) return beliefHistory(known, key, materializer(context));
   return (statements ? statementHistory : history)(known, key);
 }
 
-function askDiff(known: TableAsKnown, { session }: ReadContext, options: DiffOptions): Report {
+function planDiff(known: TableAsKnown, { session }: ReadContext, options: DiffOptions): Report {
   const zone = known.definition.timezone;
   const [from, to] = [parseTime(options.from, zone, '--from'), optionalTime(options.to, zone, '--to')];
   if (to && from > to) session.notice('--from is after --to, so this diff runs backward: "old" is the later value.');
   return diff(known, from, to);
 }
 
-async function askRestated(known: TableAsKnown, asking: ReadContext, options: RestatedOptions): Promise<Report> {
-  const { workspace } = asking;
+async function planRestated(known: TableAsKnown, context: ReadContext, options: RestatedOptions): Promise<Report> {
+  const { workspace } = context;
   const { since, sinceLoad } = options;
   const { definition, knownAt } = known;
   if ((since === undefined) === (sinceLoad === undefined)) {
     throw new RirekiError('usage', 'Say which belief to compare with: give either --since TIME or --since-load N.');
   }
   const moment =
-    optionalTime(since, definition.timezone, '--since') ?? (await timeOfLoad(workspace, definition, Number(sinceLoad)));
-  if (!knownAt || knownAt >= moment) return restated(known, moment, keeping(asking));
+    since === undefined
+      ? await timeOfLoad(workspace, definition, Number(sinceLoad))
+      : (await knowledgeAt(context, [definition], since, '--since'))(definition.name);
+  if (!knownAt || knownAt >= moment) return restated(known, moment, materializer(context));
   throw new RirekiError('usage', 'The belief to compare with is newer than the one to read. Give an earlier --since.');
 }
 
 export function tableReads(session: Session, name: string): TableReads {
   const read = (
     options: KnownOptions,
-    plan: (known: TableAsKnown, zone: string, asking: ReadContext) => Report | Promise<Report>,
+    plan: (known: TableAsKnown, zone: string, context: ReadContext) => Report | Promise<Report>,
   ) =>
-    rowsOf(session, async (asking) => {
-      const known = await knownTable(asking, name, options);
-      return plan(known, known.definition.timezone, asking);
+    rowsOf(session, async (context) => {
+      const known = await knownTable(context, name, options);
+      return plan(known, known.definition.timezone, context);
     });
   return {
-    history: (options = {}) => read(options, (known, _, asking) => askHistory(known, asking, options)),
+    history: (options = {}) => read(options, (known, _, context) => planHistory(known, context, options)),
     show: (options = {}) =>
       read(options, (known, zone) =>
         show(known, optionalTime(options.at, zone, '--at'), optionalTime(options.effectiveOn, zone, '--effective-on')),
       ),
-    diff: (options) => read(options, (known, _, asking) => askDiff(known, asking, options)),
-    restated: (options) => read(options, (known, _, asking) => askRestated(known, asking, options)),
-    rate: (events, options) => read(options, (known, _, asking) => askRate(asking, events, known, options)),
-    log: (options = {}) => rowsOf(session, (asking) => askTableLog(asking, name, options)),
+    diff: (options) => read(options, (known, _, context) => planDiff(known, context, options)),
+    restated: (options) => read(options, (known, _, context) => planRestated(known, context, options)),
+    rate: (events, options) => read(options, (known, _, context) => planRate(context, events, known, options)),
+    log: (options = {}) => rowsOf(session, (context) => planTableLog(context, name, options)),
   };
 }
 
-async function askTimeline(asking: ReadContext, labels: string[], options: TimelineOptions): Promise<Report> {
-  const strands = strandsOf(asking.catalog, labels, new Pairing(options.on));
+async function planTimeline(context: ReadContext, labels: string[], options: TimelineOptions): Promise<Report> {
+  const strands = strandsOf(context.catalog, labels, new Pairing(options.on));
   const tables = strands.map(({ definition }) => definition);
-  const knownAt = await momentOf(asking, tables, options);
-  const [first, ...others] = strands.map((strand) => derivedOnce(asking, { ...strand, knownAt }));
+  const known = await knownTables(context, tables, options);
+  const [first, ...others] = strands.map((strand, at) => derivedOnce(context, { ...strand, ...known[at] }));
   if (first && others.length) return timeline(first, others);
   throw new RirekiError('usage', 'A timeline merges two tables or more. For one, use history.');
 }
 
-async function askLog(asking: ReadContext, options: KnownOptions, where = sql`true`): Promise<Report> {
-  const { exists, tables } = asking.catalog;
-  const timezone = zoneOf(asking, tables);
-  const isZoneless = tables.every((one) => one.timeType === 'timestamp' && one.timezone === timezone);
-  const entries = exists ? sql`select * from ${table(LOG.name)} where ${where}` : noRows(LOG.columns);
-  const clock = { timezone, timeType: isZoneless ? 'timestamp' : 'timestamptz' } as const;
-  return log(entries, clock, await momentOf(asking, tables, options));
+async function planLog(context: ReadContext, options: KnownOptions, where = sql`true`): Promise<Report> {
+  const { exists, tables } = context.catalog;
+  if (!exists) return log(noRows(LOG.columns), clockOfStore(context));
+  const knowledge = await knowledgeOf(context, tables, options);
+  // The log also has rows of tables that have been dropped, so the names come from the log itself.
+  const names = knowledge ? await allRows(context.workspace, lastLoadTimes()) : [];
+  const wasKnown = names
+    .map(({ table_name }) => String(table_name))
+    .map((name) => sql`(table_name = ${text(name)} and load_time <= ${instant(knowledge?.(name))})`);
+  const isKnown = knowledge ? anyOf(wasKnown) : sql`true`;
+  return log(sql`select * from ${table(LOG.name)} where ${where} and ${isKnown}`, clockOfStore(context));
 }
 
 /** A dropped table keeps its log until it starts over. */
-async function askTableLog(asking: ReadContext, name: string, options: KnownOptions): Promise<Report> {
-  const { catalog } = asking;
+async function planTableLog(context: ReadContext, name: string, options: KnownOptions): Promise<Report> {
+  const { catalog } = context;
   if (!catalog.find(name) && catalog.revisionOf('table', name))
-    return askLog(asking, options, sql`table_name = ${text(name)}`);
-  const { definition, knownAt } = await knownTable(asking, name, options);
+    return planLog(context, options, sql`table_name = ${text(name)}`);
+  const { definition, knownAt } = await knownTable(context, name, options);
   return log(logOf(definition), definition, knownAt);
 }
 
-async function askSql(asking: ReadContext, query: string, options: KnownOptions): Promise<UsersQuery> {
-  const named = tablesNamedIn(query, asking.catalog.tables);
-  const zone = zoneOf(asking, named.length ? named : asking.catalog.tables);
+async function planSql(context: ReadContext, query: string, options: KnownOptions): Promise<UsersQuery> {
+  const named = tablesNamedIn(query, context.catalog.tables);
+  const zone = zoneOf(context, named.length ? named : context.catalog.tables);
   if (!named.length && (options.knownAt ?? options.afterLoad) !== undefined) {
     throw new RirekiError(
       'usage',
       'Only *_history and *_current can be read as they were known, and this query names none. Name one, or leave out --known-at and --after-load.',
     );
   }
-  const knownAt = await momentOf(asking, named, options);
-  return { query: knownAt ? asKnownAt(query, named, knownAt) : bare(query), zone };
+  const known = await knownTables(context, named, options);
+  return { query: known.some(({ knownAt }) => knownAt) ? asKnownAt(query, known) : bare(query), zone };
 }
 
 export function storeReads(session: Session): StoreReads {
   return {
-    join: (events, tables, options) => rowsOf(session, (asking) => askJoin(asking, events, listOf(tables), options)),
-    timeline: (tables, options = {}) => rowsOf(session, (asking) => askTimeline(asking, tables, options)),
-    log: (options = {}) => rowsOf(session, (asking) => askLog(asking, options)),
-    sql: (query, options = {}) => rowsOf(session, (asking) => askSql(asking, query, options)),
+    join: (events, tables, options) => rowsOf(session, (context) => planJoin(context, events, listOf(tables), options)),
+    timeline: (tables, options = {}) => rowsOf(session, (context) => planTimeline(context, tables, options)),
+    log: (options = {}) => rowsOf(session, (context) => planLog(context, options)),
+    sql: (query, options = {}) => rowsOf(session, (context) => planSql(context, query, options)),
+    tag: (name, options = {}) => createTag(session, name, options),
+    tags: () => rowsOf(session, planTags),
     async execute(statement) {
       if (session.options.readOnly)
         throw new RirekiError('usage', 'This store was opened with readOnly, and cannot write.');

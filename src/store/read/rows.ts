@@ -4,7 +4,7 @@ import { createGzip } from 'node:zlib';
 import { RirekiError } from '../../model/errors.ts';
 import type { Result } from '../../sql/engine.ts';
 import type { Session } from '../session.ts';
-import { type Ask, batchesOf, batchesOfResult, openReadContext, type ReadContext, sqlOf } from './context.ts';
+import { batchesOf, batchesOfResult, openReadContext, type Planner, type ReadContext, sqlOf } from './context.ts';
 import { type Batch, shownIn } from './output/batch.ts';
 import { encoded, formatOf, GZIP, type OutputFormat, replaceFile, type StreamFormat } from './output/file.ts';
 import { writeInto } from './output/into.ts';
@@ -71,41 +71,41 @@ function rowsFrom(session: Session, { batches, sql, into, toParquet }: Origin): 
   };
 }
 
-/** The rows of a read that `ask` plans, afresh for each use. */
-export function rowsOf(session: Session, ask: Ask): Rows {
+/** The rows of a read that `planner` plans, afresh for each use. */
+export function rowsOf(session: Session, planner: Planner): Rows {
   async function open(purpose: ReadContext['purpose']) {
     const { workspace, catalog, close } = await session.openReader();
-    const asking = openReadContext({ session, workspace, catalog, purpose });
-    asking.defer(close);
-    return asking;
+    const context = openReadContext({ session, workspace, catalog, purpose });
+    context.defer(close);
+    return context;
   }
   return rowsFrom(session, {
     async *batches() {
-      const asking = await open('read');
+      const context = await open('read');
       try {
-        const answer = await ask(asking);
-        yield* shownIn(answer.zone, batchesOf(asking, answer));
+        const plan = await planner(context);
+        yield* shownIn(plan.zone, batchesOf(context, plan));
       } finally {
-        await asking.end();
+        await context.end();
       }
     },
     async sql() {
-      const asking = await open('print');
+      const context = await open('print');
       try {
-        return sqlOf(await ask(asking)).render(asking.workspace.dialect);
+        return sqlOf(await planner(context)).render(context.workspace.dialect);
       } finally {
-        await asking.end();
+        await context.end();
       }
     },
     async toParquet(path) {
-      const asking = await open('read');
+      const context = await open('read');
       try {
-        return await writeParquet(asking, await ask(asking), path);
+        return await writeParquet(context, await planner(context), path);
       } finally {
-        await asking.end();
+        await context.end();
       }
     },
-    into: (table) => writeInto(session, table, ask),
+    into: (table) => writeInto(session, table, planner),
   });
 }
 

@@ -8,7 +8,7 @@ import { identifier, table } from '../../../sql/fragment.ts';
 import type { Catalog } from '../../../vault/log/catalog.ts';
 import { prepareCatalog } from '../../../vault/operations/apply-definition.ts';
 import type { Session } from '../../session.ts';
-import { type Ask, countWritten, isReport, openReadContext, type UsersQuery } from '../context.ts';
+import { countWritten, isReport, openReadContext, type Planner, type UsersQuery } from '../context.ts';
 import { selecting, typedColumns } from '../in-database.ts';
 
 /** What the catalog keeps of a table that `into` made, to tell it from a later one of the same name. */
@@ -47,15 +47,15 @@ async function reportOf(workspace: Workspace, { query, zone }: UsersQuery): Prom
 }
 
 /** Puts a read's rows in a table, all or nothing. Gives their number. */
-export async function writeInto(session: Session, given: string, ask: Ask): Promise<number> {
+export async function writeInto(session: Session, given: string, planner: Planner): Promise<number> {
   const name = tableName(given);
   return session.write({ locks: [`into_${name}`] }, async (turn, catalog) => {
     const existing = (await turn.columnsOf([name])).get(name);
     refuseOthers(name, catalog, existing);
-    const asking = openReadContext({ session, workspace: turn, catalog, purpose: 'store' });
+    const context = openReadContext({ session, workspace: turn, catalog, purpose: 'store' });
     try {
-      const answer = await ask(asking);
-      const report = isReport(answer) ? answer : await reportOf(turn, answer);
+      const plan = await planner(context);
+      const report = isReport(plan) ? plan : await reportOf(turn, plan);
       const names = storableNames(shownNames(report.columns), turn.dialect);
       const columns = names.map((column, at) => ({ name: column, type: report.columns[at]?.type ?? 'text' }));
       const spec = { name, columns };
@@ -63,9 +63,9 @@ export async function writeInto(session: Session, given: string, ask: Ask): Prom
       await turn.alter([{ kind: 'rewrite table', table: spec, rows: queryOf({ ...report, order: [] }) }]);
       const body: Output = { columns: lowerNames(columns) };
       await turn.commit({ log: catalog.saving([{ kind: 'output', name, body }]) });
-      return await countWritten(asking, report, table(name), names.map(identifier));
+      return await countWritten(context, report, table(name), names.map(identifier));
     } finally {
-      await asking.end();
+      await context.end();
     }
   });
 }

@@ -46,12 +46,12 @@ export async function writeBatchesAsParquet(
   }
 }
 
-export async function writeParquet(asking: ReadContext, answer: ReadPlan, path: string): Promise<number> {
-  const { scratch } = asking.workspace;
-  if (!scratch || !isReport(answer)) return writeBatchesAsParquet(asking.session, batchesOf(asking, answer), path);
-  await copyTo(scratch, queryOf(answer), path);
-  const names = storableNames(shownNames(answer.columns), scratch.dialect).map(identifier);
+export async function writeParquet(context: ReadContext, plan: ReadPlan, path: string): Promise<number> {
+  const { scratch } = context.workspace;
+  if (!scratch || !isReport(plan)) return writeBatchesAsParquet(context.session, batchesOf(context, plan), path);
+  await copyTo(scratch, queryOf(plan), path);
+  const names = storableNames(shownNames(plan.columns), scratch.dialect).map(identifier);
   // The reader takes its path for a pattern.
   const literalPath = text(path.replace(/[*?[]/g, '[$&]'));
-  return countWritten(asking, answer, sql`read_parquet(${literalPath}, hive_partitioning = false)`, names);
+  return countWritten(context, plan, sql`read_parquet(${literalPath}, hive_partitioning = false)`, names);
 }

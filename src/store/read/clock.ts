@@ -1,0 +1,27 @@
+/** In which zone a read takes the times that it is given, and shows its own. */
+import type { Definition } from '../../model/definition.ts';
+import { type Instant, parseTime } from '../../model/time.ts';
+import type { Clock } from '../../queries/log.ts';
+import type { Time } from '../options.ts';
+import type { ReadContext } from './context.ts';
+
+export function optionalTime(time: Time | undefined, zone: string, flag: string): Instant | undefined {
+  return time === undefined ? undefined : parseTime(time, zone, flag);
+}
+
+/** The zone that these tables share, or the store's zone if they differ. */
+export function zoneOf({ session }: Pick<ReadContext, 'session'>, tables: Definition[]): string {
+  const [zone, ...others] = new Set(tables.map(({ timezone }) => timezone));
+  return zone && !others.length ? zone : session.timezone;
+}
+
+/** Times that concern several tables are zone-less only if all of the tables' times are, in one zone. */
+export function clockOf(context: Pick<ReadContext, 'session'>, tables: Definition[]): Clock {
+  const timezone = zoneOf(context, tables);
+  const isZoneless = tables.every((table) => table.timeType === 'timestamp' && table.timezone === timezone);
+  return { timezone, timeType: isZoneless ? 'timestamp' : 'timestamptz' };
+}
+
+export function clockOfStore(context: Pick<ReadContext, 'session' | 'catalog'>): Clock {
+  return clockOf(context, context.catalog.tables);
+}
