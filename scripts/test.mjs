@@ -1,5 +1,5 @@
-// npm test -- [SUITE...] [--all] [FILE...] builds, then runs each suite on its server. RIREKI_TEST_DB names a server
-// that is already running, as a --db URL with {} for a fresh schema.
+// npm test -- [SUITE...] [--all] [--no-build] [FILE...] builds, then runs each suite on its server. RIREKI_TEST_DB
+// names a server that is already running, as a --db URL with {} for a fresh schema.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
@@ -11,7 +11,10 @@ import { glob } from 'tinyglobby';
 import { SUITES } from './suites.mjs';
 
 process.chdir(new URL('..', import.meta.url).pathname);
-const { values, positionals } = parseArgs({ options: { all: { type: 'boolean' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { all: { type: 'boolean' }, 'no-build': { type: 'boolean' } },
+  allowPositionals: true,
+});
 const chosenFiles = positionals.filter((word) => word.endsWith('.ts'));
 const names = positionals.filter((word) => !chosenFiles.includes(word));
 const unknown = names.find((name) => !Object.hasOwn(SUITES, name));
@@ -63,6 +66,6 @@ async function passes(name) {
   }
 }
 
-let passed = await succeeds(['scripts/build.mjs', '--no-types']);
+let passed = values['no-build'] || (await succeeds(['scripts/build.mjs', '--no-types']));
 for (const name of names.length ? names : ['duckdb']) passed &&= await passes(name);
 process.exitCode = passed ? 0 : 1;

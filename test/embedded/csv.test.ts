@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { readFile } from '../support/deliveries.ts';
+import { seeded } from '../support/random.ts';
 
 const CLEAN = 'id,name,price\n1,pen,10\n2,,5.5\n3,café,\n';
 const EXPECTED = {
@@ -145,5 +146,5 @@ test('any text comes back exactly, however the file is laid out', async () => {
       values.map(([a, b], at) => [a, String(at), b]),
     );
   });
-  await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 150), seed: 5 });
+  await fc.assert(property, seeded(150, 5));
 });

@@ -85,7 +85,10 @@ function steady(output) {
     .trimEnd();
 }
 
-describe("a page's console blocks print what it says, run in order in one folder", { concurrency: 2 }, () => {
+/** A command, what it prints and, if `echo $?` follows it, its exit code. */
+const COMMAND = /^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)(?:\$ echo \$\?\n(\d+)\n)?/gm;
+
+describe("a page's console blocks print and exit as it says, run in order in one folder", { concurrency: 2 }, () => {
   for (const page of PAGES.filter((page) => blocksOf(page).some(({ language }) => language === 'console'))) {
     test(page, async () => {
       const cwd = folderWith();
@@ -95,9 +98,10 @@ describe("a page's console blocks print what it says, run in order in one folder
           writeFileSync(join(cwd, title), content);
         }
         if (language !== 'console') continue;
-        for (const [, command, expected] of content.matchAll(/^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)/gm)) {
-          const { stdout } = await shell(`exec 2>&1\n${command}`, { cwd });
+        for (const [, command, expected, code = 0] of content.matchAll(COMMAND)) {
+          const { stdout, status } = await shell(`exec 2>&1\n${command}`, { cwd });
           assert.equal(steady(stdout), steady(expected), `$ ${command}\n${stdout}`);
+          assert.equal(status, Number(code), `the exit code of ${command} (show a failure with "$ echo $?")`);
         }
       }
     });

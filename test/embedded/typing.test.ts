@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { readFile } from '../support/deliveries.ts';
+import { seeded } from '../support/random.ts';
 
 /** The type and the values of one column of a CSV file. */
 async function typed(texts, { settings, timezone, ...request } = {}) {
@@ -169,5 +170,5 @@ test('numbers keep every digit, whatever type the column had', async () => {
       texts.map((text) => (text.includes('.') ? text.replace(/\.?0*$/, '') : text)),
     );
   });
-  await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 40), seed: 3 });
+  await fc.assert(property, seeded(40, 3));
 });

@@ -1,7 +1,8 @@
 /** Random tables and deliveries, in the form that the model takes, and their translation for the library. */
 import fc from 'fast-check';
-import { engineName, onEngine } from './database.ts';
 import { DAY, identity, statementOf } from './model.ts';
+
+export { check } from './random.ts';
 
 export const HOUR = DAY / 24;
 const START = Date.UTC(2024, 0, 1);
@@ -145,21 +146,4 @@ let tables = 0;
 export function freshTable(store, shape, settings = {}) {
   const name = `t${++tables}`;
   return { name, table: store.table(name, { ...settingsOf(shape), ...settings }) };
-}
-
-/**
- * Checks a property for as many runs as suit the engine. RIREKI_TEST_RUNS sets their number, and RIREKI_TEST_SEED
- * the seed (`random` for a new one each time; a failure prints it).
- */
-export function check(runs, ...arbitrariesAndProperty) {
-  const { RIREKI_TEST_RUNS, RIREKI_TEST_SEED = '20240101' } = process.env;
-  return fc.assert(fc.asyncProperty(...arbitrariesAndProperty), {
-    numRuns: Number(RIREKI_TEST_RUNS ?? onEngine(runs)),
-    ...(RIREKI_TEST_SEED !== 'random' && { seed: Number(RIREKI_TEST_SEED) }),
-    // Otherwise the first runs are tiny, and a slow engine would get no others.
-    unbiased: true,
-    includeErrorInReport: true,
-    // Shrinking takes hundreds of loads.
-    endOnFailure: engineName !== 'duckdb' || process.env.RIREKI_TEST_SHRINK === 'no',
-  });
 }
