@@ -7,6 +7,7 @@ export { type ErrorCode, RirekiError } from './model/errors.ts';
 export type { Verification } from './model/operations.ts';
 export type { Config, TableSettings } from './model/settings.ts';
 export type { LoadOutcome, LoadSummary } from './model/summary.ts';
+export type { TracedStatement } from './sql/trace.ts';
 export type { LoadOptions, OpenOptions } from './store/options.ts';
 export type { Row } from './store/read/output/objects.ts';
 export type { Rows } from './store/read/rows.ts';

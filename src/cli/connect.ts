@@ -4,6 +4,7 @@ import type { Store } from '../store/store.ts';
 import { DEFAULT_CONFIG, type GlobalFlags } from './flags/global.ts';
 import { showProgress } from './output/progress.ts';
 import { notify, setStatus } from './output/streams.ts';
+import { showStatement } from './output/trace.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 const PATIENCE_MILLISECONDS = 1000;
@@ -53,6 +54,7 @@ export async function withStore<T>(
     trustsSettings: true,
     onNotice: onNotice ?? ((message) => notify(flags, message)),
     onProgress: flags.quiet ? undefined : showProgress,
+    onSql: flags.trace ? showStatement : undefined,
   });
   const stopping = new AbortController();
   const unwatch = watchSignals(flags, () => {

@@ -32,14 +32,18 @@ export function beforeExpansion(setting: string): string {
   return writtenSettings.get(setting) ?? setting;
 }
 
-/** For SQL, or a database's own message: it also puts `${NAME}` back in place of each value that a variable gave. */
-export function withoutSecrets(text: string): string {
+/** Puts `${NAME}` back in place of each value that a variable gave. */
+export function withVariables(text: string): string {
   const longestFirst = [...writtenSettings, ...variableValues].sort(([a], [b]) => b.length - a.length);
-  const restored = longestFirst.reduce((result, [value, written]) => {
+  return longestFirst.reduce((result, [value, written]) => {
     const wholeWords = new RegExp(`(?<![A-Za-z\\d])${value.replace(/\W/g, '\\$&')}(?![A-Za-z\\d])`, 'gi');
     return result.replace(wholeWords, () => written);
   }, text);
-  return withoutPasswords(restored);
+}
+
+/** For a database's own message, which may quote both passwords and the values of variables. */
+export function withoutSecrets(text: string): string {
+  return withoutPasswords(withVariables(text));
 }
 
 /** Masks another library's error in place, because printing an error also prints its cause. */

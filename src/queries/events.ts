@@ -1,7 +1,7 @@
 import { type Column, keyOf, valuesOf } from '../model/definition.ts';
 import { DAY, formatTime, type Instant, instantOf, later } from '../model/time.ts';
-import { converted, literal } from '../sql/expressions.ts';
-import { allOf, list, raw, Sql, sql } from '../sql/fragment.ts';
+import { converted, literal, matchesByEquality } from '../sql/expressions.ts';
+import { allOf, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { versions } from '../vault/rules/from-vault.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { isSameKey, subjectOf, type Typed } from './keys.ts';
@@ -71,11 +71,12 @@ export function candidates(lookup: Lookup): Sql {
     where ${time ? sql`true` : holdsAt(definition, undefined)}`;
 }
 
-export function hasSameKey({ on, definition }: Lookup): Sql {
+export function hasSameKey({ on, definition }: Lookup, isEqual?: typeof matchesByEquality): Sql {
   const part = ({ slot, type }: Column) => ({ value: raw(`versions.${slot}`), type });
   return isSameKey(
     on.map(({ event, key }) => [ofEvent(event), part(key)]),
     definition.timezone,
+    isEqual,
   );
 }
 
@@ -87,7 +88,7 @@ export function joinTo(lookup: Lookup, versions: Sql, further = sql`true`): { jo
   const time = timeOf(lookup, lookup.time);
   if (lookup.asOf) {
     // An as-of join accepts `is not distinct from`, and then matches no null.
-    const byEquality = new Sql((dialect) => hasSameKey(lookup).render({ ...dialect, joinsOnNulls: false }));
+    const byEquality = hasSameKey(lookup, matchesByEquality);
     return {
       join: sql`asof left join (${versions}) as versions on ${byEquality} and ${time} >= versions.starts`,
       isMatched: sql`coalesce(${time} < versions.ends, false)`,

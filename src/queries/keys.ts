@@ -94,12 +94,12 @@ function commonType(a: StoredType, b: StoredType): StoredType {
 }
 
 /** Whether each pair of values is the same part of a key. Null equals null, but a key of one part is never null. */
-export function isSameKey(pairs: [Typed, Typed][], zone: string): Sql {
+export function isSameKey(pairs: [Typed, Typed][], zone: string, isEqual = matches): Sql {
   return allOf(
     pairs.map(([a, b]) => {
       const type = commonType(a.type, b.type);
       const [left, right] = [converted(a.value, a.type, type, zone), converted(b.value, b.type, type, zone)];
-      return pairs.length === 1 ? sql`${left} = ${right}` : matches(left, right, type);
+      return pairs.length === 1 ? sql`${left} = ${right}` : isEqual(left, right, type);
     }),
   );
 }

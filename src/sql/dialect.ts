@@ -1,7 +1,10 @@
 import type { StoredType } from '../model/types.ts';
+import type { Capabilities } from './capabilities.ts';
+import type { Quoting } from './tokens.ts';
 
 /** How an engine spells what standard SQL leaves open. Expressions come in and go out as SQL text. */
-export interface Dialect {
+export interface Dialect extends Quoting {
+  readonly capabilities: Capabilities;
   /** A quoted column name or alias. */
   identifier(name: string): string;
   /** A table or view of our schema, qualified so that the SQL also runs elsewhere. */
@@ -35,20 +38,4 @@ export interface Dialect {
   asFilter?(condition: string): string;
   /** The nearest column name that the engine can hold; the name itself if it can. */
   storableName(name: string): string;
-  /** Whether it joins by hash on `is not distinct from`. */
-  joinsOnNulls: boolean;
-  /** Whether it has `asof left join`. */
-  hasAsOfJoin: boolean;
-  /** The most columns that one query may select, if that limits how many a history can have. */
-  maxSelected?: number;
-  /** Whether it plans a `with` again for each use, and refuses a plan that grows too large. */
-  limitsPlans?: boolean;
-  /** Whether it stores a `with` query that is read twice, unless told not to. That would keep filters from reaching it. */
-  materializesRepeatedSteps?: boolean;
-  /** Whether it has `delete … using`, and plans that better than `exists`. */
-  deletesByJoin?: boolean;
-  /** A hidden column that numbers a table's rows, where it is quicker than a window and than an index. */
-  rowAddress?: string;
-  /** Whether a table's rows must change in one `merge`, because no transaction holds several statements together. */
-  patchesByMerge: boolean;
 }

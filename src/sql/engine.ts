@@ -3,6 +3,8 @@ import type { Cell, ColumnType, NamedType } from '../model/types.ts';
 import type { Dialect } from './dialect.ts';
 import type { Sql } from './fragment.ts';
 import type { SchemaChange } from './schema.ts';
+import type { TracedStatement } from './trace.ts';
+import type { Write } from './writes.ts';
 
 export interface Result {
   /** A type that we do not have reads as text; arrays and structs as JSON. */
@@ -65,11 +67,13 @@ export interface Scratch extends Workspace {
 /** With transactions, all of these happen or none. Without, they run in this order, and `log` is the commit. */
 export interface Writes {
   /** Rows that count only once the log names their load time. */
-  vault?: Sql[];
+  vault?: Write[];
   /** One statement. It must not run if the turn has been lost. */
-  log: Sql;
+  log: Write;
   /** What can be derived again from the vault and the log. */
-  derived?: Sql[];
+  derived?: Write[];
+  /** Set it if `log` holds `billedWithCommit()`. It is then written last, so `derived` must not read it. */
+  logsCost?: boolean;
 }
 
 /** A workspace that holds locks, and sees everything committed by those who held them before. */
@@ -86,14 +90,6 @@ export interface Turn extends Workspace {
 
 export interface Engine {
   readonly dialect: Dialect;
-  readonly capabilities: {
-    /** Whether the statements of a `commit` are atomic together. */
-    transactions: boolean;
-    /** Whether `alter` is atomic together with the `commit` after it. */
-    transactionalSchema: boolean;
-    /** Whether a table reads the same throughout a workspace, up to its first `commit`. */
-    snapshots: boolean;
-  };
   /** For reading. Creates nothing that stays, except perhaps an empty schema. */
   workspace(): Promise<Workspace>;
   /**
@@ -119,6 +115,7 @@ export interface EngineOptions {
   /** Such as `1GB`, for the embedded engine. */
   memoryLimit?: string;
   notice(message: string): void;
+  onSql?(statement: TracedStatement): void;
 }
 
 /** Puts rows in a work table and gives a query of it, to keep a long query within an engine's limit on plans. */

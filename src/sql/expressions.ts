@@ -97,11 +97,16 @@ export function orAnyValue(value: Sql, type: StoredType): Sql {
   return sql`coalesce(${value}, ${anyValueOf(type)})`;
 }
 
-/** Equality under which null equals null, written so that the engine can join by hash. */
+/** Equality under which null equals null, written with `=` alone. */
+export function matchesByEquality(a: Sql, b: Sql, type: StoredType): Sql {
+  return sql`${orAnyValue(a, type)} = ${orAnyValue(b, type)} and (${a} is null) = (${b} is null)`;
+}
+
+/** Equality under which null equals null, written so that the engine can use a hash join. */
 export function matches(a: Sql, b: Sql, type: StoredType): Sql {
   const direct = sql`(${a} is not distinct from ${b})`;
-  const hashable = sql`${orAnyValue(a, type)} = ${orAnyValue(b, type)} and (${a} is null) = (${b} is null)`;
-  return new Sql((dialect) => (dialect.joinsOnNulls ? direct : hashable).render(dialect));
+  const hashable = matchesByEquality(a, b, type);
+  return new Sql((dialect) => (dialect.capabilities.joinsOnNulls ? direct : hashable).render(dialect));
 }
 
 export function boolean(value: boolean): Sql {

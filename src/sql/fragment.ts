@@ -4,10 +4,18 @@ import { renderQuery, renderStep, reserveNames } from './steps.ts';
 /** A piece of SQL that any dialect can spell. Text gets in only as an identifier or a literal. */
 export class Sql {
   readonly render: (dialect: Dialect) => string;
+  /** What the trace calls it, if it is run as a statement. */
+  readonly label?: string;
 
-  constructor(render: (dialect: Dialect) => string) {
+  constructor(render: (dialect: Dialect) => string, label?: string) {
     this.render = render;
+    this.label = label;
   }
+}
+
+/** Names a whole statement for the trace. Work tables and writes are named already. */
+export function labelled(label: string, statement: Sql): Sql {
+  return new Sql(statement.render, label);
 }
 
 /** A fragment that starts with `select` is a query, and so defines the steps that it reads. */

@@ -1,8 +1,9 @@
 import type { NamedType } from '../model/types.ts';
 import type { Dialect } from './dialect.ts';
 import { matches, nullOf } from './expressions.ts';
-import { allOf, identifier, list, type Sql, sql, table, unionAll } from './fragment.ts';
+import { allOf, identifier, list, type Sql, sql, unionAll } from './fragment.ts';
 import type { TableSpec } from './schema.ts';
+import { assignments, insertion, type Write } from './writes.ts';
 
 /** Changes to a derived table. Each query names its columns as the table does. No key is both removed and amended. */
 export interface Patch {
@@ -24,21 +25,15 @@ export function sameKey(key: readonly NamedType[], left: Sql, right: Sql): Sql {
   );
 }
 
-/** `rows` has the table's columns, in the order of `spec`. */
-export function insertion(spec: Pick<TableSpec, 'name' | 'columns'>, rows: Sql): Sql {
-  return sql`insert into ${table(spec.name)} (${list(spec.columns.map(({ name }) => identifier(name)))}) ${rows}`;
-}
-
 /** No rows, with these columns. */
 export function noRows(columns: readonly NamedType[]): Sql {
   const nulls = columns.map(({ name, type }) => sql`${nullOf(type)} as ${identifier(name)}`);
   return sql`select * from (select ${list(nulls)}) as no_rows where false`;
 }
 
-const assignments = (columns: string[]) =>
-  list(columns.map((name) => sql`${identifier(name)} = patch.${identifier(name)}`));
+const fromPatch = (columns: string[]) => columns.map((name): [string, Sql] => [name, sql`patch.${identifier(name)}`]);
 
-function asMerge(spec: TableSpec, { key, removed, amended, added }: Patch): Sql {
+function asMerge(spec: TableSpec, { key, removed, amended, added }: Patch): Write {
   const names = spec.columns.map(({ name }) => name);
   const keyNames = key.map(({ name }) => name);
   const padded = (step: number, rows: Sql, given: string[]) => {
@@ -53,29 +48,31 @@ function asMerge(spec: TableSpec, { key, removed, amended, added }: Patch): Sql 
     added && padded(3, added, names),
   ];
   const isAmended = sql`rireki_step = 2 and ${amended?.among ?? sql`false`}`;
-  return sql`
-    merge into ${table(spec.name)} as stored
-    using (${unionAll(steps.filter((step) => step !== undefined))}) as patch
-    on ${sameKey(key, sql`stored`, sql`patch`)}
-      and ${removed ? sql`(rireki_step = 1 or ${isAmended})` : isAmended}
-    when matched and rireki_step = 1 then delete
-    ${amended ? sql`when matched then update set ${assignments(amended.columns)}` : sql``}
-    when not matched and rireki_step = 3 then
-      insert (${list(names.map(identifier))}) values (${list(names.map((name) => sql`patch.${identifier(name)}`))})`;
+  const values = list(names.map((name) => sql`patch.${identifier(name)}`));
+  return {
+    verb: 'merge',
+    table: spec.name,
+    patch: unionAll(steps.filter((step) => step !== undefined)),
+    on: sql`${sameKey(key, sql`stored`, sql`patch`)} and ${removed ? sql`(rireki_step = 1 or ${isAmended})` : isAmended}`,
+    actions: [
+      sql`when matched and rireki_step = 1 then delete`,
+      ...(amended ? [sql`when matched then update set ${assignments(fromPatch(amended.columns))}`] : []),
+      sql`when not matched and rireki_step = 3 then insert (${list(names.map(identifier))}) values (${values})`,
+    ],
+  };
 }
 
-export function patchStatements(spec: TableSpec, patch: Patch, dialect: Dialect): Sql[] {
+/** The writes that apply a patch. Where no transaction holds several together, it is one `merge`. */
+export function patchStatements(spec: TableSpec, patch: Patch, dialect: Dialect): Write[] {
   const { removed, amended, added } = patch;
-  if (dialect.patchesByMerge && (removed || amended)) return [asMerge(spec, patch)];
+  if (dialect.capabilities.patchesByMerge && (removed || amended)) return [asMerge(spec, patch)];
   const isSame = sameKey(patch.key, sql`stored`, sql`patch`);
-  const target = sql`${table(spec.name)} as stored`;
-  return [
-    removed &&
-      (dialect.deletesByJoin
-        ? sql`delete from ${target} using (${removed}) as patch where ${isSame}`
-        : sql`delete from ${target} where exists (select 1 from (${removed}) as patch where ${isSame})`),
-    amended &&
-      sql`update ${target} set ${assignments(amended.columns)} from (${amended.rows}) as patch where ${isSame} and ${amended.among}`,
-    added && insertion(spec, added),
-  ].filter((statement) => statement !== undefined);
+  const writes: Write[] = [];
+  if (removed) writes.push({ verb: 'delete', table: spec.name, patch: removed, where: isSame });
+  if (amended) {
+    const where = sql`${isSame} and ${amended.among}`;
+    writes.push({ verb: 'update', table: spec.name, patch: amended.rows, set: fromPatch(amended.columns), where });
+  }
+  if (added) writes.push(insertion(spec, added));
+  return writes;
 }

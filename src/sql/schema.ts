@@ -29,3 +29,13 @@ export type SchemaChange =
   | { kind: 'create view'; name: string; query: Sql }
   /** Does nothing if there is no such view. */
   | { kind: 'drop view'; name: string };
+
+/** The table or view that a change makes, alters or drops. */
+export function targetOf(change: SchemaChange): string {
+  return 'table' in change ? change.table.name : change.name;
+}
+
+/** What the trace calls a change, such as `create table hub_bids`. */
+export function labelOf(change: SchemaChange): string {
+  return `${change.kind} ${targetOf(change)}`;
+}

@@ -67,9 +67,9 @@ class WithClause {
     return repeated;
   }
 
-  before(mainQuery: string, { materializesRepeatedSteps }: Dialect): string {
+  before(mainQuery: string, { capabilities }: Dialect): string {
     if (!this.steps.length) return mainQuery;
-    const inlined = materializesRepeatedSteps ? this.repeated() : undefined;
+    const inlined = capabilities.materializesRepeatedSteps ? this.repeated() : undefined;
     const definitions = this.steps.map((step) => {
       const hint = inlined?.has(step) ? 'not materialized ' : '';
       return `${step.name} as ${hint}(\n    ${step.query.trimStart()}\n)`;

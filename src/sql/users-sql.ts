@@ -1,9 +1,7 @@
 /** What little must be known of SQL that a user wrote. */
 import { RirekiError } from '../model/errors.ts';
-import { raw, type Sql, usersSql } from './fragment.ts';
-
-/** Comments, texts, quoted names, words, and any other character. */
-const TOKEN = /--.*|\/\*[\s\S]*?\*\/|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|[\p{L}\p{M}\p{N}_$]+|\S/gu;
+import { Sql, usersSql } from './fragment.ts';
+import { allTokensOf, endOf, withoutSemicolon } from './tokens.ts';
 
 export interface Token {
   /** In lower case, and out of its quotes if it is a name. */
@@ -11,23 +9,19 @@ export interface Token {
   end: number;
 }
 
+/** A query's tokens without its comments, in the form in which names and keywords are compared. */
 export function tokensOf(query: string): Token[] {
-  return [...query.matchAll(TOKEN)]
-    .filter(([token]) => !/^(--|\/\*)/.test(token))
-    .map(({ 0: token, index }) => ({
-      word: token.toLowerCase().replace(/^["`]|["`]$/g, ''),
-      end: index + token.length,
+  return allTokensOf(query)
+    .filter(({ kind }) => kind !== 'comment')
+    .map((token) => ({
+      word: (token.kind === 'name' ? token.text.slice(1, -1) : token.text).toLowerCase(),
+      end: endOf(token),
     }));
 }
 
-/**
- * The query, fit to stand in parentheses: no semicolon, and no comment open at its end. Only a semicolon is cut at,
- * since what looks like a comment may lie in one engine's own kind of quotes.
- */
+/** The query in a form that can stand in parentheses: it has no semicolon, and no comment is open at its end. */
 export function bare(query: string): Sql {
-  const tokens = tokensOf(query);
-  const last = tokens.findLast(({ word }) => word !== ';');
-  if (!last) throw new RirekiError('usage', 'The query is empty. Give one, such as: select * from bids_history');
-  const written = raw(`${last === tokens.at(-1) ? query : query.slice(0, last.end)}\n`);
-  return usersSql(written, query.split(/\W+/));
+  if (tokensOf(query).every(({ word }) => word === ';'))
+    throw new RirekiError('usage', 'The query is empty. Give one, such as: select * from bids_history');
+  return usersSql(new Sql((dialect) => `${withoutSemicolon(query, dialect)}\n`), query.split(/\W+/));
 }

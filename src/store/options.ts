@@ -1,5 +1,6 @@
 import type { ImportOrigin } from '../model/choices.ts';
 import type { Config, DeliveryKind, TableSettings } from '../model/settings.ts';
+import type { TracedStatement } from '../sql/trace.ts';
 
 export type Time = string | Date;
 
@@ -30,6 +31,8 @@ export interface OpenOptions {
   trustsSettings?: boolean;
   onNotice?(message: string): void;
   onProgress?(progress: Progress): void;
+  /** Called with each SQL statement once it has run. */
+  onSql?(statement: TracedStatement): void;
 }
 
 /** A path or glob, `-`, `table:NAME`, `query:SQL`, or rows as objects. */

@@ -24,6 +24,7 @@ export function engineOptions(options: OpenOptions): EngineOptions {
     wait: parseDuration(options.wait ?? DEFAULT_WAIT_SECONDS, '--wait'),
     memoryLimit: options.memoryLimit,
     notice: (message) => options.onNotice?.(message),
+    onSql: options.onSql,
   };
 }
 
@@ -78,7 +79,7 @@ export class Session {
 
   async openReader(): Promise<Reader> {
     this.signal.throwIfAborted();
-    if (!this.options.readOnly || !this.engine.capabilities.transactions) await finishUnfinished(this.engine);
+    if (!this.options.readOnly || !this.engine.dialect.capabilities.transactions) await finishUnfinished(this.engine);
     const workspace = await this.engine.workspace();
     try {
       return { workspace, catalog: await this.settled(await readCatalog(workspace)), close: () => workspace.close() };
@@ -118,7 +119,7 @@ export class Session {
     let own: Promise<Scratch> | undefined;
     const reading: Reading = {
       target,
-      hasSnapshots: this.engine.capabilities.snapshots,
+      hasSnapshots: this.engine.dialect.capabilities.snapshots,
       scratch: async () => {
         if (target.scratch) return target.scratch;
         own ??= this.openScratch();

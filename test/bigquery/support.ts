@@ -5,6 +5,7 @@ import { sql, table } from '../../src/sql/fragment.ts';
 import { allRows } from '../../src/sql/results.ts';
 import { openEngine } from '../../src/store/engines.ts';
 import { freshDatabase } from '../support/database.ts';
+import { insert } from '../support/writes.ts';
 
 /** A fresh dataset, and the stand-in's own view of it. */
 export function freshDataset() {
@@ -65,7 +66,7 @@ export async function rowsOf(engine, query) {
   return allRows(workspace, query).finally(() => workspace.close());
 }
 
-export const insert = (n) => sql`insert into ${table('numbers')} (n) values (${n})`;
+export { insert };
 
 export async function numbersIn(engine) {
   return (await rowsOf(engine, sql`select n from ${table('numbers')} order by n`)).map(({ n }) => Number(n));

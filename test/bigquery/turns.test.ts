@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { sql, table } from '../../src/sql/fragment.ts';
 import { oneRow } from '../../src/sql/results.ts';
+import { insertInto } from '../support/writes.ts';
 import { engineAt, insert, numbersIn, withNumbers } from './support.ts';
 
 const next = async (turn) => Number((await oneRow(turn, sql`select max(n) + 1 as n from ${table('numbers')}`)).n);
@@ -119,7 +120,7 @@ test('an interrupt cancels the job, and leaves no rows, lease or work table', as
   const hold = await inject({ at: 'statement', matching: 'commit transaction' });
   const refused = assert.rejects(
     engine.takeTurn(['a'], (turn) =>
-      turn.commit({ log: sql`insert into ${table('numbers')} select n from ${turn.stage('two', sql`select 2 as n`)}` }),
+      turn.commit({ log: insertInto('numbers', ['n'], sql`select n from ${turn.stage('two', sql`select 2 as n`)}`) }),
     ),
     { code: 'cancelled' },
   );

@@ -16,8 +16,10 @@ import {
 } from '../../src/sql/expressions.ts';
 import { identifier, list, raw, sql, table, text, unionAll } from '../../src/sql/fragment.ts';
 import { allRows, oneRow } from '../../src/sql/results.ts';
+import { deletion } from '../../src/sql/writes.ts';
 import { openEngine } from '../../src/store/engines.ts';
 import { freshDatabase, onEngine } from '../support/database.ts';
+import { insert, insertInto } from '../support/writes.ts';
 
 const HOSTILE = `it's "a" \\ \\n \\' \`b\` ; -- /* $1 $$ ? @p %s {} , \t\r\n\\.\n 履歴 🙂 `;
 
@@ -201,7 +203,6 @@ describe('a workspace', () => {
 
 describe('a turn', () => {
   const numbers = { name: 'numbers', columns: [{ name: 'n', type: 'integer' }], indexes: [[raw('n')]] };
-  const insert = (n) => sql`insert into ${table('numbers')} (n) values (${n})`;
   const stored = async (engine, name = 'numbers') =>
     (await rowsOf(engine, sql`select n from ${table(name)} order by n`)).map(({ n }) => Number(n));
 
@@ -218,7 +219,13 @@ describe('a turn', () => {
     const engine = await open();
     await engine.takeTurn(['a'], async (turn) => {
       await turn.alter([{ kind: 'create table', table: { name: 'grid', columns: GRID_COLUMNS } }]);
-      await turn.commit({ log: sql`insert into ${table('grid')} select * from (${gridQuery}) as given` });
+      await turn.commit({
+        log: insertInto(
+          'grid',
+          GRID_COLUMNS.map(({ name }) => name),
+          gridQuery,
+        ),
+      });
     });
     await reading(engine, async (workspace) => {
       assert.deepEqual(await gridIn(workspace, table('grid')), GRID);
@@ -256,7 +263,11 @@ describe('a turn', () => {
     await engine.takeTurn(['a'], async (turn) => {
       await turn.alter([{ kind: 'create table', table: { name: 'named', columns } }]);
       await turn.commit({
-        log: sql`insert into ${table('named')} (${quoted}) values (${raw(names.map((_, at) => at).join())})`,
+        log: insertInto(
+          'named',
+          columns.map(({ name }) => name),
+          sql`select ${raw(names.map((_, at) => at).join())}`,
+        ),
       });
     });
     await reading(engine, async (workspace) => {
@@ -280,7 +291,7 @@ describe('a turn', () => {
     await engine.takeTurn(['a'], async (turn) => {
       const staged = turn.stage('next', sql`select n + 1 as n from ${table('numbers')}`);
       await turn.alter([{ kind: 'add columns', table: wider, columns: [word] }]);
-      await turn.commit({ log: sql`insert into ${table('numbers')} (n) select n from ${staged}` });
+      await turn.commit({ log: insertInto('numbers', ['n'], sql`select n from ${staged}`) });
       const rows = sql`select n * 10 as n, ${nullOf('date')} as word from ${table('numbers')}`;
       await turn.alter([
         { kind: 'drop view', name: 'scaled' },
@@ -289,9 +300,9 @@ describe('a turn', () => {
         view(3),
       ]);
       await turn.commit({
-        vault: [sql`insert into ${table('numbers')} (n) select n from ${staged}`],
+        vault: [insertInto('numbers', ['n'], sql`select n from ${staged}`)],
         log: insert(3),
-        derived: [sql`delete from ${table('numbers')} where n = 10`],
+        derived: [deletion('numbers', sql`n = 10`)],
       });
       assert.deepEqual((await turn.columnsOf(['numbers'])).get('numbers'), retyped.columns);
     });
@@ -300,15 +311,19 @@ describe('a turn', () => {
       const other = { kind: 'create table', table: { ...numbers, name: 'other' } };
       const drop = { kind: 'drop table', name: 'numbers' };
       await turn.alter([{ kind: 'drop view', name: 'scaled' }, drop, drop, other]);
-      await turn.commit({ log: sql`insert into ${table('other')} (n) values (1)` });
+      await turn.commit({ log: insert(1, 'other') });
       assert.deepEqual([...(await turn.columnsOf(['numbers', 'scaled', 'other'])).keys()], ['other']);
     });
   });
 
   test('leaves nothing of a commit that fails', async () => {
     const engine = await withNumbers();
-    const { transactions, transactionalSchema } = engine.capabilities;
-    const failing = sql`insert into ${table('numbers')} (n) select ${cast(sql`concat('x', ${asText(raw('n'), 'integer')})`, 'integer')} from ${table('numbers')}`;
+    const { transactions, transactionalSchema } = engine.dialect.capabilities;
+    const failing = insertInto(
+      'numbers',
+      ['n'],
+      sql`select ${cast(sql`concat('x', ${asText(raw('n'), 'integer')})`, 'integer')} from ${table('numbers')}`,
+    );
     await assert.rejects(
       engine.takeTurn(['a'], async (turn) => {
         await turn.alter([{ kind: 'create table', table: { ...numbers, name: 'other' } }]);

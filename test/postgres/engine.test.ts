@@ -5,17 +5,18 @@ import { raw, sql, table } from '../../src/sql/fragment.ts';
 import { allRows, oneRow } from '../../src/sql/results.ts';
 import { freshDatabase } from '../support/database.ts';
 import { application, engineAt, rowsAt, waitingIn } from '../support/postgres.ts';
+import { insertInto } from '../support/writes.ts';
 
 const integer = (name) => ({ name, type: 'integer' });
 const bids = { name: 'bids', columns: [integer('id'), integer('cpc'), integer('valid_to')], indexes: [[raw('id')]] };
 const view = { kind: 'create view', name: 'open_bids', query: sql`select * from ${table('bids')}` };
-const insert = (id) => sql`insert into ${table('bids')} (id) values (${id})`;
+const insert = (id) => insertInto('bids', ['id'], sql`select ${id}`);
 const total = async (workspace) => (await oneRow(workspace, sql`select count(*) as n from ${table('bids')}`)).n;
 
 const alter = (engine, changes) =>
   engine.takeTurn(['bids'], async (turn) => {
     await turn.alter(changes);
-    await turn.commit({ log: sql`select 1` });
+    await turn.commit({ log: insertInto('bids', ['id'], sql`select 1 where false`) });
   });
 
 async function withBids() {

@@ -1,7 +1,7 @@
 /** Fails a command at each of its statements in turn, and checks what it leaves. */
 import assert from 'node:assert/strict';
 import { RirekiError } from '../../src/model/errors.ts';
-import { Sql } from '../../src/sql/fragment.ts';
+import { Sql, sql } from '../../src/sql/fragment.ts';
 import { openSession } from '../../src/store/session.ts';
 import { storeOf } from '../../src/store/store.ts';
 import { freshDatabase } from './database.ts';
@@ -20,6 +20,11 @@ function spoiled(statement) {
   });
 }
 
+function spoiledWrite(write) {
+  const condition = sql`no_such_column = 1`;
+  return { ...write, rows: write.rows && spoiled(write.rows), where: condition, on: condition };
+}
+
 /** Makes a turn fail where `isDue(label)` says so. It is asked once for each statement, and once after each commit. */
 function sabotage(turn, isDue) {
   const lost = () => new RirekiError('connection', 'The connection was lost.');
@@ -33,14 +38,10 @@ function sabotage(turn, isDue) {
       await turn.alter(at < 0 ? changes : changes.slice(0, at));
       if (at >= 0) throw lost();
     },
-    async commit({ vault = [], log, derived = [] }) {
-      const perhapsSpoiled = (statement) => {
-        const [, verb, name] = /(insert|delete|update|merge)[^(]*?(\w+)[`"]?(?: as | \(| set | where )/.exec(
-          statement.render(turn.dialect),
-        );
-        return isDue(`${verb} ${name}`) ? spoiled(statement) : statement;
-      };
+    async commit({ vault = [], log, derived = [], ...others }) {
+      const perhapsSpoiled = (write) => (isDue(`${write.verb} ${write.table}`) ? spoiledWrite(write) : write);
       await turn.commit({
+        ...others,
         vault: vault.map(perhapsSpoiled),
         log: perhapsSpoiled(log),
         derived: derived.map(perhapsSpoiled),

@@ -4,13 +4,14 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openDuckDb } from '../../src/engines/duckdb/index.ts';
-import { raw, sql, table } from '../../src/sql/fragment.ts';
+import { raw, sql } from '../../src/sql/fragment.ts';
 import { oneRow } from '../../src/sql/results.ts';
+import { deletion, update } from '../../src/sql/writes.ts';
 import { folderWith, freshDatabase } from '../support/database.ts';
+import { insert, insertInto } from '../support/writes.ts';
 import { direct, engineAt, freezingAt, leftovers, reading, withParameters } from './support.ts';
 
 const numbers = (name) => ({ name, columns: [{ name: 'n', type: 'integer' }] });
-const insert = (n, name = 'numbers') => sql`insert into ${table(name)} (n) values (${n})`;
 const stored = async (url, name = 'numbers') => (await direct(url, `select n from ${name} order by n`)).flat();
 const ENDLESS =
   'select count(*) as n from unnest(sequence(1, 10000)) a(x), unnest(sequence(1, 10000)) b(y), unnest(sequence(1, 10000)) c(z) where x + y + z > 3';
@@ -60,7 +61,7 @@ test('turns with different locks all add their row to one log', async () => {
 test('turns with different locks each change their own rows of a shared table', async () => {
   const { url, engine } = await withNumbers();
   await direct(url, 'insert into numbers values 2, 3');
-  const change = (n) => sql`update ${table('numbers')} set n = n * 10 where n = ${n}`;
+  const change = (n) => update('numbers', { n: sql`n * 10` }, sql`n = ${n}`);
   await Promise.all([1, 2, 3].map((n) => engine.takeTurn([`lock ${n}`], (turn) => turn.commit({ log: change(n) }))));
   assert.deepEqual(await stored(url), [10, 20, 30]);
 });
@@ -68,9 +69,15 @@ test('turns with different locks each change their own rows of a shared table', 
 test('a slow holder that lost its turn writes nothing, though its statements were already on their way', async () => {
   const writes = {
     inserted: insert(99, 'inserted'),
-    merged: sql`merge into ${table('merged')} as t using (values 99) as s (n) on t.n = s.n when not matched then insert (n) values (s.n)`,
-    updated: sql`update ${table('updated')} set n = (select max(x) from (values 99) as v (x) where x > 0)`,
-    deleted: sql`delete from ${table('deleted')} where n = 1 or n = 99`,
+    merged: {
+      verb: 'merge',
+      table: 'merged',
+      patch: sql`select 99 as n`,
+      on: sql`stored.n = patch.n`,
+      actions: [sql`when not matched then insert (n) values (patch.n)`],
+    },
+    updated: update('updated', { n: sql`99` }, sql`true`),
+    deleted: deletion('deleted', sql`n = 1 or n = 99`),
   };
   const { url, engine } = await withNumbers([...Object.keys(writes), 'rewritten']);
   const slow = [
@@ -105,7 +112,7 @@ test("a dead holder's running statement is stopped, and each of its locks is unf
   const { url, engine } = await withNumbers();
   const line = await freezingAt(url, /freeze now/, '5s');
   const dead = await engineAt(line.url);
-  const log = sql`insert into ${table('numbers')} (n) ${raw(ENDLESS)}`;
+  const log = insertInto('numbers', ['n'], raw(ENDLESS));
   const outcome = assert.rejects(dead.takeTurn(['a', 'b'], (turn) => turn.commit({ log })));
   const marker = new URL(url).pathname.split('/').at(-1);
   await until(() => running(url, `${marker}"."numbers`));

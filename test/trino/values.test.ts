@@ -6,6 +6,7 @@ import { canonicalJson } from '../../src/model/json.ts';
 import { asText, literal } from '../../src/sql/expressions.ts';
 import { identifier, list, raw, sql, table } from '../../src/sql/fragment.ts';
 import { allRows, oneRow } from '../../src/sql/results.ts';
+import { insertion } from '../../src/sql/writes.ts';
 import { folderWith, freshDatabase } from '../support/database.ts';
 import { engineAt, reading, withParameters } from './support.ts';
 
@@ -157,7 +158,7 @@ test('a table is partitioned and sorted by columns of any name', async () => {
   await engine.takeTurn(['a'], async (turn) => {
     await turn.alter([{ kind: 'create table', table: spec }]);
     await turn.commit({
-      log: sql`insert into ${table(spec.name)} values ${list(['2024-01-02', '2024-03-04', '2999-12-31', null].map(row))}`,
+      log: insertion(spec, sql`values ${list(['2024-01-02', '2024-03-04', '2999-12-31', null].map(row))}`),
     });
     const open = await oneRow(turn, sql`select * from ${table(spec.name)} where valid_to is null`);
     assert.deepEqual(Object.values(open), [...names, CARGO.hash, null]);

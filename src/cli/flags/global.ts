@@ -10,6 +10,7 @@ export interface GlobalFlags {
   config?: string;
   format?: (typeof FORMATS)[number];
   quiet?: boolean;
+  trace?: boolean;
   wait?: string;
   memoryLimit?: string;
 }
@@ -22,6 +23,7 @@ export function addGlobalFlags(program: Command): Command {
     .option('--config <file>', `the config file (default: ${DEFAULT_CONFIG})`, filled)
     .addOption(new Option('--format <format>', 'how to print data; by default, as a table').choices(FORMATS))
     .option('-q, --quiet', 'print only data and errors')
+    .option('--trace', 'print each SQL statement, with its step and its time, on stderr')
     .option('--wait <duration>', 'how long to wait for a database that someone else holds (default: 60s)', duration)
     .option('--memory-limit <size>', 'such as 1GB; past it, DuckDB spills to disk', size);
 }

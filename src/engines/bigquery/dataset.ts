@@ -1,5 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import type { EngineOptions } from '../../sql/engine.ts';
+import { Tracer } from '../../sql/trace.ts';
 import type { Address } from './address.ts';
 import { Api } from './api.ts';
 import { dialectFor } from './dialect.ts';
@@ -19,13 +21,15 @@ export class Dataset {
   readonly address: Address;
   readonly api: Api;
   readonly dialect: Dialect;
+  readonly tracer: Tracer;
   readonly reference: { projectId: string; datasetId: string };
   private found?: DatasetSettings;
 
-  constructor(address: Address) {
+  constructor(address: Address, options: EngineOptions) {
     this.address = address;
     this.api = new Api(address);
     this.dialect = dialectFor(address);
+    this.tracer = new Tracer('bigquery', options, this.dialect);
     this.reference = { projectId: address.project, datasetId: address.dataset };
   }
 

@@ -94,8 +94,13 @@ export function dialectFor({ project, dataset }: Pick<Address, 'project' | 'data
     clock: "current_datetime('UTC')",
     storableName: (name) =>
       [...name.replace(UNSTORABLE, '_').replace(RESERVED_PREFIX, 'c')].slice(0, LONGEST_NAME).join(''),
-    joinsOnNulls: false,
-    hasAsOfJoin: false,
-    patchesByMerge: false,
+    backslashEscapes: true,
+    capabilities: {
+      transactions: true,
+      transactionalSchema: false,
+      snapshots: false,
+      joinsOnNulls: false,
+      hasAsOfJoin: false,
+    },
   };
 }

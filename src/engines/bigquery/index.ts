@@ -10,7 +10,6 @@ const MOST_TURNS = 5;
 
 class BigQueryEngine implements Engine {
   readonly dialect: Dialect;
-  readonly capabilities = { transactions: true, transactionalSchema: false, snapshots: false };
   private readonly dataset: Dataset;
   private readonly options: EngineOptions;
   private readonly open = new Set<BigQueryWorkspace>();
@@ -68,5 +67,5 @@ class BigQueryEngine implements Engine {
 }
 
 export async function openBigQuery(url: string, options: EngineOptions): Promise<Engine> {
-  return new BigQueryEngine(new Dataset(parseAddress(url)), options);
+  return new BigQueryEngine(new Dataset(parseAddress(url), options), options);
 }

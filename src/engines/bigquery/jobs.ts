@@ -1,6 +1,7 @@
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell } from '../../model/types.ts';
 import type { Result } from '../../sql/engine.ts';
+import { type Statement, textOf } from '../../sql/trace.ts';
 import { backOff, MOST_ATTEMPTS } from './api.ts';
 import type { Dataset } from './dataset.ts';
 import { cancelled, isPassing, refused, type Trouble, troubleOf } from './failures.ts';
@@ -113,10 +114,12 @@ export class Jobs {
   }
 
   /** Runs statements in one job. The result is that of the last. */
-  async script(purpose: Purpose, statements: string[], { isRepeatable = true } = {}): Promise<Result> {
+  async script(purpose: Purpose, statements: Statement[], { isRepeatable = true } = {}): Promise<Result> {
     // A statement may end in a comment.
-    const configuration = await this.queryOf(statements.join('\n;\n'));
-    const { id, first } = await this.run({ purpose, configuration, isRepeatable });
+    const configuration = await this.queryOf(statements.map(textOf).join('\n;\n'));
+    const { id, first } = await this.dataset.tracer.run(statements, () =>
+      this.run({ purpose, configuration, isRepeatable }),
+    );
     const page = first ?? (purpose === 'commit' || purpose === 'schema' ? {} : await this.page(id));
     const fields = page.numDmlAffectedRows === undefined ? (page.schema?.fields ?? []) : [];
     const columns = fields.map((field) => ({ name: field.name, type: storedType(field) }));
@@ -139,7 +142,8 @@ export class Jobs {
     this.stopping.signal.throwIfAborted();
     const configuration = { ...(await this.queryOf(query)), dryRun: true };
     const body = this.resource(`rireki_check_${crypto.randomUUID()}`, 'read', configuration);
-    const found = (await this.dataset.api.send<Job>('jobs', { method: 'POST', body })).statistics?.query;
+    const send = () => this.dataset.api.send<Job>('jobs', { method: 'POST', body });
+    const found = (await this.dataset.tracer.run([{ step: 'describe', text: query }], send)).statistics?.query;
     if (found?.statementType === 'SELECT') return found.schema?.fields ?? [];
     throw new RirekiError('database', 'This is not one read-only query. To change data, use sql --write.');
   }

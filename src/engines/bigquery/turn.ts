@@ -1,13 +1,12 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { EngineOptions, Turn, Writes } from '../../sql/engine.ts';
-import { raw, type Sql, sql } from '../../sql/fragment.ts';
-import type { SchemaChange, TableSpec } from '../../sql/schema.ts';
+import { labelled, type Sql, sql } from '../../sql/fragment.ts';
+import { labelOf, type SchemaChange, type TableSpec } from '../../sql/schema.ts';
+import { statementOf } from '../../sql/writes.ts';
 import { troubleOf } from './failures.ts';
 import { Lock, OVERTAKEN } from './lock.ts';
 import { fits, replacement, statementFor } from './tables.ts';
 import { BigQueryWorkspace } from './workspace.ts';
-
-const BILLED_SO_FAR = '@@script.bytes_billed';
 
 /** Whether a job may be running still. */
 const isInDoubt = (error: unknown) => error instanceof RirekiError && error.code === 'connection';
@@ -84,24 +83,23 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
       if (change.kind === 'rewrite table') {
         await this.define(batch.splice(0));
         await this.rewrite(change.table, change.rows);
-      } else batch.push(statementFor(change));
+      } else batch.push(labelled(labelOf(change), statementFor(change)));
     }
     await this.define(batch);
   }
 
   billedWithCommit(): Sql {
-    return sql`${this.bytesBilled()} + coalesce(${raw(BILLED_SO_FAR)}, 0)`;
+    return sql`${this.bytesBilled()} + coalesce(@@script.bytes_billed, 0)`;
   }
 
   /** Safe to run again after any failure: if the first run got through, the second finds another version. */
-  async commit({ vault = [], log, derived = [] }: Writes): Promise<void> {
+  async commit({ vault = [], log, derived = [], logsCost }: Writes): Promise<void> {
     const version = crypto.randomUUID();
     const script = await this.scriptOf([
       ...this.locks.flatMap((lock) => lock.preparation()),
       sql`begin transaction`,
       ...this.locks.map((lock) => lock.advance(version)),
-      ...vault,
-      ...(log.render(this.dialect).includes(BILLED_SO_FAR) ? [...derived, log] : [log, ...derived]),
+      ...(logsCost ? [...vault, ...derived, log] : [...vault, log, ...derived]).map(statementOf),
       sql`commit transaction`,
     ]);
     // Until it is known to have failed, it must not be done again.

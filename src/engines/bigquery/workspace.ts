@@ -3,8 +3,9 @@ import { rm } from 'node:fs/promises';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
-import { identifier, list, type Sql, sql, table } from '../../sql/fragment.ts';
+import { identifier, labelled, list, type Sql, sql, table } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
+import { rendered, type Statement } from '../../sql/trace.ts';
 import type { Dataset } from './dataset.ts';
 import { Jobs } from './jobs.ts';
 import { fieldFor, restored, writeParquet } from './parquet.ts';
@@ -32,9 +33,9 @@ export class BigQueryWorkspace implements Workspace {
   }
 
   /** A script that fills the work tables that were asked for, and then runs these statements. */
-  protected async scriptOf(statements: Sql[]): Promise<string[]> {
+  protected async scriptOf(statements: Sql[]): Promise<Statement[]> {
     if (this.waiting.size) await this.dataset.create();
-    const script = [...this.waiting.values(), ...statements].map((statement) => statement.render(this.dialect));
+    const script = [...this.waiting.values(), ...statements].map((statement) => rendered(statement, this.dialect));
     this.created.push(...this.waiting.keys());
     this.waiting.clear();
     return script;
@@ -77,7 +78,10 @@ export class BigQueryWorkspace implements Workspace {
     const name = this.workTableName(hint);
     const expiry = sql`expiration_timestamp = timestamp_add(current_timestamp(), interval ${WORK_HOURS} hour)`;
     // A script that is run again keeps what its first run made.
-    this.waiting.set(name, sql`create table if not exists ${table(name)} options (${expiry}) as ${query}`);
+    this.waiting.set(
+      name,
+      labelled(`stage ${hint}`, sql`create table if not exists ${table(name)} options (${expiry}) as ${query}`),
+    );
     return table(name);
   }
 

@@ -2,6 +2,7 @@ import { type DuckDBConnection, type DuckDBResult, ResultReturnType, StatementTy
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell } from '../../model/types.ts';
 import type { ForeignColumn, Result } from '../../sql/engine.ts';
+import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
 import type { OpenFile } from './file.ts';
 import { CANONICAL_JSON, registerCanonicalJson } from './json.ts';
@@ -19,17 +20,19 @@ function failure(cause: unknown): RirekiError {
 export class Connection {
   readonly native: DuckDBConnection;
   private readonly file: OpenFile;
+  private readonly tracer: Tracer;
   private isCancelled = false;
   private readonly unread = new Set<DuckDBResult>();
 
-  private constructor(native: DuckDBConnection, file: OpenFile) {
+  private constructor(native: DuckDBConnection, file: OpenFile, tracer: Tracer) {
+    this.tracer = tracer;
     this.native = native;
     this.file = file;
   }
 
-  static async to(file: OpenFile): Promise<Connection> {
-    const connection = new Connection(await file.instance.connect(), file);
-    await connection.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'");
+  static async to(file: OpenFile, tracer: Tracer): Promise<Connection> {
+    const connection = new Connection(await file.instance.connect(), file, tracer);
+    await connection.attempt('', () => connection.native.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'"));
     return connection;
   }
 
@@ -48,18 +51,23 @@ export class Connection {
     this.file.hasJsonFunction = true;
   }
 
-  async run(statement: string): Promise<void> {
-    await this.attempt(statement, () => this.native.run(statement));
+  private send<T>(statement: Statement, work: (text: string) => Promise<T>): Promise<T> {
+    const text = textOf(statement);
+    return this.tracer.run([statement], () => this.attempt(text, () => work(text)));
   }
 
-  async runAndRead(statement: string): Promise<Result> {
-    return this.resultOf(await this.attempt(statement, () => this.native.run(statement)), statement);
+  async run(statement: Statement): Promise<void> {
+    await this.send(statement, (text) => this.native.run(text));
   }
 
-  async stream(query: string): Promise<Result> {
-    const result = await this.attempt(query, () => this.native.stream(query));
+  async runAndRead(statement: Statement): Promise<Result> {
+    return this.resultOf(await this.send(statement, (text) => this.native.run(text)), textOf(statement));
+  }
+
+  async stream(query: Statement): Promise<Result> {
+    const result = await this.send(query, (text) => this.native.stream(text));
     this.unread.add(result);
-    return this.resultOf(result, query);
+    return this.resultOf(result, textOf(query));
   }
 
   private resultOf(result: DuckDBResult, query: string): Result {
@@ -86,7 +94,7 @@ export class Connection {
 
   /** The columns of one statement that only reads. */
   describe(query: string): Promise<ForeignColumn[]> {
-    return this.attempt(query, async () => {
+    return this.send({ step: 'describe', text: query }, async () => {
       const statements = await this.native.extractStatements(query);
       const prepared = statements.count === 1 ? await statements.prepare(0) : undefined;
       if (!prepared || ![StatementType.SELECT, StatementType.EXPLAIN].includes(prepared.statementType)) {

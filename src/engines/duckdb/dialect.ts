@@ -60,10 +60,14 @@ export const dialect: Dialect = {
   clock: 'make_timestamp(epoch_us(get_current_timestamp()))',
   // A column named rowid would hide the one that updates and deletes find rows by.
   storableName: (name) => (name.toLowerCase() === 'rowid' ? `${name}_` : name.replaceAll('\0', '_')),
-  joinsOnNulls: true,
-  materializesRepeatedSteps: true,
-  hasAsOfJoin: true,
-  deletesByJoin: true,
-  rowAddress: 'rowid',
-  patchesByMerge: false,
+  capabilities: {
+    transactions: true,
+    transactionalSchema: true,
+    snapshots: true,
+    joinsOnNulls: true,
+    hasAsOfJoin: true,
+    deletesByJoin: true,
+    materializesRepeatedSteps: true,
+    rowAddress: 'rowid',
+  },
 };

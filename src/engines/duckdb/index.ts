@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { RirekiError } from '../../model/errors.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
+import { rendered, Tracer } from '../../sql/trace.ts';
 import { Connection } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { type HeldFile, hold, IN_MEMORY, type OpenFile } from './file.ts';
@@ -12,7 +13,6 @@ import { DuckDbWorkspace } from './workspace.ts';
 /** Opens its file at the first call, and keeps it until `release` or `close`. */
 class DuckDbEngine implements Engine {
   readonly dialect = dialect;
-  readonly capabilities = { transactions: true, transactionalSchema: true, snapshots: true };
   private readonly path: string;
   private readonly options: EngineOptions;
   private readonly connections = new Set<Connection>();
@@ -32,7 +32,7 @@ class DuckDbEngine implements Engine {
     this.users++;
     try {
       const { file } = await this.held;
-      const connection = await Connection.to(file);
+      const connection = await Connection.to(file, new Tracer('duckdb', this.options));
       this.connections.add(connection);
       const done = () => {
         this.connections.delete(connection);
@@ -71,7 +71,7 @@ class DuckDbEngine implements Engine {
   }
 
   write(statement: Sql): Promise<Result> {
-    return this.alone((_, connection) => connection.runAndRead(statement.render(dialect)));
+    return this.alone((_, connection) => connection.runAndRead(rendered(statement, dialect)));
   }
 
   async release(): Promise<void> {

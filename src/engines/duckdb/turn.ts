@@ -1,7 +1,8 @@
 import type { NamedType } from '../../model/types.ts';
 import type { Turn, Writes } from '../../sql/engine.ts';
-import { identifier, list, raw, type Sql, sql, table } from '../../sql/fragment.ts';
-import type { SchemaChange, TableSpec } from '../../sql/schema.ts';
+import { identifier, labelled, list, raw, type Sql, sql, table } from '../../sql/fragment.ts';
+import { labelOf, type SchemaChange, type TableSpec } from '../../sql/schema.ts';
+import { statementOf } from '../../sql/writes.ts';
 import { typeName } from './dialect.ts';
 import { DuckDbWorkspace } from './workspace.ts';
 
@@ -48,11 +49,13 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
   }
 
   alter(changes: SchemaChange[]): Promise<void> {
-    return this.write(changes.flatMap(statementsFor));
+    return this.write(
+      changes.flatMap((change) => statementsFor(change).map((each) => labelled(labelOf(change), each))),
+    );
   }
 
   async commit({ vault = [], log, derived = [] }: Writes): Promise<void> {
-    await this.write([...vault, log, ...derived, sql`commit`]);
+    await this.write([...[...vault, log, ...derived].map(statementOf), sql`commit`]);
     this.inTransaction = false;
   }
 }

@@ -4,9 +4,10 @@ import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell, NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import type { ForeignColumn, Result, Scratch } from '../../sql/engine.ts';
-import { identifier, list, raw, type Sql, sql, text, usersSql } from '../../sql/fragment.ts';
+import { identifier, labelled, list, raw, type Sql, sql, text, usersSql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
 import { allRows } from '../../sql/results.ts';
+import { rendered, type Statement, textOf } from '../../sql/trace.ts';
 import { temporaryPrefix } from '../../system/temporary.ts';
 import type { Connection } from './connection.ts';
 import { dialect, storedTypeNamed } from './dialect.ts';
@@ -28,11 +29,11 @@ export class DuckDbWorkspace implements Scratch {
   }
 
   /** Fills the work tables that were asked for, and spells the statement that may read them. */
-  protected async ready(statement: Sql): Promise<string> {
+  protected async ready(statement: Sql): Promise<Statement> {
     if (this.isReadOnly) await this.connection.run('rollback');
     this.isReadOnly = false;
-    for (const creation of this.waiting.splice(0)) await this.connection.run(creation.render(dialect));
-    return statement.render(dialect);
+    for (const creation of this.waiting.splice(0)) await this.connection.run(rendered(creation, dialect));
+    return rendered(statement, dialect);
   }
 
   async execute(statement: Sql): Promise<void> {
@@ -42,7 +43,7 @@ export class DuckDbWorkspace implements Scratch {
   async query(query: Sql, { untrusted = false } = {}): Promise<Result> {
     const spelled = await this.ready(query);
     if (untrusted) {
-      await this.connection.describe(spelled);
+      await this.connection.describe(textOf(spelled));
       await this.connection.run('begin transaction read only');
       this.isReadOnly = true;
     }
@@ -50,7 +51,7 @@ export class DuckDbWorkspace implements Scratch {
   }
 
   async describe(query: Sql): Promise<ForeignColumn[]> {
-    return this.connection.describe(await this.ready(query));
+    return this.connection.describe(textOf(await this.ready(query)));
   }
 
   async foreignTable(name: string): Promise<Sql> {
@@ -75,7 +76,7 @@ export class DuckDbWorkspace implements Scratch {
       try {
         const columns = await allRows(
           this,
-          sql`select name, type from pragma_table_info(${text(dialect.table(name))})`,
+          labelled(`columns of ${name}`, sql`select name, type from pragma_table_info(${text(dialect.table(name))})`),
         );
         found.set(
           name,
@@ -94,7 +95,7 @@ export class DuckDbWorkspace implements Scratch {
 
   stage(name: string, query: Sql): Sql {
     const workTable = identifier(this.workTableName(name));
-    this.waiting.push(sql`create temporary table ${workTable} as ${query}`);
+    this.waiting.push(labelled(`stage ${name}`, sql`create temporary table ${workTable} as ${query}`));
     return workTable;
   }
 

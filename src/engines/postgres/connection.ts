@@ -5,6 +5,7 @@ import type pg from 'pg';
 import { from as copyFrom, to as copyTo } from 'pg-copy-streams';
 import { RirekiError, required } from '../../model/errors.ts';
 import type { Cell } from '../../model/types.ts';
+import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import type { Address } from './address.ts';
 import { connect } from './connect.ts';
 import { quoteName, quoteText } from './dialect.ts';
@@ -35,13 +36,15 @@ export function lockTimeout(milliseconds: number): number {
 
 /** One session on the server. Runs SQL text, and gives failures in our form. */
 export class Connection {
+  readonly tracer: Tracer;
   private readonly client: pg.Client;
   private readonly address: Address;
   private backend = 0;
   private isCancelled = false;
   private lostBy?: unknown;
 
-  private constructor(client: pg.Client, address: Address) {
+  private constructor(client: pg.Client, address: Address, tracer: Tracer) {
+    this.tracer = tracer;
     this.client = client;
     this.address = address;
     client.on('error', (error) => {
@@ -49,10 +52,11 @@ export class Connection {
     });
   }
 
-  static async to(address: Address, wait: number): Promise<Connection> {
-    const connection = new Connection(await connect(address), address);
+  static async to(address: Address, wait: number, tracer: Tracer): Promise<Connection> {
+    const connection = new Connection(await connect(address), address, tracer);
     try {
-      const [backend, version] = (await connection.run(sessionSettings(address.schema, wait))).rows[0] ?? [];
+      const [backend, version] =
+        (await connection.run({ step: 'session settings', text: sessionSettings(address.schema, wait) })).rows[0] ?? [];
       if (Number(version) < OLDEST_VERSION * 10_000) {
         throw new RirekiError(
           'connection',
@@ -78,28 +82,32 @@ export class Connection {
     }
   }
 
-  /** Several statements in one round trip, with an answer for each. */
-  async runAll(statements: string[]): Promise<Answer[]> {
-    const text = statements.join('\n;\n');
-    return [await this.attempt(() => this.client.query({ text, rowMode: 'array' }))].flat();
+  private send<T>(statements: Statement[], work: () => Promise<T>): Promise<T> {
+    return this.tracer.run(statements, () => this.attempt(work));
   }
 
-  async run(statement: string): Promise<Answer> {
+  /** Runs several statements in one round trip, and gives an answer for each. The trace leaves out `untraced`. */
+  async runAll(statements: Statement[], untraced: string[] = []): Promise<Answer[]> {
+    const text = [...statements.map(textOf), ...untraced].join('\n;\n');
+    return [await this.send(statements, () => this.client.query({ text, rowMode: 'array' }))].flat();
+  }
+
+  async run(statement: Statement): Promise<Answer> {
     return required((await this.runAll([statement])).at(-1), 'an answer');
   }
 
-  /** The server refuses text that holds more than one statement. */
-  runOnlyOne(statement: string): Promise<Answer> {
-    const query = { text: statement, rowMode: 'array', queryMode: 'extended' } as const;
-    return this.attempt(() => this.client.query(query));
+  /** Has the server refuse text that holds more than one statement. */
+  runOnlyOne(statement: Statement): Promise<Answer> {
+    const query = { text: textOf(statement), rowMode: 'array', queryMode: 'extended' } as const;
+    return this.send([statement], () => this.client.query(query));
   }
 
   copyTo(statement: string, through: Transform, file: Writable): Promise<void> {
-    return this.attempt(() => pipeline(this.client.query(copyTo(statement)), through, file));
+    return this.send([statement], () => pipeline(this.client.query(copyTo(statement)), through, file));
   }
 
   copyFrom(statement: string, data: Readable): Promise<void> {
-    return this.attempt(() => pipeline(data, this.client.query(copyFrom(statement))));
+    return this.send([statement], () => pipeline(data, this.client.query(copyFrom(statement))));
   }
 
   /** An idle connection must not keep the process running. */

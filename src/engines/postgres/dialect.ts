@@ -94,10 +94,15 @@ export function dialectFor(schema: string): Dialect {
     clock: "timezone('UTC', statement_timestamp())",
     asFilter: (condition) => `((${condition}) is true)`,
     storableName,
-    joinsOnNulls: false,
-    materializesRepeatedSteps: true,
-    hasAsOfJoin: false,
-    maxSelected: 1600,
-    patchesByMerge: false,
+    capabilities: {
+      transactions: true,
+      transactionalSchema: true,
+      snapshots: true,
+      joinsOnNulls: false,
+      hasAsOfJoin: false,
+      materializesRepeatedSteps: true,
+      // A table has at most 1,600 columns, and a late load's work table holds three states of each value.
+      maxTrackedColumns: 500,
+    },
   };
 }

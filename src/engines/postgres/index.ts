@@ -1,6 +1,7 @@
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
+import { rendered, Tracer } from '../../sql/trace.ts';
 import { type Address, addressOf } from './address.ts';
 import { dialectFor } from './dialect.ts';
 import { ensureSchema, takeLocks } from './locks.ts';
@@ -14,7 +15,6 @@ const ATTEMPTS = 3;
 
 class PostgresEngine implements Engine {
   readonly dialect: Dialect;
-  readonly capabilities = { transactions: true, transactionalSchema: true, snapshots: true };
   private readonly schema: string;
   private readonly options: EngineOptions;
   private readonly pool: Pool;
@@ -23,7 +23,7 @@ class PostgresEngine implements Engine {
     this.dialect = dialectFor(address.schema);
     this.schema = address.schema;
     this.options = options;
-    this.pool = new Pool(address, options.wait);
+    this.pool = new Pool(address, options.wait, new Tracer('postgres', options));
   }
 
   private async lease(): Promise<Lease> {
@@ -56,7 +56,7 @@ class PostgresEngine implements Engine {
     const connection = await this.pool.take();
     try {
       await ensureSchema(connection, this.schema);
-      const answer = await connection.run(statement.render(this.dialect));
+      const answer = await connection.run(rendered(statement, this.dialect));
       if (answer.fields.length || answer.rowCount === null) return resultOf(answer);
       const { batches } = resultOf({ ...answer, rows: [[String(answer.rowCount)]] });
       return { columns: [{ name: 'Count', type: 'integer' }], batches };

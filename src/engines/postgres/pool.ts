@@ -1,4 +1,5 @@
 import { RirekiError } from '../../model/errors.ts';
+import type { Tracer } from '../../sql/trace.ts';
 import type { Address } from './address.ts';
 import { Connection } from './connection.ts';
 
@@ -10,11 +11,13 @@ const IDLE_MILLISECONDS = 10_000;
 export class Pool {
   private readonly address: Address;
   private readonly wait: number;
+  private readonly tracer: Tracer;
   private readonly busy = new Set<Connection>();
   private readonly idle = new Map<Connection, NodeJS.Timeout>();
   private interruptions = 0;
 
-  constructor(address: Address, wait: number) {
+  constructor(address: Address, wait: number, tracer: Tracer) {
+    this.tracer = tracer;
     this.address = address;
     this.wait = wait;
   }
@@ -36,7 +39,7 @@ export class Pool {
 
   async take(): Promise<Connection> {
     const interruptions = this.interruptions;
-    const connection = (await this.reused()) ?? (await Connection.to(this.address, this.wait));
+    const connection = (await this.reused()) ?? (await Connection.to(this.address, this.wait, this.tracer));
     if (interruptions !== this.interruptions) {
       await connection.close();
       throw new RirekiError('cancelled', 'Cancelled.');

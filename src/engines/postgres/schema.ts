@@ -1,7 +1,7 @@
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { list, type Sql } from '../../sql/fragment.ts';
-import type { SchemaChange, TableSpec } from '../../sql/schema.ts';
+import { type SchemaChange, type TableSpec, targetOf } from '../../sql/schema.ts';
 import { storedColumns } from './catalog.ts';
 import { Dependents } from './dependents.ts';
 import { declaredType, quoteName, quoteText, storableName } from './dialect.ts';
@@ -31,7 +31,7 @@ export class SchemaChanges {
   }
 
   async apply(change: SchemaChange): Promise<void> {
-    const name = 'table' in change ? change.table.name : change.name;
+    const name = targetOf(change);
     const relation = this.dialect.table(name);
     switch (change.kind) {
       case 'create table':

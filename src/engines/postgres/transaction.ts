@@ -1,5 +1,6 @@
 import { RirekiError } from '../../model/errors.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
+import type { Statement } from '../../sql/trace.ts';
 import type { Answer, Connection } from './connection.ts';
 
 const NEXT_STEP = ['release step', 'savepoint step'];
@@ -58,9 +59,15 @@ export class Transaction {
     }
   }
 
-  async run(statements: string[]): Promise<Answer[]> {
-    const answers = await this.attempt((connection) => connection.runAll([...statements, ...NEXT_STEP]));
-    return answers.slice(0, -NEXT_STEP.length);
+  /** Runs statements as one step. They share a round trip, unless the trace is to time each. */
+  run(statements: Statement[]): Promise<Answer[]> {
+    return this.attempt(async (connection) => {
+      const answers: Answer[] = [];
+      const alone = connection.tracer.isOn ? statements.slice(0, -1) : [];
+      for (const statement of alone) answers.push(await connection.run(statement));
+      const rest = await connection.runAll(statements.slice(alone.length), NEXT_STEP);
+      return [...answers, ...rest.slice(0, -NEXT_STEP.length)];
+    });
   }
 
   async rows(query: string): Promise<Answer['rows']> {

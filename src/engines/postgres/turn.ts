@@ -1,7 +1,8 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { Turn, Writes } from '../../sql/engine.ts';
-import type { Sql } from '../../sql/fragment.ts';
 import type { SchemaChange } from '../../sql/schema.ts';
+import { rendered } from '../../sql/trace.ts';
+import { statementOf, type Write } from '../../sql/writes.ts';
 import { SchemaChanges } from './schema.ts';
 import { type Lease, PostgresWorkspace } from './workspace.ts';
 
@@ -30,9 +31,8 @@ export class PostgresTurn extends PostgresWorkspace implements Turn {
   }
 
   /** Returns how many rows were written. */
-  private async write(statements: Sql[]): Promise<number> {
-    if (!statements.length) return 0;
-    const answers = await this.transaction.run(statements.map((statement) => statement.render(this.dialect)));
+  private async write(writes: Write[]): Promise<number> {
+    const answers = await this.transaction.run(writes.map((write) => rendered(statementOf(write), this.dialect)));
     return answers.reduce((total, { rowCount }) => total + (rowCount ?? 0), 0);
   }
 

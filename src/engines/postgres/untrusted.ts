@@ -1,4 +1,6 @@
 import { RirekiError } from '../../model/errors.ts';
+import { withoutSemicolon } from '../../sql/tokens.ts';
+import type { Statement } from '../../sql/trace.ts';
 import { nativeTypes } from './catalog.ts';
 import type { Answer } from './connection.ts';
 import { quoteName } from './dialect.ts';
@@ -16,7 +18,7 @@ export const isUtility = (query: string) => /^\s*(explain|show)\b/i.test(query);
 export const READ_ONLY = 'set local transaction read only';
 
 /** Runs one statement that holds a user's SQL, and leaves the step read-only. */
-export async function runUntrusted(transaction: Transaction, statement: string): Promise<Answer> {
+export async function runUntrusted(transaction: Transaction, statement: Statement): Promise<Answer> {
   try {
     return await transaction.attempt(async (connection) => {
       await connection.run(READ_ONLY);
@@ -28,10 +30,10 @@ export async function runUntrusted(transaction: Transaction, statement: string):
   }
 }
 
-const asSubquery = (query: string) => `(\n${query.replace(/[;\s]+$/, '')}\n) as given`;
+const asSubquery = (query: string) => `(\n${withoutSemicolon(query)}\n) as given`;
 
 export async function fieldsOf(transaction: Transaction, query: string): Promise<Field[]> {
-  await runUntrusted(transaction, `declare described cursor for ${query}`);
+  await runUntrusted(transaction, { step: 'describe', text: `declare described cursor for ${query}` });
   // Released and not rolled back, the step keeps its locks: nobody can now replace the tables that were described.
   const [answer] = await transaction.run(['fetch 0 from described', 'close described']);
   return answer?.fields ?? [];

@@ -3,7 +3,8 @@ import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
-import { raw, type Sql, sql } from '../../sql/fragment.ts';
+import { labelled, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { rendered, type Statement } from '../../sql/trace.ts';
 import { nativeTypes, qualifiedName, storedColumns } from './catalog.ts';
 import type { Connection } from './connection.ts';
 import { copyIn } from './copy-in.ts';
@@ -42,7 +43,7 @@ export class PostgresWorkspace implements Workspace {
   /** Fills the work tables that were asked for. An open cursor would keep its tables from being altered. */
   protected async ready(): Promise<Transaction> {
     this.hasRead = true;
-    const statements = this.waiting.splice(0).map((statement) => statement.render(this.dialect));
+    const statements: Statement[] = this.waiting.splice(0).map((statement) => rendered(statement, this.dialect));
     if (this.cursor) statements.unshift('close all');
     this.cursor = undefined;
     if (statements.length) await this.transaction.run(statements);
@@ -53,8 +54,9 @@ export class PostgresWorkspace implements Workspace {
     const transaction = await this.ready();
     const spelled = query.render(this.dialect);
     const cursor = `rows_${++this.cursors}`;
-    const declare = (rows: string) => `declare ${cursor} no scroll cursor for ${rows}`;
-    const first = [REPLACED_TABLES, `fetch ${FIRST_BATCH_ROWS} from ${cursor}`];
+    const step = query.label ?? 'select';
+    const declare = (rows: string) => ({ step, text: `declare ${cursor} no scroll cursor for ${rows}` });
+    const first = [REPLACED_TABLES, { step: `fetch ${step}`, text: `fetch ${FIRST_BATCH_ROWS} from ${cursor}` }];
     if (untrusted && isUtility(spelled)) {
       const answer = await runUntrusted(transaction, spelled);
       await transaction.run([]);
@@ -104,7 +106,10 @@ export class PostgresWorkspace implements Workspace {
   /** Nothing else gathers statistics on a temporary table, and without them its joins are planned blind. */
   stage(name: string, query: Sql): Sql {
     const workTable = raw(this.workTable(name));
-    this.waiting.push(sql`create temporary table ${workTable} as ${query}`, sql`analyze ${workTable}`);
+    this.waiting.push(
+      labelled(`stage ${name}`, sql`create temporary table ${workTable} as ${query}`),
+      sql`analyze ${workTable}`,
+    );
     return workTable;
   }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, RirekiError } from '../../model/errors.ts';
+import { type Statement, Tracer, textOf } from '../../sql/trace.ts';
 import type { Address } from './address.ts';
 
 export interface TypeSignature {
@@ -78,13 +79,19 @@ async function parsePage(body: string): Promise<Page> {
 /** Runs statements over HTTP. It holds no connection and no session state. */
 export class Client {
   readonly address: Address;
+  private readonly tracer: Tracer;
 
-  constructor(address: Address) {
+  constructor(address: Address, tracer = new Tracer('trino', { notice() {} })) {
+    this.tracer = tracer;
     this.address = address;
   }
 
   /** Resolves with the first rows, so that most failures surface here. */
-  async start(statement: string, call: Call = {}): Promise<NativeResult> {
+  start(statement: Statement, call: Call = {}): Promise<NativeResult> {
+    return this.tracer.run([statement], () => this.firstRows(textOf(statement), call));
+  }
+
+  private async firstRows(statement: string, call: Call): Promise<NativeResult> {
     const pages = this.pages(statement, call);
     let columns: NativeColumn[] = [];
     let first: unknown[][] | undefined;
@@ -105,14 +112,14 @@ export class Client {
     return { columns, batches: batches() };
   }
 
-  async finish(statement: string, call?: Call): Promise<WholeResult> {
+  async finish(statement: Statement, call?: Call): Promise<WholeResult> {
     const { columns, batches } = await this.start(statement, call);
     const all: unknown[][][] = [];
     for await (const batch of batches) all.push(batch);
     return { columns, rows: all.flat() };
   }
 
-  async rows(statement: string, call?: Call): Promise<unknown[][]> {
+  async rows(statement: Statement, call?: Call): Promise<unknown[][]> {
     return (await this.finish(statement, call)).rows;
   }
 

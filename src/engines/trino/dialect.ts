@@ -80,9 +80,14 @@ export function dialectOf(home: { catalog: string; schema: string }): Dialect {
     clock: wallClock('current_timestamp(6)', 'UTC'),
     // Names that start with $ are the connector's, and metastores keep lists of names with commas between.
     storableName: (name) => name.toLowerCase().replace(/^\$|[,\p{Cc}]|^ | $/gu, '_'),
-    joinsOnNulls: false,
-    hasAsOfJoin: false,
-    limitsPlans: true,
-    patchesByMerge: true,
+    capabilities: {
+      transactions: false,
+      transactionalSchema: false,
+      snapshots: false,
+      joinsOnNulls: false,
+      hasAsOfJoin: false,
+      patchesByMerge: true,
+      limitsPlans: true,
+    },
   };
 }

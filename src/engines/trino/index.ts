@@ -2,25 +2,25 @@ import { RirekiError } from '../../model/errors.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
+import { withoutSemicolon } from '../../sql/tokens.ts';
+import { Tracer } from '../../sql/trace.ts';
 import { parseAddress } from './address.ts';
 import { Client } from './client.ts';
 import { dialectOf, schemaName } from './dialect.ts';
 import { Locks } from './locks.ts';
-import { withoutSemicolon } from './statements.ts';
 import { TrinoTurn } from './turn.ts';
 import { resultOf } from './values.ts';
 import { TrinoWorkspace } from './workspace.ts';
 
 class TrinoEngine implements Engine {
   readonly dialect: Dialect;
-  readonly capabilities = { transactions: false, transactionalSchema: false, snapshots: false };
   private readonly client: Client;
   private readonly locks: Locks;
   private readonly open = new Set<Workspace>();
   private interruption = new AbortController();
 
   constructor(url: string, options: EngineOptions) {
-    this.client = new Client(parseAddress(url));
+    this.client = new Client(parseAddress(url), new Tracer('trino', options));
     this.dialect = dialectOf(this.client.address);
     this.locks = new Locks(this.client, options);
   }

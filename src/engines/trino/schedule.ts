@@ -1,7 +1,9 @@
-/** A statement, and the table or view that it changes. With no target, it could change any. */
-export interface Step {
-  target?: string;
-  statement: string;
+/** A statement, with the table or view that it changes. */
+export interface Task {
+  target: string;
+  text: string;
+  /** What the trace calls it. */
+  step?: string;
 }
 
 /** Waits for all, even after a failure, so that nothing is still running when the caller cleans up. */
@@ -10,19 +12,20 @@ export async function together<T>(tasks: Promise<T>[]): Promise<T[]> {
   return Promise.all(tasks);
 }
 
-function touches(step: Step, other: Step): boolean {
-  return !other.target || step.statement.includes(other.target);
+/** Whether a task reads or writes the other's table. A name that only turns up in a literal costs a needless wait. */
+function touches(task: Task, other: Task): boolean {
+  return task.text.includes(other.target);
 }
 
-/** Has the effect of running the steps in order, but overlaps those that do not name each other's tables. */
-export async function overlapped<T extends Step>(steps: T[], run: (step: T) => Promise<unknown>): Promise<void> {
+/** Has the effect of running the tasks in order, but overlaps those that do not name each other's tables. */
+export async function overlapped<T extends Task>(tasks: T[], run: (task: T) => Promise<unknown>): Promise<void> {
   const started = new Map<T, Promise<unknown>>();
-  for (const step of steps) {
-    const awaited = [...started].filter(([earlier]) => touches(step, earlier) || touches(earlier, step));
+  for (const task of tasks) {
+    const awaited = [...started].filter(([earlier]) => touches(task, earlier) || touches(earlier, task));
     const ready = Promise.all(awaited.map(([, done]) => done));
     started.set(
-      step,
-      ready.then(() => run(step)),
+      task,
+      ready.then(() => run(task)),
     );
   }
   await together([...started.values()]);

@@ -2,15 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Turn, Writes } from '../../sql/engine.ts';
-import type { Sql } from '../../sql/fragment.ts';
-import type { SchemaChange, TableSpec } from '../../sql/schema.ts';
+import { raw } from '../../sql/fragment.ts';
+import { labelOf, type SchemaChange, type TableSpec, targetOf } from '../../sql/schema.ts';
+import { rendered } from '../../sql/trace.ts';
+import { statementOf, type Write } from '../../sql/writes.ts';
 import { ignoring, isWriteConflict } from './client.ts';
 import { quoteName, quoteText, typeName } from './dialect.ts';
-import { overlapped, type Step } from './schedule.ts';
-import { fenced, fencedQuery, targetOf } from './statements.ts';
+import { overlapped, type Task } from './schedule.ts';
+import { fenced, fencedQuery } from './statements.ts';
 import { TrinoWorkspace } from './workspace.ts';
 
-interface Write extends Step {
+interface TurnTask extends Task {
+  /** Whether it is safe to send without first checking the lease. */
   isFenced?: boolean;
 }
 
@@ -33,43 +36,43 @@ function layout({ partitionBy, clusterBy = [] }: TableSpec): string {
 export class TrinoTurn extends TrinoWorkspace implements Turn {
   followsUnfinished = false;
 
-  private writesFor(change: SchemaChange): Write[] {
-    const target = this.dialect.table('table' in change ? change.table.name : change.name);
+  private tasksFor(change: SchemaChange): TurnTask[] {
+    const target = this.dialect.table(targetOf(change));
     switch (change.kind) {
       case 'create table': {
         const columns = change.table.columns.map(declared).join(', ');
-        const statement = `create table if not exists ${target} (${columns}) ${layout(change.table)}`;
+        const text = `create table if not exists ${target} (${columns}) ${layout(change.table)}`;
         // It does no harm after the turn is lost.
-        return [{ target, statement, isFenced: true }];
+        return [{ target, text, isFenced: true }];
       }
       case 'add columns':
         return change.columns.map((column) => ({
           target,
-          statement: `alter table ${target} add column ${declared(column)}`,
+          text: `alter table ${target} add column ${declared(column)}`,
         }));
       case 'rewrite table': {
         const { columns } = change.table;
         const values = columns.map(({ name, type }, at) => `cast(c${at} as ${typeName(type)}) as ${quoteName(name)}`);
         const rows = `select ${values.join(', ')}
           from (${change.rows.render(this.dialect)}) as rewritten (${columns.map((_, at) => `c${at}`)})`;
-        const statement = `create or replace table ${target} ${layout(change.table)} as ${fencedQuery(rows, this.lease.view)}`;
-        return [{ target, statement, isFenced: true }];
+        const text = `create or replace table ${target} ${layout(change.table)} as ${fencedQuery(raw(rows), this.lease.view).render(this.dialect)}`;
+        return [{ target, text, isFenced: true }];
       }
       case 'create view':
-        return [{ target, statement: `create or replace view ${target} as ${change.query.render(this.dialect)}` }];
+        return [{ target, text: `create or replace view ${target} as ${change.query.render(this.dialect)}` }];
       case 'drop table':
-        return [{ target, statement: `drop table if exists ${target}` }];
+        return [{ target, text: `drop table if exists ${target}` }];
       case 'drop view':
-        return [{ target, statement: `drop view if exists ${target}` }];
+        return [{ target, text: `drop view if exists ${target}` }];
     }
   }
 
-  private async write({ statement, isFenced }: Write, call = this.call): Promise<void> {
+  private async write(task: TurnTask, call = this.call): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       // What cannot be fenced runs straight after a renewal, which fails if the turn is lost.
-      if (!isFenced) await this.lease.renew();
+      if (!task.isFenced) await this.lease.renew();
       try {
-        await this.run(statement, call);
+        await this.run(task, call);
         return;
       } catch (error) {
         // The log and the catalog are shared with turns that hold other locks, and compaction takes none.
@@ -81,27 +84,23 @@ export class TrinoTurn extends TrinoWorkspace implements Turn {
 
   async alter(changes: SchemaChange[]): Promise<void> {
     await this.ready();
-    await overlapped(
-      changes.flatMap((change) => this.writesFor(change)),
-      (write) => {
-        const written = this.write(write);
-        // The first loads of two tables may both create the tables that all share.
-        return write.statement.startsWith('create table') ? written.catch(ignoring('ALREADY_EXISTS')) : written;
-      },
+    const tasks = changes.flatMap((change) =>
+      this.tasksFor(change).map((task) => ({ ...task, step: labelOf(change), kind: change.kind })),
     );
+    await overlapped(tasks, (task) => {
+      const written = this.write(task);
+      // The first loads of two tables may both create the tables that all share.
+      return task.kind === 'create table' ? written.catch(ignoring('ALREADY_EXISTS')) : written;
+    });
   }
 
-  private writeOf(change: Sql): Write {
-    const spelled = change.render(this.dialect);
-    const statement = fenced(spelled, this.lease.view);
-    return { target: targetOf(spelled), statement: statement ?? spelled, isFenced: statement !== undefined };
-  }
-
-  private writeAll(changes: Sql[], call = this.call): Promise<void> {
-    return overlapped(
-      changes.map((change) => this.writeOf(change)),
-      (write) => this.write(write, call),
-    );
+  private writeAll(writes: Write[], call = this.call): Promise<void> {
+    const tasks = writes.map((write) => ({
+      ...rendered(statementOf(fenced(write, this.lease.view)), this.dialect),
+      target: this.dialect.table(write.table),
+      isFenced: true,
+    }));
+    return overlapped(tasks, (task) => this.write(task, call));
   }
 
   async commit({ vault = [], log, derived = [] }: Writes): Promise<void> {

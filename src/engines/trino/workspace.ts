@@ -4,11 +4,12 @@ import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, list, raw, type Sql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
+import type { Statement } from '../../sql/trace.ts';
 import type { Call, Client } from './client.ts';
 import { dialectOf, quoteName, quoteText, schemaName } from './dialect.ts';
 import { type Lease, namesOf } from './lease.ts';
 import { dropTables, removeStagedFiles } from './leftovers.ts';
-import { overlapped, type Step } from './schedule.ts';
+import { overlapped, type Task } from './schedule.ts';
 import { onlyReading } from './statements.ts';
 import { asQueries, asStagedFile } from './transfer.ts';
 import { foreignColumn, resultOf, storedType } from './values.ts';
@@ -25,7 +26,7 @@ export class TrinoWorkspace implements Workspace {
   protected readonly call: Call;
   protected readonly lease: Lease;
   private readonly closing = new AbortController();
-  private readonly waiting: Required<Step>[] = [];
+  private readonly waiting: Task[] = [];
   private readonly created: string[] = [];
   private filling: Promise<void> = Promise.resolve();
   private workTables = 0;
@@ -38,7 +39,7 @@ export class TrinoWorkspace implements Workspace {
     this.call = { source: namesOf(lease.id).source, signal: AbortSignal.any([signal, this.closing.signal]) };
   }
 
-  protected async run(statement: string, call = this.call): Promise<unknown[][]> {
+  protected async run(statement: Statement, call = this.call): Promise<unknown[][]> {
     return this.client.rows(statement, call).catch((error) => this.lease.explain(error));
   }
 
@@ -47,9 +48,9 @@ export class TrinoWorkspace implements Workspace {
     const steps = this.waiting.splice(0);
     const filled = this.filling.then(async () => {
       if (steps.length) await this.lease.begin();
-      await overlapped(steps, ({ target, statement }) => {
-        if (!this.created.includes(target)) this.created.push(target);
-        return this.run(statement);
+      await overlapped(steps, (task) => {
+        if (!this.created.includes(task.target)) this.created.push(task.target);
+        return this.run(task);
       });
     });
     this.filling = filled.catch(() => {});
@@ -59,7 +60,11 @@ export class TrinoWorkspace implements Workspace {
   async query(query: Sql, { untrusted = false } = {}): Promise<Result> {
     const spelled = untrusted ? onlyReading(query.render(this.dialect)) : query.render(this.dialect);
     await this.ready();
-    return resultOf(await this.client.start(spelled, this.call).catch((error) => this.lease.explain(error)));
+    return resultOf(
+      await this.client
+        .start({ step: query.label, text: spelled }, this.call)
+        .catch((error) => this.lease.explain(error)),
+    );
   }
 
   async describe(query: Sql): Promise<ForeignColumn[]> {
@@ -95,7 +100,11 @@ export class TrinoWorkspace implements Workspace {
 
   stage(name: string, query: Sql): Sql {
     const target = this.dialect.table(this.workTableName(name));
-    this.waiting.push({ target, statement: `create table ${target} as ${query.render(this.dialect)}` });
+    this.waiting.push({
+      target,
+      step: `stage ${name}`,
+      text: `create table ${target} as ${query.render(this.dialect)}`,
+    });
     return raw(target);
   }
 
@@ -106,7 +115,7 @@ export class TrinoWorkspace implements Workspace {
     if (first && first.length <= INLINE_CHARACTERS) return raw(`(${first})`);
     if (first) {
       const target = this.stage('received', raw(first)).render(this.dialect);
-      for (const rows of rest) this.waiting.push({ target, statement: `insert into ${target} ${rows}` });
+      for (const rows of rest) this.waiting.push({ target, text: `insert into ${target} ${rows}` });
       return raw(target);
     }
     if (!staging) {

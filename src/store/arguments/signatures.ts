@@ -41,6 +41,7 @@ export const OPEN_OPTIONS: OptionKinds<OpenOptions> = {
   memoryLimit: is.text,
   trustsSettings: is.flag,
   onNotice: is.callback,
+  onSql: is.callback,
   onProgress: is.callback,
 };
 

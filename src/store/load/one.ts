@@ -202,7 +202,7 @@ async function commitLoad(
   });
   const hubs = change.hubs.map(({ next }) => next);
   const inserts = vaultInserts(plan, hubs, { loadId, loadTime, source: input.name, lastRowId: logHead.lastRowId });
-  await turn.commit({ vault: [...unwritten, ...inserts], log, derived });
+  await turn.commit({ vault: [...unwritten, ...inserts], log, derived, logsCost: true });
   return {
     ...summaryOf(attempt, plan),
     status: 'loaded',

@@ -71,7 +71,8 @@ async function verifyTable(
     return [...problems, ...(await differences(session, workspace, catalog, definition, extract))];
   }
   const problems = await session.read(check);
-  if (session.engine.capabilities.snapshots || problems.every(({ check }) => check === 'against')) return problems;
+  if (session.engine.dialect.capabilities.snapshots || problems.every(({ check }) => check === 'against'))
+    return problems;
   // A load may have been half-way. Only now is it worth making loads wait.
   return withLocks(session.engine, { locks: [hub] }, check);
 }

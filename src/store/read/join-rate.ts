@@ -47,7 +47,7 @@ function pairsOf(selection: Selection, needs: KeyNeed[]): Lookup['on'] {
 
 /** An as-of join sorts every event, which pays only where many of them meet keys with many versions. */
 async function prefersAsOf({ workspace }: ReadContext, events: Sql, lookup: Lookup): Promise<boolean> {
-  if (!workspace.dialect.hasAsOfJoin || !lookup.time) return false;
+  if (!workspace.dialect.capabilities.hasAsOfJoin || !lookup.time) return false;
   const cost = await oneRow(workspace, rangeJoinCost(events, { ...lookup, knownAt: undefined }));
   return Number(cost.pairs) > Number(cost.events) * BUSY_KEY_VERSIONS;
 }

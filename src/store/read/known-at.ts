@@ -96,7 +96,7 @@ export async function knownTable(context: ReadContext, name: string, options: Kn
 
 /** Puts parts of a query in work tables, on an engine that limits the size of plans. A printed query cannot use them. */
 export function materializer({ workspace, purpose }: ReadContext): Materialize | undefined {
-  if (!workspace.dialect.limitsPlans || purpose === 'print') return undefined;
+  if (!workspace.dialect.capabilities.limitsPlans || purpose === 'print') return undefined;
   return (rows) => sql`select * from ${workspace.stage('kept', rows)}`;
 }
 

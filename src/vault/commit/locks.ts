@@ -2,8 +2,9 @@ import type { Definition, HubDefinition } from '../../model/definition.ts';
 import { instantOf } from '../../model/time.ts';
 import type { Engine, Turn } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
-import { type Sql, sql, table } from '../../sql/fragment.ts';
+import { sql, table } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
+import { deletion, type Write } from '../../sql/writes.ts';
 import { type Catalog, readCatalog } from '../log/catalog.ts';
 import { LOG, loadSpans, logOf } from '../log/log.ts';
 import type { SchemaChangePlan } from '../operations/alter-tables.ts';
@@ -34,22 +35,20 @@ class NeedsLocks extends Error implements Holding {
 }
 
 /** Removes the rows of attempts that never reached the log. */
-function clearing(hubs: HubDefinition[], definitions: Definition[]): Sql[] {
+function clearing(hubs: HubDefinition[], definitions: Definition[]): Write[] {
   const isDead = sql`load_time not in (select load_time from ${table(LOG.name)})`;
   const links = definitions.flatMap((definition) => definition.links.map((link) => linkSpec(definition, link)));
   return [
-    ...[...hubs.map(hubSpec), ...links].map(({ name }) => sql`delete from ${table(name)} where ${isDead}`),
+    ...[...hubs.map(hubSpec), ...links].map(({ name }) => deletion(name, isDead)),
     ...hubs.flatMap(({ name, erasures }) => (erasures ? [clearingErased(name)] : [])),
-    ...definitions
-      .flatMap(statementSpecs)
-      .map(({ name }) => sql`delete from ${table(name)} where load_id <> ${GHOST} and ${isDead}`),
+    ...definitions.flatMap(statementSpecs).map(({ name }) => deletion(name, sql`load_id <> ${GHOST} and ${isDead}`)),
   ];
 }
 
 /** Without transactions, the last holder may have died before its log row, or between that and deriving. */
 async function mend(turn: Turn, catalog: Catalog, hubs: HubDefinition[]): Promise<Catalog> {
   const definitions = catalog.tables.filter((definition) => hubs.some(({ name }) => name === definition.hub));
-  const derived: Sql[] = [];
+  const derived: Write[] = [];
   const erasing = new Set<HubDefinition>();
   for (const definition of definitions) {
     const [last] = await allRows(

@@ -2,11 +2,13 @@
  * A drop or a rebuild changes several tables' schemas. Where no transaction can hold that, it is first noted in the
  * catalog, and from then on it counts: its steps can be run again, and whoever finds the note finishes it.
  */
+
 import type { Definition } from '../../model/definition.ts';
 import type { Engine, Turn } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
-import { type Sql, sql } from '../../sql/fragment.ts';
+import { sql } from '../../sql/fragment.ts';
 import type { SchemaChange } from '../../sql/schema.ts';
+import type { Write } from '../../sql/writes.ts';
 import type { Catalog, Entry } from '../log/catalog.ts';
 import { type LogRow, logging, logOf } from '../log/log.ts';
 import { commitEntries } from '../operations/apply-definition.ts';
@@ -26,7 +28,7 @@ export interface Overhaul {
 /** One part of an overhaul's work. Each step and write must be safe to repeat. */
 export interface Work {
   steps?: SchemaChange[];
-  writes?: Sql[];
+  writes?: Write[];
   entries?: Entry[];
 }
 
@@ -56,7 +58,7 @@ export function droppingHubs(after: Catalog, previous: Definition): Work {
 }
 
 export async function beginOverhaul(turn: Turn, engine: Engine, catalog: Catalog, body: Overhaul): Promise<Catalog> {
-  if (engine.capabilities.transactionalSchema) return catalog;
+  if (engine.dialect.capabilities.transactionalSchema) return catalog;
   return commitEntries(turn, catalog, [{ kind: 'overhaul', name: body.previous.name, body }]);
 }
 
@@ -70,9 +72,12 @@ export async function concludeOverhaul(
   const entries = work.flatMap((part) => part.entries ?? []);
   if (catalog.entries('overhaul').some(({ name }) => name === previous.name))
     entries.push({ kind: 'overhaul', name: previous.name, body: null });
-  const loggedOnce = sql`${logging(previous, logged)}
-    from (select count(*) as earlier from (${logOf(previous)}) as entries where load_time = ${instant(logged.load_time)}) as tried
-    where earlier = 0`;
+  const loggedOnce = logging(
+    previous,
+    logged,
+    sql`from (select count(*) as earlier from (${logOf(previous)}) as entries where load_time = ${instant(logged.load_time)}) as tried
+    where earlier = 0`,
+  );
   await turn.alter(work.flatMap((part) => part.steps ?? []));
   return commitEntries(turn, catalog, entries, [...work.flatMap((part) => part.writes ?? []), loggedOnce]);
 }

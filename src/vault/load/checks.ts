@@ -40,8 +40,8 @@ export function guardMessage(
 }
 
 /** A late load selects three states of each value, beside columns of our own. */
-export function refuseTooWide(definition: Definition, { maxSelected }: Dialect): void {
-  const limit = maxSelected && Math.floor((maxSelected - 100) / 3);
+export function refuseTooWide(definition: Definition, { capabilities }: Dialect): void {
+  const limit = capabilities.maxTrackedColumns;
   const width = keyOf(definition).length + fieldsOf(satellitesOf(definition)).length;
   if (!limit || width <= limit) return;
   const archived = definition.settings.psa ? ", counting the PSA's" : '';

@@ -2,8 +2,8 @@ import type { Definition, HubDefinition, Link } from '../../model/definition.ts'
 import { required } from '../../model/errors.ts';
 import { converted } from '../../sql/expressions.ts';
 import { identifier, list, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
-import { insertion } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { insertion, type Write } from '../../sql/writes.ts';
 import { isErased } from '../operations/erase/digests.ts';
 import { hashKey, hashOf, type KeyPart, keyParts } from '../schema/hash.ts';
 import { storedVersions } from '../schema/history-table.ts';
@@ -21,7 +21,7 @@ interface KeySource {
 }
 
 /** Adds those of `rows` that the table lacks. Unless each is there once, the earliest stands for its repeats. */
-function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Sql {
+function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Write {
   const once = sql`
     select * from (
       select *, row_number() over (partition by hash_key order by load_time) as rireki_place from (${rows}) as seen
@@ -46,7 +46,7 @@ function inserts(
   hubs: HubDefinition[],
   own: KeySource[],
   links: { link: Link; rows: Sql }[],
-): Sql[] {
+): Write[] {
   const referred = links.map(({ link, rows }) => {
     const parts = referenceParts(definition, link);
     return { hub: link.hub, hash: hashOf(parts), parts, rows };
@@ -79,7 +79,7 @@ export function identityInserts(
   { stored: { definition }, narrowed, count }: Plan,
   hubs: HubDefinition[],
   stamp: Sql,
-): Sql[] {
+): Write[] {
   const stamped = (where: Sql) => sql`select *, ${stamp} from ${narrowed} as narrowed where ${where}`;
   const own = {
     hub: definition.hub,
@@ -96,7 +96,7 @@ export function identityInserts(
 }
 
 /** Fills links from the stored history. Each row is stamped as its own key's row in the hub is. */
-export function linksFromHistory(definition: Definition, links: Link[], hubs: HubDefinition[]): Sql[] {
+export function linksFromHistory(definition: Definition, links: Link[], hubs: HubDefinition[]): Write[] {
   const sighted = links.map((link) => ({
     link,
     rows: sql`select versions.*, hub.load_time, hub.record_source from (${storedVersions(definition)}) as versions

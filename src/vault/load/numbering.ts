@@ -6,7 +6,7 @@ import type { Cells } from '../../sql/results.ts';
 
 /** Stages rows, and gives a query of them that has their `row_place`, if the engine has addresses. */
 export function stagedWithPlaces(workspace: Workspace, name: string, rows: Sql): Sql {
-  const { rowAddress } = workspace.dialect;
+  const { rowAddress } = workspace.dialect.capabilities;
   return sql`select * ${commaThen(rowAddress ? [raw(`${rowAddress} as row_place`)] : [])} from ${workspace.stage(name, rows)}`;
 }
 

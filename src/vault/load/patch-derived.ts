@@ -2,6 +2,7 @@ import { carriedOf, type Definition, historyNames, keyOf, valuesOf } from '../..
 import type { Workspace } from '../../sql/engine.ts';
 import { commaThen, identifier, list, type Sql, sql, unionAll } from '../../sql/fragment.ts';
 import { type Patch, patchStatements } from '../../sql/patch.ts';
+import type { Write } from '../../sql/writes.ts';
 import { versionColumns } from '../rules/key-lookup.ts';
 import { shapeOf } from '../rules/positions.ts';
 import { historyTime, isChange, openEnd, versionsOf } from '../rules/versions.ts';
@@ -147,7 +148,7 @@ function latestPatch(plan: Plan): Patch {
 }
 
 /** Brings `*_history` and the latest states up to date, for the touched keys only. */
-export function derivedPatches(workspace: Workspace, plan: Plan): Sql[] {
+export function derivedPatches(workspace: Workspace, plan: Plan): Write[] {
   const { definition } = plan.stored;
   const keepsHistory = !plan.timeline && !plan.count('keys_affected') && !carriedOf(definition).length;
   return [

@@ -113,7 +113,7 @@ export async function planLoad(
   const state = kind === 'extract' ? stateAt(workspace, stored, delivered, horizon) : stored.latest();
   const allowed = withoutErased(workspace, stored, hub, staged(definition, delivered));
   const erased = allowed.erased && sql`cross join (select count(*) as erased_keys from ${allowed.erased}) as erased`;
-  const hasPlaces = workspace.dialect.rowAddress !== undefined;
+  const hasPlaces = workspace.dialect.capabilities.rowAddress !== undefined;
   async function narrow(rows: Sql) {
     const statements = narrowed(workspace, { stored, delivered, rows, state, horizon });
     const checked = checks(definition, { delivered, rows, state, narrowed: statements, endOfAsOf, hasPlaces });

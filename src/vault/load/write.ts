@@ -2,8 +2,8 @@ import type { HubDefinition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import { instant } from '../../sql/expressions.ts';
 import { commaThen, type Sql, sql, text, unionAll } from '../../sql/fragment.ts';
-import { insertion } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { insertion, type Write } from '../../sql/writes.ts';
 import { TRACKING } from '../rules/positions.ts';
 import { satellitesOf, slots } from '../schema/satellites.ts';
 import { satelliteSpec, trackingSpec } from '../schema/tables.ts';
@@ -34,11 +34,11 @@ export function rowIdsNeeded(plan: Plan): number {
 }
 
 /** The vault's new rows. No statement depends on another. */
-export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Sql[] {
+export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Write[] {
   const { definition } = plan.stored;
   const loadTime = instant(stamp.loadTime);
   const rowId = sql`${stamp.lastRowId} + ${plan.numbers ? sql`place` : sql`row_number() over ()`}`;
-  function inserts(spec: TableSpec, part: number, columns: Sql[]): Sql[] {
+  function inserts(spec: TableSpec, part: number, columns: Sql[]): Write[] {
     const written = (['direct', 'timeline'] as const).flatMap((name) => {
       const source = plan[name];
       const needed = [...columns, ...(plan.numbers ? [sql`${plan.numbers[name]} as place`] : [])];

@@ -4,10 +4,10 @@ import type { Instant } from '../../model/time.ts';
 import { quoted } from '../../model/words.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, instant, literal } from '../../sql/expressions.ts';
-import { type Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
-import { insertion } from '../../sql/patch.ts';
+import { sql, table, text, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { insertion, type Write } from '../../sql/writes.ts';
 import { pitViewName } from '../pit/layout.ts';
 import { ownNames } from '../schema/owned.ts';
 import { physicalName } from '../schema/satellites.ts';
@@ -105,7 +105,7 @@ export class Catalog {
   }
 
   /** One statement that saves these entries. */
-  saving(entries: Entry[]): Sql {
+  saving(entries: Entry[]): Write {
     const rows = entries.map(({ kind, name, body }) => {
       const definition = literal(body === null ? null : JSON.stringify(body), 'text');
       return sql`select ${text(kind)}, ${text(name)}, ${this.revisionOf(kind, name) + 1}, ${FORMAT_VERSION}, ${clock}, ${definition}`;

@@ -5,9 +5,9 @@ import type { ColumnType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, instant, isAmongFew, literal } from '../../sql/expressions.ts';
 import { identifier, list, nothing, Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
-import { insertion } from '../../sql/patch.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { insertion, type Write } from '../../sql/writes.ts';
 
 /** Its times are zone-less, in UTC. */
 const COLUMNS = {
@@ -63,22 +63,23 @@ type Logged = Pick<Definition, 'name' | 'generation'>;
 /** Who did something, and why. */
 export type Signature = Pick<LogRow, 'user_name' | 'note'>;
 
-/** One statement that writes this row to the log. A `from` clause may follow it. */
-export function logging(definition: Logged, row: LogRow): Sql {
-  return loggingFor([[definition, row]]);
+function logValues({ name, generation }: Logged, row: LogRow): Sql {
+  const cells: Record<string, LogRow['note']> = { ...row, table_name: name, generation };
+  const values = LOG.columns.map(({ name, type }) => {
+    const cell = cells[name];
+    return cell instanceof Sql ? cell : literal(cell?.toString() ?? null, type);
+  });
+  return list(values);
 }
 
-/** The same for several tables at once. */
-export function loggingFor(rows: [Logged, LogRow][]): Sql {
-  const selects = rows.map(([{ name, generation }, row]) => {
-    const cells: Record<string, LogRow['note']> = { ...row, table_name: name, generation };
-    const values = LOG.columns.map(({ name, type }) => {
-      const cell = cells[name];
-      return cell instanceof Sql ? cell : literal(cell?.toString() ?? null, type);
-    });
-    return sql`select ${list(values)}`;
-  });
-  return insertion(LOG, unionAll(selects));
+/** Adds a row to the log. With a `from` clause it adds one for each row of that, and the values may refer to it. */
+export function logging(definition: Logged, row: LogRow, from: Sql = nothing): Write {
+  return insertion(LOG, sql`select ${logValues(definition, row)} ${from}`);
+}
+
+/** Adds a row for each of several tables, in one statement. */
+export function loggingFor(rows: [Logged, LogRow][]): Write {
+  return insertion(LOG, unionAll(rows.map(([definition, row]) => sql`select ${logValues(definition, row)}`)));
 }
 
 /** A table's log, since it was last dropped. */

@@ -1,6 +1,6 @@
 import type { Link } from '../../model/definition.ts';
 import type { Engine, Turn } from '../../sql/engine.ts';
-import type { Sql } from '../../sql/fragment.ts';
+import type { Write } from '../../sql/writes.ts';
 import { linksFromHistory } from '../load/hub-and-link-rows.ts';
 import { type Catalog, type Entry, TABLES } from '../log/catalog.ts';
 import { LOG } from '../log/log.ts';
@@ -24,7 +24,7 @@ export async function prepareCatalog(turn: Turn, catalog: Catalog): Promise<void
 }
 
 /** Changes the schema, and gives the statements that fill the new links of a table that has a past. */
-async function migrated(turn: Turn, catalog: Catalog, change: SchemaChangePlan, isResumed: boolean): Promise<Sql[]> {
+async function migrated(turn: Turn, catalog: Catalog, change: SchemaChangePlan, isResumed: boolean): Promise<Write[]> {
   const { previous, next } = change;
   const hubs = change.hubs.map((hub) => hub.next);
   const after = catalog.with(entriesOf(change));
@@ -40,7 +40,7 @@ async function migrated(turn: Turn, catalog: Catalog, change: SchemaChangePlan, 
   return linksFromHistory(next, next.links.filter(isNew), hubs);
 }
 
-export async function commitEntries(turn: Turn, catalog: Catalog, entries: Entry[], vault?: Sql[]): Promise<Catalog> {
+export async function commitEntries(turn: Turn, catalog: Catalog, entries: Entry[], vault?: Write[]): Promise<Catalog> {
   await turn.commit({ vault, log: catalog.saving(entries) });
   return catalog.with(entries);
 }
@@ -67,10 +67,10 @@ export async function finishChange(
  */
 export async function applyChange(
   turn: Turn,
-  { capabilities }: Engine,
+  { dialect: { capabilities } }: Engine,
   catalog: Catalog,
   change: SchemaChangePlan,
-): Promise<{ catalog: Catalog; unwritten: Sql[] }> {
+): Promise<{ catalog: Catalog; unwritten: Write[] }> {
   await prepareCatalog(turn, catalog);
   if (changesLayout(change) && !capabilities.transactionalSchema) {
     const noted = await commitEntries(turn, catalog, [{ kind: 'change', name: change.next.name, body: change }]);

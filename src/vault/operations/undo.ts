@@ -60,17 +60,17 @@ export async function undoFrom(
   const isUndone = sql`load_time >= ${instant(first.loadTime)}`;
   const { next, brought } = await relaxUndoneColumns(turn, definition, first);
   const entries = entriesOf({ previous: definition, next, hubs: [] });
-  const entry = logging(definition, {
+  const entry = {
     action: 'undo',
     load_time: await nextLogTime(turn, definition),
     load_id: sql`undone.load_id`,
     source: sql`undone.source`,
     ...signature,
-  });
+  };
   const touched = keysTouched(definition, sql`${isUndone} and ${isStanding(definition)}`);
   await turn.commit({
     vault: entries.length ? [catalog.saving(entries)] : [],
-    log: sql`${entry} from (${standingLoads(definition)}) as undone where ${isUndone}`,
+    log: logging(definition, entry, sql`from (${standingLoads(definition)}) as undone where ${isUndone}`),
     derived: rederiving(turn, definition, touched, sql`not (${isUndone})`),
   });
   return { catalog: catalog.with(entries), brought };

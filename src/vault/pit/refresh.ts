@@ -7,6 +7,7 @@ import type { Turn } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
 import { commaThen, identifier, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
 import { patchStatements } from '../../sql/patch.ts';
+import { deletion, type Write } from '../../sql/writes.ts';
 import type { Catalog } from '../log/catalog.ts';
 import { isChangedSince } from '../log/log.ts';
 import { historyTime } from '../rules/versions.ts';
@@ -51,7 +52,7 @@ async function refuseTakenNames(turn: Turn, catalog: Catalog, pit: Pit, isNew: b
 
 async function build(turn: Turn, known: Catalog, { pit, definitions, times }: PitPlan): Promise<Catalog> {
   let catalog = known;
-  async function save(body: Pit, vault?: Sql[]): Promise<void> {
+  async function save(body: Pit, vault?: Write[]): Promise<void> {
     const entries = [{ kind: 'pit' as const, name: pit.name, body }];
     await turn.commit({ vault, log: catalog.saving(entries) });
     catalog = catalog.with(entries);
@@ -111,7 +112,7 @@ async function update(turn: Turn, catalog: Catalog, old: Pit, last: Instant, out
     removed: sql`select hash_key from ${keys}`,
     added: sql`select * from ${added}`,
   };
-  const removing = (where: Sql) => sql`delete from ${table(spec.name)} where ${where}`;
+  const removing = (where: Sql) => deletion(spec.name, where);
   const entries = [{ kind: 'pit' as const, name: pit.name, body: pit }];
   // Without a transaction, an update that was cut short may have added its snapshots; old ones go only after the commit.
   await turn.commit({

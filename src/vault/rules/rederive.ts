@@ -2,6 +2,7 @@ import { type Definition, keyOf } from '../../model/definition.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { list, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { patchStatements } from '../../sql/patch.ts';
+import type { Write } from '../../sql/writes.ts';
 import { asHistoryKey } from '../load/patch-derived.ts';
 import { isStanding } from '../log/log.ts';
 import { historyRows } from '../schema/history-table.ts';
@@ -46,7 +47,7 @@ export function derivedAfresh(workspace: Workspace, definition: Definition, keye
  * Statements that replace the derived rows of some keys with what the vault gives. `standing` leaves out, by
  * `load_time`, the loads that the same commit takes back.
  */
-export function rederiving(workspace: Workspace, definition: Definition, touched: Sql, standing?: Sql): Sql[] {
+export function rederiving(workspace: Workspace, definition: Definition, touched: Sql, standing?: Sql): Write[] {
   const keys = workspace.stage('touched', touched);
   const statements = workspace.stage('statements', heldFromVault(definition, keys, standing));
   const { history, latest } = derivedRows(definition, keys, sql`select * from ${statements}`);

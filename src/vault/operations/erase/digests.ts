@@ -1,10 +1,12 @@
 /** The record of erased keys, which keeps them out of later loads. */
+
 import { type Erasures, type HubDefinition, keyOf } from '../../../model/definition.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { asText, sha256 } from '../../../sql/expressions.ts';
 import { anyOf, identifier, list, type Sql, sql, table, text } from '../../../sql/fragment.ts';
 import { sameKey } from '../../../sql/patch.ts';
 import type { TableSpec } from '../../../sql/schema.ts';
+import { deletion, type Write } from '../../../sql/writes.ts';
 import { LOG } from '../../log/log.ts';
 import type { VaultReader } from '../../rules/reader.ts';
 import { hashOf, type KeyPart, keyParts } from '../../schema/hash.ts';
@@ -31,12 +33,12 @@ export function erasedFrom(hub: string): Sql {
 }
 
 /** Removes the digests of attempts that never reached the log. */
-export function clearingErased(hub: string): Sql {
-  return sql`${forgettingErased(hub)} and not (${isLogged})`;
+export function clearingErased(hub: string): Write {
+  return deletion(ERASED.name, sql`hub = ${text(hub)} and not (${isLogged})`);
 }
 
-export function forgettingErased(hub: string): Sql {
-  return sql`delete from ${table(ERASED.name)} where hub = ${text(hub)}`;
+export function forgettingErased(hub: string): Write {
+  return deletion(ERASED.name, sql`hub = ${text(hub)}`);
 }
 
 export function isErased({ name, erasures = [] }: HubDefinition, key: readonly KeyPart[]): Sql {

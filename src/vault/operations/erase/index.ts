@@ -7,9 +7,10 @@ import type { Dialect } from '../../../sql/dialect.ts';
 import type { Turn, Workspace } from '../../../sql/engine.ts';
 import { converted, instant, matches } from '../../../sql/expressions.ts';
 import { allOf, anyOf, identifier, list, type Sql, sql, table, text } from '../../../sql/fragment.ts';
-import { insertion, patchStatements } from '../../../sql/patch.ts';
+import { patchStatements } from '../../../sql/patch.ts';
 import { countRows } from '../../../sql/results.ts';
 import type { TableSpec } from '../../../sql/schema.ts';
+import { deletion, insertion, type Write } from '../../../sql/writes.ts';
 import type { Catalog } from '../../log/catalog.ts';
 import { loggingFor, nextLogTime, type Signature } from '../../log/log.ts';
 import { pitSpec } from '../../pit/layout.ts';
@@ -26,7 +27,7 @@ interface ErasureTarget {
   name: string;
   /** Its rows of the doomed keys. */
   rows: Sql;
-  deletion(dialect: Dialect): Sql[];
+  deletion(dialect: Dialect): Write[];
 }
 
 /** The hub's rows that meet a condition, as `hub`. */
@@ -35,8 +36,8 @@ export function hubRows(hub: HubDefinition, where: Sql): Sql {
 }
 
 function holderWhere(name: string, isDoomed: Sql): ErasureTarget {
-  const doomed = sql`from ${table(name)} where ${isDoomed}`;
-  return { name, rows: sql`select 1 as one ${doomed}`, deletion: () => [sql`delete ${doomed}`] };
+  const rows = sql`select 1 as one from ${table(name)} where ${isDoomed}`;
+  return { name, rows, deletion: () => [deletion(name, isDoomed)] };
 }
 
 /** A derived table has the key's own columns, perhaps of narrower types than the hub's. */
@@ -110,7 +111,7 @@ export async function planErasure(
 }
 
 /** One log row for each table of the hub, with the rows that it lost as negative counts. */
-function erasureLog(tables: Definition[], { rows }: Erasure, time: Instant, signature: Signature): Sql {
+function erasureLog(tables: Definition[], { rows }: Erasure, time: Instant, signature: Signature): Write {
   return loggingFor(
     tables.map((definition) => {
       const lost = statementSpecs(definition).flatMap(({ name }) => (rows[name] ? [[name, -rows[name]]] : []));
@@ -124,7 +125,7 @@ export interface Erasing {
   /** A query for the key, whole or less its effective date, and its parts there. */
   key: { rows: Sql; parts: KeyPart[] };
   /** Other statements, which are harmless even if the erasure is not committed. */
-  alongside: Sql[];
+  alongside: Write[];
   signature: Signature;
 }
 
@@ -153,7 +154,7 @@ export async function eraseKey(turn: Turn, catalog: Catalog, erasure: Erasure, e
 }
 
 /** Statements that remove whatever is left of a hub's erased keys. */
-export function finishingErasures(workspace: Workspace, catalog: Catalog, hub: HubDefinition): Sql[] {
+export function finishingErasures(workspace: Workspace, catalog: Catalog, hub: HubDefinition): Write[] {
   return holdersOf(catalog, hub, staging(workspace, hub, isErased(hub, hubKeyParts(hub)))).flatMap(({ deletion }) =>
     deletion(workspace.dialect),
   );

@@ -1,8 +1,10 @@
 /** A key may also stand in what people wrote: a file's name, a query or a note. */
+
 import type { HubDefinition } from '../../../model/definition.ts';
 import type { Workspace } from '../../../sql/engine.ts';
-import { allOf, identifier, list, type Sql, sql, table, text, unionAll } from '../../../sql/fragment.ts';
+import { allOf, identifier, list, sql, table, text, unionAll } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
+import { update, type Write } from '../../../sql/writes.ts';
 import type { Catalog } from '../../log/catalog.ts';
 import { LOG } from '../../log/log.ts';
 import { hubNamesOf, storedHub } from '../../schema/hubs.ts';
@@ -38,9 +40,9 @@ function placesOf(catalog: Catalog, hub: HubDefinition) {
     ...related.flatMap((definition) => definition.links.map((link) => linkSpec(definition, link))),
   ];
   return [
-    { name: LOG.name, column: identifier('source'), among: isRelated },
-    { name: LOG.name, column: identifier('note'), among: isRelated },
-    ...identities.map(({ name }) => ({ name, column: identifier('record_source'), among: sql`true` })),
+    { name: LOG.name, column: 'source', among: isRelated },
+    { name: LOG.name, column: 'note', among: isRelated },
+    ...identities.map(({ name }) => ({ name, column: 'record_source', among: sql`true` })),
   ];
 }
 
@@ -50,12 +52,12 @@ export async function strikingOut(
   catalog: Catalog,
   hub: HubDefinition,
   parts: string[],
-): Promise<Sql[]> {
+): Promise<Write[]> {
   if (parts.join('').length < SHORTEST) return [];
   const places = placesOf(catalog, hub);
   const candidates = places.map(({ name, column, among }, at) => {
-    const hasParts = allOf(parts.map((part) => sql`strpos(${column}, ${text(part)}) > 0`));
-    return sql`select distinct ${at} as place, ${column} as written from ${table(name)} where ${among} and ${hasParts}`;
+    const hasParts = allOf(parts.map((part) => sql`strpos(${identifier(column)}, ${text(part)}) > 0`));
+    return sql`select distinct ${at} as place, ${identifier(column)} as written from ${table(name)} where ${among} and ${hasParts}`;
   });
   const found = await allRows(workspace, unionAll(candidates));
   return places.flatMap(({ name, column, among }, at) =>
@@ -63,7 +65,7 @@ export async function strikingOut(
       .filter(({ place, written }) => Number(place) === at && mentions(String(written), parts))
       .map(({ written }) => {
         const [old, now] = [text(String(written)), text(struckOut(String(written), parts))];
-        return sql`update ${table(name)} set ${column} = ${now} where ${among} and ${column} = ${old}`;
+        return update(name, { [column]: now }, sql`${among} and ${identifier(column)} = ${old}`);
       }),
   );
 }
