@@ -1,12 +1,40 @@
+/** What makes a planned load be refused, and what the user is warned of when it is taken. */
 import { type Definition, keyOf } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
-import { DAY, formatTime, instantOf, later, tryParseTime } from '../../model/time.ts';
+import { deletedName, keyNames } from '../../model/roles.ts';
+import { DAY, formatTime, type Instant, instantOf, later, tryParseTime } from '../../model/time.ts';
 import { counted, grouped } from '../../model/words.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { fieldsOf, satellitesOf } from '../schema/satellites.ts';
+import type { NarrowedCounts } from './counts.ts';
 import type { Plan } from './plan.ts';
 
+/** By default, the removal of this many keys never stops a load, however small the table is. */
 const FEW_KEYS = 10;
+
+/** Refuses rows that cannot become statements. */
+export function refuseUnplaceable({ settings }: Definition, found: NarrowedCounts): void {
+  const refuse = (count: number, fault: string, remedy: string) => {
+    if (!count) return;
+    const have = count === 1 ? 'has' : 'have';
+    throw new RirekiError('bad_input', `${counted(count, 'row')} ${have} ${fault}. Nothing was loaded. ${remedy}`);
+  };
+  refuse(
+    found.withoutKey,
+    `no key: ${keyNames(settings).join(', ')} is empty`,
+    'Fill it in or remove such rows (a total at the end?), or name another --key.',
+  );
+  refuse(
+    found.withoutTime,
+    `no time: ${settings.time} is empty`,
+    'A change needs its time. Fill it in, or load the rows with --partial and --as-of.',
+  );
+  refuse(
+    found.withoutPresence,
+    `a ${deletedName(settings)} that is neither true, false nor a time`,
+    `Say which value means deleted: \`deleted: { column: ${deletedName(settings)}, equals: D }\`.`,
+  );
+}
 
 function removesTooMany({ settings }: Definition, removed: number, present: number): boolean {
   const limit = settings.max_removed;
@@ -16,18 +44,18 @@ function removesTooMany({ settings }: Definition, removed: number, present: numb
   return removed > (isPercentage || amount < 1 ? present * amount : amount);
 }
 
-/** Why a delivery looks like a mistake, if it does. An `undated` one is a file that is taken for today's. */
+/** Says why a delivery looks like a mistake, if it does. `--force` overrides it. An `undated` file is taken for today's. */
 export function guardMessage(
-  { stored: { definition }, delivered, counts, count, lastTime, clock }: Plan,
+  { stored: { definition }, delivered, counts, found, effects, lastTime, clock }: Plan,
   { undated = false },
 ): string | undefined {
-  const present = count('were_present');
+  const present = found.werePresent;
   if (delivered.kind === 'extract' && counts.rows === 0) {
     const harm = present ? `, and would remove ${present === 1 ? 'the only key' : `all ${grouped(present)} keys`}` : '';
     return `this extract has no rows${harm}. If the table really is empty, load it with --force.`;
   }
-  const older = count('changed_earlier');
-  if (undated && delivered.kind !== 'changes' && older > 0 && older > count('changed_later')) {
+  const older = effects.changedEarlier;
+  if (undated && delivered.kind !== 'changes' && older > 0 && older > effects.changedLater) {
     return `it has no as-of, and ${counted(older, 'row')} in it would go back to an older ${definition.settings.time}: it is probably an old export. Say when it was taken with --as-of; if the source really went back, use --force.`;
   }
   if (delivered.kind === 'extract' && removesTooMany(definition, counts.removed, present)) {
@@ -39,9 +67,9 @@ export function guardMessage(
   return undefined;
 }
 
-/** A late load selects three states of each value, beside columns of our own. */
-export function refuseTooWide(definition: Definition, { capabilities }: Dialect): void {
-  const limit = capabilities.maxTrackedColumns;
+/** A replay selects three states of each value (new, stored and previous), beside up to 100 columns of our own. */
+export function refuseTooWide(definition: Definition, { maxSelected }: Dialect): void {
+  const limit = maxSelected && Math.floor((maxSelected - 100) / 3);
   const width = keyOf(definition).length + fieldsOf(satellitesOf(definition)).length;
   if (!limit || width <= limit) return;
   const archived = definition.settings.psa ? ", counting the PSA's" : '';
@@ -51,7 +79,7 @@ export function refuseTooWide(definition: Definition, { capabilities }: Dialect)
   );
 }
 
-/** A version that started at or after the open end could never be told from a current one. Nothing passes this. */
+/** A version that started at or after the open end could never be told from a current one. `--force` does not override this. */
 export function refusePastOpenEnd({ stored: { definition }, lastTime }: Plan): void {
   const { openEnd, timeType, timezone } = definition;
   const end = openEnd && tryParseTime(openEnd, timeType === 'timestamp' ? timezone : 'UTC');
@@ -60,4 +88,34 @@ export function refusePastOpenEnd({ stored: { definition }, lastTime }: Plan): v
     'bad_value',
     `${formatTime(lastTime, timezone)} is not before open_end, ${formatTime(end, timezone)}. Correct the time, or set a later open_end.`,
   );
+}
+
+/** What the user should be told about a delivery that is loaded all the same. */
+export function warnings({ stored: { definition }, delivered, found, effects, retimed, clock }: Plan): string[] {
+  const { time } = definition.settings;
+  const { asOf } = delivered;
+  const shown = (instant?: Instant) => instant && formatTime(instant, definition.timezone);
+  const stalled = effects.changedEarlier + effects.changedSameTime;
+  const isChanges = delivered.kind === 'changes';
+  return [
+    !isChanges &&
+      stalled > 0 &&
+      `${counted(stalled, 'row')} changed while ${time} did not advance. Such a change starts at the extract's as-of.`,
+    found.erasedKeys > 0 && `the rows of ${counted(found.erasedKeys, 'erased key')} were left out.`,
+    retimed > 0 &&
+      `${counted(retimed, 'event')} had a time that contradicts the log's order, and took a neighbour's time. If the source's log has started anew, as after a failover, undo this load and re-sync with --extract first.`,
+    isChanges &&
+      effects.overruled > 0 &&
+      `${counted(effects.overruled, 'late change')} will be overruled by a later extract that lacks it, and will hold only until that extract.`,
+    !isChanges &&
+      found.farAfterAsOf > 0 &&
+      `${counted(found.farAfterAsOf, 'row')} with ${time} more than a day after the as-of (up to ${shown(found.lastWritten)}) will be treated as having no time.`,
+    !isChanges &&
+      found.afterAsOf > found.farAfterAsOf &&
+      `${counted(found.afterAsOf - found.farAfterAsOf, 'row')} with ${time} after the as-of, ${shown(asOf)}. Is the timezone really ${definition.timezone}?`,
+    !isChanges &&
+      asOf !== undefined &&
+      asOf > later(instantOf(clock), DAY) &&
+      `its as-of, ${shown(asOf)}, is in the future. Until then, no other extract will be the current state.`,
+  ].filter((warning) => warning !== false);
 }

@@ -1,15 +1,18 @@
+/** Within one load, identical rows count once, and rows that disagree at one position are refused. */
 import { type Definition, keyOf } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { formatTime, instantOf } from '../../model/time.ts';
 import { counted, quoted } from '../../model/words.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { list, type Sql, sql } from '../../sql/fragment.ts';
+import { list, type Sql, sql, step } from '../../sql/fragment.ts';
 import { allRows, type Cells } from '../../sql/results.ts';
-import { fieldsOf, keySlots, satellitesOf } from '../schema/satellites.ts';
-import { type Delivered, distinctRows } from './stage.ts';
+import { fieldsOf, keySlots, satellitesOf, slots } from '../schema/satellites.ts';
+import type { NarrowedCounts } from './counts.ts';
+import type { Delivered } from './stage.ts';
 
 const ROWS_SHOWN = 5;
 
+/** A value as a message shows it: bare if that cannot mislead, and otherwise in quotes. */
 export function shown(cell: string | null | undefined): string {
   if (cell === null || cell === undefined) return 'null';
   return /^[\p{L}\p{N}.:_-]([\p{L}\p{N}.:_ -]{0,78}[\p{L}\p{N}])?$/u.test(cell) && cell !== 'null'
@@ -53,21 +56,37 @@ function conflict(definition: Definition, { kind }: Delivered, found: Cells[]): 
   );
 }
 
-/** The rows with identical ones counted once. Rows that disagree at one position are refused, and shown. */
+/**
+ * Whether any key or position may occur twice. An extract's unchanged rows are not narrowed, but if each key is there
+ * once, they are exactly as many as the present keys that were not narrowed.
+ */
+export function hasDuplicates({ kind, deleted }: Delivered, found: NarrowedCounts): boolean {
+  if (found.repeatedKeys || found.sharedPositions) return true;
+  const unchangedRows = found.extractRows - found.deliveredRows;
+  return kind === 'extract' && !deleted && unchangedRows !== found.werePresent - found.keysThatWerePresent;
+}
+
+/** A query of the staged `rows` with identical ones counted once. Rows that disagree are refused, and shown. */
 export async function withoutDuplicates(
   workspace: Workspace,
   definition: Definition,
   delivered: Delivered,
   rows: Sql,
 ): Promise<Sql> {
-  const distinct = sql`select * from ${workspace.stage('distinct', distinctRows(definition, rows))}`;
   const position = list([...keySlots(definition), sql`inscription_time`, sql`source_sequence`]);
+  const statement = list([position, sql`is_present, source_time`, ...slots(fieldsOf(satellitesOf(definition)))]);
+  const distinct = workspace.stage(
+    'distinct',
+    sql`select ${statement}, max(written_time) as written_time from ${step('staged', rows)} group by ${statement}`,
+  );
+  const counted = step(
+    'with_rivals',
+    sql`select *, count(*) over (partition by ${position}) as rivals from ${distinct}`,
+  );
   const found = await allRows(
     workspace,
-    sql`select *, count(*) over () as conflicting
-        from (select *, count(*) over (partition by ${position}) as rivals from (${distinct}) as staged) as counted
-        where rivals > 1 order by ${position} limit ${ROWS_SHOWN}`,
+    sql`select *, count(*) over () as conflicting from ${counted} where rivals > 1 order by ${position} limit ${ROWS_SHOWN}`,
   );
   if (found.length) throw conflict(definition, delivered, found);
-  return distinct;
+  return sql`select * from ${distinct}`;
 }

@@ -1,9 +1,11 @@
+/** A hub has a row for each key ever seen, and a link one for each relationship. No undo takes these rows back. */
 import type { Definition, HubDefinition, Link } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
 import { converted } from '../../sql/expressions.ts';
-import { identifier, list, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
+import { identifier, list, type Sql, sql, step, table, unionAll } from '../../sql/fragment.ts';
+import { insertion } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
-import { insertion, type Write } from '../../sql/writes.ts';
+import { onePer } from '../../sql/windows.ts';
 import { isErased } from '../operations/erase/digests.ts';
 import { hashKey, hashOf, type KeyPart, keyParts } from '../schema/hash.ts';
 import { storedVersions } from '../schema/history-table.ts';
@@ -20,15 +22,13 @@ interface KeySource {
   rows: Sql;
 }
 
-/** Adds those of `rows` that the table lacks. Unless each is there once, the earliest stands for its repeats. */
-function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Write {
-  const once = sql`
-    select * from (
-      select *, row_number() over (partition by hash_key order by load_time) as rireki_place from (${rows}) as seen
-    ) as ranked where rireki_place = 1`;
+/** Inserts those of `rows` that the table lacks. Of several rows with one hash key, the earliest is kept. */
+function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}) {
+  const seen = step('seen', rows);
+  const once = isEachOnce ? seen : onePer('rireki_first_seen', seen, sql`partition by hash_key order by load_time`);
   return insertion(
     spec,
-    sql`select ${list(spec.columns.map(({ name }) => sql`seen.${identifier(name)}`))} from (${isEachOnce ? rows : once}) as seen
+    sql`select ${list(spec.columns.map(({ name }) => sql`seen.${identifier(name)}`))} from ${once} as seen
         left join ${table(spec.name)} as known on known.hash_key = seen.hash_key where known.hash_key is null`,
   );
 }
@@ -38,48 +38,43 @@ function hubRows({ key }: HubDefinition, { hash, parts, rows }: KeySource): Sql 
     const part = required(parts[at], "a part of the hub's key");
     return sql`${converted(part.value, part.type, type, 'UTC')} as ${identifier(name)}`;
   });
-  return sql`select ${hash} as hash_key, ${list(columns)}, load_time, record_source from (${rows}) as sighted`;
+  return sql`select ${hash} as hash_key, ${list(columns)}, load_time, record_source from ${step('source_rows', rows)}`;
 }
 
-function inserts(
-  definition: Definition,
-  hubs: HubDefinition[],
-  own: KeySource[],
-  links: { link: Link; rows: Sql }[],
-): Write[] {
+function inserts(definition: Definition, hubs: HubDefinition[], own: KeySource[], links: { link: Link; rows: Sql }[]) {
   const referred = links.map(({ link, rows }) => {
     const parts = referenceParts(definition, link);
     return { hub: link.hub, hash: hashOf(parts), parts, rows };
   });
   const intoHubs = hubs.flatMap((hub) => {
-    const sightings = [...own, ...referred].filter((sighting) => sighting.hub === hub.name);
-    const isEachOnce = sightings.every((sighting) => own.includes(sighting));
-    return sightings.length
-      ? [adding(hubSpec(hub), unionAll(sightings.map((each) => hubRows(hub, each))), { isEachOnce })]
+    const sources = [...own, ...referred].filter((source) => source.hub === hub.name);
+    const isEachOnce = sources.every((source) => own.includes(source));
+    return sources.length
+      ? [adding(hubSpec(hub), unionAll(sources.map((each) => hubRows(hub, each))), { isEachOnce })]
       : [];
   });
   const intoLinks = links.map(({ link, rows }) =>
     adding(
       linkSpec(definition, link),
-      sql`select ${linkHashes(definition, link)}, load_time, record_source from (${rows}) as sighted`,
+      sql`select ${linkHashes(definition, link)}, load_time, record_source from ${step('source_rows', rows)}`,
     ),
   );
   return [...intoHubs, ...intoLinks];
 }
 
-/** Whether a row's reference makes a relationship: one to an erased key does not. */
+/** Whether a row's reference makes a relationship. A reference to an erased key does not. */
 export function isLinked(definition: Definition, link: Link, hubs: HubDefinition[]): Sql {
   const hub = hubs.find(({ name }) => name === link.hub);
   if (!hub?.erasures) return refers(definition, link);
   return sql`${refers(definition, link)} and not ${isErased(hub, referenceParts(definition, link))}`;
 }
 
-/** The keys and relationships that a plan brings. They are identities: no undo takes them back. */
-export function identityInserts(
-  { stored: { definition }, narrowed, count }: Plan,
+/** Inserts the keys and relationships that a plan brings. `stamp` selects their `load_time` and `record_source`. */
+export function hubAndLinkInserts(
+  { stored: { definition }, narrowed, found }: Plan,
   hubs: HubDefinition[],
   stamp: Sql,
-): Write[] {
+) {
   const stamped = (where: Sql) => sql`select *, ${stamp} from ${narrowed} as narrowed where ${where}`;
   const own = {
     hub: definition.hub,
@@ -87,22 +82,22 @@ export function identityInserts(
     parts: keyParts(definition),
     rows: stamped(sql`is_first and not is_known`),
   };
-  const links = (count('narrowed_present') ? definition.links : []).map((link) => {
+  const links = (found.presentRows ? definition.links : []).map((link) => {
     const values = referenceOf(definition, link).filter(({ role }) => role !== 'key');
     const isNew = sql`is_present and (not was_present or ${anyDiffers(values, 'was_')})`;
     return { link, rows: stamped(sql`${isNew} and ${isLinked(definition, link, hubs)}`) };
   });
-  return inserts(definition, hubs, count('narrowed_keys') > count('known_keys') ? [own] : [], links);
+  return inserts(definition, hubs, found.keys > found.knownKeys ? [own] : [], links);
 }
 
-/** Fills links from the stored history. Each row is stamped as its own key's row in the hub is. */
-export function linksFromHistory(definition: Definition, links: Link[], hubs: HubDefinition[]): Write[] {
-  const sighted = links.map((link) => ({
+/** Fills links from the stored history. Each row gets the load time and source of its key's row in the hub. */
+export function linksFromHistory(definition: Definition, links: Link[], hubs: HubDefinition[]) {
+  const sources = links.map((link) => ({
     link,
-    rows: sql`select versions.*, hub.load_time, hub.record_source from (${storedVersions(definition)}) as versions
+    rows: sql`select versions.*, hub.load_time, hub.record_source from ${step('versions', storedVersions(definition))} as versions
       join (select hash_key, load_time, record_source from ${table(hubSpec(hubOf(definition)).name)}) as hub
         on hub.hash_key = ${hashKey(definition)}
       where ${isLinked(definition, link, hubs)}`,
   }));
-  return inserts(definition, hubs, [], sighted);
+  return inserts(definition, hubs, [], sources);
 }

@@ -1,13 +1,28 @@
+/**
+ * Narrows a delivery to the statements that may say something new, and puts them in the work table `narrowed`. Only
+ * these keys are ever hashed, so an extract in which little has changed costs little more than one join.
+ *
+ * The table's columns are:
+ *
+ *   The statement     hash_key, the key and values in their slots (c0, c1, …), inscription_time, source_sequence,
+ *                     is_present, source_time, written_time (the time column as given), starts_at (null for a repeat),
+ *                     and is_delivered (false for the absence of a key that an extract lacks).
+ *   What it follows   was_present, was_time and was_c1, …: the key's stored state or, in a chain, the statement before.
+ *   The stored key    is_known, has_values, latest_instant, latest_time and latest_start, as `latest_*` has them.
+ *   The incoming key  is_first, key_rows, first_instant, first_start, next_instant and the others of `perKeyColumns`.
+ *   The path          is_appended, and for that path needs_row_0, needs_row_1, …
+ */
 import { type Definition, keyOf } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
 import type { StoredType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { differs, instant, nullOf } from '../../sql/expressions.ts';
-import { anyOf, commaThen, list, nothing, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { anyOf, commaThen, list, nothing, raw, type Sql, sql, step } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
+import { type Numbered, stageNumbered } from '../../sql/row-numbers.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
 import type { VaultReader } from '../rules/reader.ts';
-import { isRepeat, startOf } from '../rules/versions.ts';
+import { countedTime, isRepeat, startOf } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
 import {
   aliased,
@@ -18,14 +33,21 @@ import {
   slotColumns,
   slots,
 } from '../schema/satellites.ts';
-import { mayChain } from './append.ts';
-import { directWrites } from './compress.ts';
-import { stagedWithPlaces } from './numbering.ts';
-import { keyed, perKey } from './per-key.ts';
-import { type Horizon, pathOf } from './route.ts';
+import { rowsNeededToAppend } from './append.ts';
+import { type Horizon, isAppendable, mayChain, perKeyColumns, withPerKeyColumns } from './route.ts';
 import { asOfSequence, type Delivered, marksAbsence, timeInExtract } from './stage.ts';
 
-/** What each statement is compared with: its key's `state` or, where it `chains`, the statement before it. */
+export interface Comparison {
+  stored: VaultReader;
+  delivered: Delivered;
+  /** A query of the staged statements. */
+  rows: Sql;
+  /** A table or step with each key's state before them. */
+  state: Sql;
+  horizon: Horizon;
+}
+
+/** The columns that come from the key's `state`. A table that `isNew` has no state to join. */
 function stateColumns(definition: Definition, { isNew = false, chains = false } = {}): Sql {
   const kept = (name: string, type: StoredType) => (isNew ? nullOf(type) : raw(`state.${name}`));
   const isTrue = (name: string) => (isNew ? sql`false` : sql`coalesce(${kept(name, 'boolean')}, false)`);
@@ -34,94 +56,94 @@ function stateColumns(definition: Definition, { isNew = false, chains = false } 
   const holds = holdsPlaceholder(definition, 'state.');
   const values = (field: SatelliteColumn) => before(kept(field.slot, field.type), field.slot);
   return sql`${isNew ? sql`false` : sql`state.is_present is not null`} as is_known,
-    ${before(isTrue('is_present'), 'present')} as was_present, ${before(kept('source_time', 'timestamp'), 'time')} as was_time,
-    ${kept('latest_instant', 'timestamp')} as latest_instant, ${kept('latest_time', 'timestamp')} as latest_time,
-    ${kept('latest_start', definition.timeType)} as latest_start,
-    ${isTrue('has_values')} ${chains ? sql`or not is_first` : nothing} as has_values
-    ${commaThen(aliased(fieldsOf(satellitesOf(definition)), values, 'was_'))}
-    ${commaThen(holds ? [sql`${isNew ? sql`false` : holds} as held_placeholder`] : [])}`;
+      ${before(isTrue('is_present'), 'present')} as was_present, ${before(kept('source_time', 'timestamp'), 'time')} as was_time,
+      ${kept('latest_instant', 'timestamp')} as latest_instant, ${kept('latest_time', 'timestamp')} as latest_time,
+      ${kept('latest_start', definition.timeType)} as latest_start, ${before(isTrue('has_values'), 'present')} as has_values
+      ${commaThen(aliased(fieldsOf(satellitesOf(definition)), values, 'was_'))}
+      ${holds ? sql`, ${isNew ? sql`false` : holds} as held_placeholder` : nothing}`;
+}
+
+function hashed(definition: Definition, rows: Sql): Sql {
+  return sql`select ${hashKey(definition)} as hash_key, found.* from ${rows} as found`;
 }
 
 /** A whole extract's rows that differ from the state, and the absence of each key that it lacks. */
-function differing(definition: Definition, delivered: Delivered, rows: Sql, state: Sql): Sql {
+function differingRows({ stored: { definition }, delivered, rows, state }: Comparison): Sql {
   const fields = fieldsOf(satellitesOf(definition));
   const key = keyOf(definition);
   const asOf = required(delivered.asOf, "an extract's as-of");
-  // The join holds every row in memory, so what follows from other columns is worked out after it.
+  // The join holds every row in memory, so whatever follows from other columns is worked out after it.
   const isPresent = marksAbsence(delivered)
     ? sql`case when is_delivered then staged.is_present else false end`
     : sql`(is_delivered is not null)`;
   const time = timeInExtract(sql`written_time`, asOf);
   const valuesDiffer = anyOf(fields.map((field) => differs(slot(field, 'staged.'), slot(field, 'state.'))));
-  return sql`
-    select ${list(aliased(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`))},
+  const differing = step(
+    'differing',
+    sql`select ${list(aliased(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`))},
       ${instant(asOf)} as inscription_time, ${asOfSequence(definition, delivered)} as source_sequence,
       ${isPresent} as is_present, ${time} as source_time, written_time ${commaThen(slots(fields, 'staged.'))},
       coalesce(is_delivered, false) as is_delivered, ${stateColumns(definition)}
-    from (select *, true as is_delivered from (${rows}) as delivered) as staged
+    from ${step('extract_rows', sql`select *, true as is_delivered from ${step('staged', rows)}`)} as staged
     full join ${state} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}
     where ${differs(isPresent, sql`coalesce(state.is_present, false)`)}
-      or ${differs(time, sql`state.source_time`)} or ${isPresent} and ${valuesDiffer}`;
+      or ${differs(time, sql`state.source_time`)} or ${isPresent} and ${valuesDiffer}`,
+  );
+  return withPerKeyColumns(definition, delivered, step('hashed', hashed(definition, differing)));
 }
 
-export interface Comparison {
-  stored: VaultReader;
-  delivered: Delivered;
-  /** The staged rows. */
-  rows: Sql;
-  /** Each key's state before them. */
-  state: Sql;
-  horizon: Horizon;
-}
-
-function hashed(definition: Definition, rows: Sql): Sql {
-  return sql`select ${hashKey(definition)} as hash_key, found.* from (${rows}) as found`;
-}
-
-/** Changes, or some of a table's rows, beside their keys' latest states. */
-function withStates({ dialect }: Workspace, { stored, delivered, rows }: Comparison): Sql {
+/** All the changes, or the rows of a partial extract, beside their keys' latest states. */
+function besideLatest({ dialect }: Workspace, { stored, delivered, rows }: Comparison): Sql {
   const { definition } = stored;
   const key = keyOf(definition);
   const own = [
     ...['hash_key', 'inscription_time', 'source_sequence', 'is_present', 'source_time', 'written_time'],
     ...[...key, ...fieldsOf(satellitesOf(definition))].map((field) => field.slot),
-    ...Object.keys(perKey(definition, delivered)),
+    ...Object.keys(perKeyColumns(definition, delivered)),
   ];
-  return sql`
-    select ${list(own.map((name) => raw(`staged.${name}`)))}, true as is_delivered,
-      ${stateColumns(definition, { chains: mayChain(definition, delivered) })}
-    from (${keyed(definition, delivered, hashed(definition, rows))}) as staged
-    left join ${stored.latestOf(rows, dialect)} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}`;
+  const staged = step('staged', rows);
+  return step(
+    'beside_latest',
+    sql`select ${list(own.map((name) => raw(`staged.${name}`)))}, true as is_delivered,
+      ${stateColumns(definition, { chains: mayChain(delivered) })}
+    from ${withPerKeyColumns(definition, delivered, step('hashed', hashed(definition, staged)))} as staged
+    left join ${stored.latestOf(staged, dialect)} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}`,
+  );
 }
 
-/**
- * The statements that may say something new, each with its `hash_key`, what came before it (`was_present`, `was_time`,
- * `was_c0`, …), its key's `path`, and the rows that it needs if that is direct. One row of each key `is_first`, and
- * that one always has the key's state before it. Only these keys are ever hashed.
- */
-export function narrowed(workspace: Workspace, comparison: Comparison): Sql {
-  const { stored, delivered, rows, state, horizon } = comparison;
+/** Adds each statement's start as rule 4 gives it after the key's latest state, and the key's path. */
+function routed({ stored: { definition }, delivered, horizon }: Comparison, statements: Sql): Sql {
+  const repeats = sql`is_first and ${isRepeat(definition, 'was_')}`;
+  const counted = step('counted', sql`select *, ${countedTime(repeats)} as counted_time from ${statements}`);
+  const started = step('started', sql`select *, ${startOf(definition, sql`latest_time`)} as starts_at from ${counted}`);
+  return sql`
+    select *, ${isAppendable(definition, delivered, horizon)} as is_appended, ${rowsNeededToAppend(definition, delivered)}
+    from ${started}`;
+}
+
+/** A first load keeps every row. The columns that are the same for all of them are not worth storing. */
+function narrowFirstLoad(workspace: Workspace, comparison: Comparison): Numbered {
+  const { stored, delivered, rows } = comparison;
   const { definition } = stored;
-  const chains = mayChain(definition, delivered);
-  const isWhole = delivered.kind === 'extract';
-  const routed = (found: Sql) => sql`
-    select *, ${pathOf(definition, horizon, { chains })} as path, ${directWrites(definition, delivered.kind)}
-    from (
-      select *, case when not (is_first and ${isRepeat(definition, 'was_')}) then ${startOf(definition, sql`latest_time`)} end as held_from
-      from (${found}) as keyed
-    ) as started`;
-  const kept = (found: Sql) => stagedWithPlaces(workspace, 'narrowed', found);
-  if (!stored.isNew) {
-    const found = isWhole
-      ? keyed(definition, delivered, hashed(definition, differing(definition, delivered, rows, state)))
-      : withStates(workspace, comparison);
-    return sql`(${kept(routed(found))})`;
-  }
-  // A first load keeps every row, and what is the same for them all is not worth storing.
-  const all =
-    delivered.kind === 'changes'
-      ? kept(keyed(definition, delivered, hashed(definition, rows)))
-      : keyed(definition, delivered, kept(hashed(definition, rows)));
-  const none = stateColumns(definition, { isNew: true, chains });
-  return sql`(${routed(sql`select *, true as is_delivered, ${none} from (${all}) as statements`)})`;
+  const perKey = (statements: Sql) => withPerKeyColumns(definition, delivered, statements);
+  const all = hashed(definition, step('staged', rows));
+  const needsSort = delivered.kind === 'changes';
+  const kept = stageNumbered(
+    workspace,
+    'incoming',
+    needsSort ? sql`select * from ${perKey(step('hashed', all))}` : all,
+  );
+  const stateless = step(
+    'without_state',
+    sql`select *, true as is_delivered, ${stateColumns(definition, { isNew: true, chains: mayChain(delivered) })}
+    from ${needsSort ? kept.rows : perKey(kept.rows)}`,
+  );
+  return { ...kept, rows: step('narrowed', routed(comparison, stateless)) };
+}
+
+export function narrow(workspace: Workspace, comparison: Comparison): Numbered {
+  if (comparison.stored.isNew) return narrowFirstLoad(workspace, comparison);
+  const isWhole = comparison.delivered.kind === 'extract';
+  const statements = isWhole ? differingRows(comparison) : besideLatest(workspace, comparison);
+  return stageNumbered(workspace, 'narrowed', routed(comparison, statements));
 }

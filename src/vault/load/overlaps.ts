@@ -4,10 +4,10 @@ import { widened } from '../../model/types.ts';
 import { counted } from '../../model/words.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
-import { list, nothing, type Sql, sql } from '../../sql/fragment.ts';
+import { list, nothing, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
 import { allRows } from '../../sql/results.ts';
-import { inReverse } from '../../sql/windows.ts';
+import { inReverse, onePer } from '../../sql/windows.ts';
 import { keySlots, slot, slotColumns, slots } from '../schema/satellites.ts';
 import { keyInWords } from './duplicates.ts';
 import type { Plan } from './plan.ts';
@@ -15,7 +15,7 @@ import type { Plan } from './plan.ts';
 /** Warns of effective periods that will overlap, among the keys that a plan touches. */
 export async function overlapWarnings(
   workspace: Workspace,
-  { stored: { definition }, narrowed, state, count }: Plan,
+  { stored: { definition }, narrowed, state, found }: Plan,
 ): Promise<string[]> {
   const { effective } = definition.settings;
   const named = (name?: string) =>
@@ -23,25 +23,26 @@ export async function overlapWarnings(
       (column) => name && sameColumn(definition.settings, column.name, name),
     );
   const [from, to] = [named(effective?.from), named(effective?.to)];
-  if (!from || !to || !count('narrowed_present')) return [];
+  if (!from || !to || !found.presentRows) return [];
   const owner = keyOf(definition).filter((column) => column !== from);
   const columns = list([...keySlots(definition), slot(to), sql`is_present`]);
   const isSame = (key: typeof owner) => sameKey(slotColumns(key), sql`touched`, sql`kept`);
   const touches = (key: typeof owner) => sql`exists (select 1 from ${narrowed} as touched where ${isSame(key)})`;
-  const periods = sql`
-    select ${columns} from (
-      select *, row_number() over (${inReverse([sql`hash_key`])}) as recency from ${narrowed} as narrowed
-    ) as ranked where recency = 1
-    union all select ${columns} from ${state} as kept where ${touches(owner)} and not ${touches(keyOf(definition))}`;
+  const periods = unionAll([
+    sql`select ${columns} from ${onePer('newest', narrowed, inReverse([sql`hash_key`]))}`,
+    sql`select ${columns} from ${state} as kept where ${touches(owner)} and not ${touches(keyOf(definition))}`,
+  ]);
   const type = widened(from.type, to.type) ?? 'timestamptz';
   const asTime = (value: Sql, column: typeof from) => converted(value, column.type, type, definition.timezone);
   const perOwner = owner.length ? sql`partition by ${list(slots(owner))}` : nothing;
+  const neighbours = step(
+    'with_next_period',
+    sql`select *, lead(${slot(from)}) over (${perOwner} order by ${slot(from)} nulls first) as next_from
+    from ${step('effective_periods', periods)} where is_present`,
+  );
   const [first] = await allRows(
     workspace,
-    sql`select *, count(*) over () as overlapping from (
-          select *, lead(${slot(from)}) over (${perOwner} order by ${slot(from)} nulls first) as next_from
-          from (${periods}) as periods where is_present
-        ) as neighbours
+    sql`select *, count(*) over () as overlapping from ${neighbours}
         where next_from is not null and (${slot(to)} is null or ${asTime(slot(to), to)} > ${asTime(sql`next_from`, from)})
         order by ${list(keySlots(definition))} limit 1`,
   );

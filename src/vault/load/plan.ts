@@ -1,154 +1,115 @@
+/** The steps of a load, in order. They fill work tables and count them. Nothing is written until write.ts. */
 import { type Definition, type HubDefinition, trackedOf } from '../../model/definition.ts';
-import { RirekiError } from '../../model/errors.ts';
-import { deletedName, keyNames } from '../../model/roles.ts';
 import type { LoadCounts } from '../../model/summary.ts';
-import { type Instant, instantOf } from '../../model/time.ts';
-import { counted } from '../../model/words.ts';
+import type { Instant } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { nothing, type Sql, sql } from '../../sql/fragment.ts';
-import { type Cells, oneRow } from '../../sql/results.ts';
+import { type Sql, sql, step } from '../../sql/fragment.ts';
 import { asLogged } from '../cdc/index.ts';
 import { withoutErased } from '../operations/erase/digests.ts';
 import type { VaultReader } from '../rules/reader.ts';
-import { heldAndCompressed } from './compress.ts';
-import { checks, timelineTally } from './counts.ts';
-import { withoutDuplicates } from './duplicates.ts';
-import { narrowed } from './narrow.ts';
-import { numberAfter, stagedWithPlaces } from './numbering.ts';
-import { expanded } from './replay.ts';
-import { DIRECT, type Horizon } from './route.ts';
+import { append } from './append.ts';
+import { refuseUnplaceable } from './checks.ts';
+import { countNarrowed, type NarrowedCounts } from './counts.ts';
+import { hasDuplicates, withoutDuplicates } from './duplicates.ts';
+import { narrow } from './narrow.ts';
+import { type Effects, type PathResult, sumOf } from './path.ts';
+import { replay } from './replay.ts';
+import type { Horizon } from './route.ts';
 import { type Delivered, staged } from './stage.ts';
 import { stateAt } from './state-at.ts';
 
-/** What a load would do, as work tables and counts. Nothing has been written yet. */
+export interface PlanRequest {
+  stored: VaultReader;
+  delivered: Delivered;
+  horizon: Horizon;
+  hub?: HubDefinition;
+  /** The last time that a row may have without being later than its extract. */
+  endOfAsOf?: Instant;
+}
+
+/** What a load would do. */
 export interface Plan {
   stored: VaultReader;
   delivered: Delivered;
-  /** Each key's state before the delivery, with the columns of `latest`. */
+  /** Each key's state before the delivery, with the columns of `latest_*`. */
   state: Sql;
-  /** Every statement that may say something new; see `narrowed`. */
+  /** Every statement that may say something new. narrow.ts lists its columns. */
   narrowed: Sql;
-  /** Those that are written directly, if any. */
-  direct?: Sql;
-  /** The other keys' timelines, compressed and held, if any. */
-  timeline?: Sql;
-  /** Give the rows of those two a number each, up to `count('places')`, if the engine can do so without a window. */
-  numbers?: { direct: Sql; timeline: Sql };
+  /** What was found among those statements. */
+  found: NarrowedCounts;
+  /** The paths that have any keys, and what they do together. */
+  paths: PathResult[];
+  effects: Effects;
+  /** The counts that the user sees. */
+  counts: LoadCounts;
   /** How many changes took a neighbour's time, to agree with the source's log. */
   retimed: number;
-  counts: LoadCounts;
-  /** One of the counts of `tally.ts`, over all keys. */
-  count(name: string): number;
   firstTime?: Instant;
   lastTime?: Instant;
-  /** The highest value of the time column among the narrowed rows. */
-  lastWritten?: Instant;
   /** The server's clock when the plan was ready. */
   clock: string;
 }
 
-function refuseUnplaceable({ settings }: Definition, tally: Cells): void {
-  const refuse = (count: Cells[string] | undefined, fault: string, remedy: string) => {
-    if (!Number(count)) return;
-    const have = count === '1' ? 'has' : 'have';
-    throw new RirekiError(
-      'bad_input',
-      `${counted(Number(count), 'row')} ${have} ${fault}. Nothing was loaded. ${remedy}`,
-    );
-  };
-  const key = keyNames(settings).join(', ');
-  refuse(
-    tally.without_key,
-    `no key: ${key} is empty`,
-    'Fill it in or remove such rows (a total at the end?), or name another --key.',
-  );
-  refuse(
-    tally.without_time,
-    `no time: ${settings.time} is empty`,
-    'A change needs its time. Fill it in, or load the rows with --partial and --as-of.',
-  );
-  refuse(
-    tally.without_presence,
-    `a ${deletedName(settings)} that is neither true, false nor a time`,
-    `Say which value means deleted: \`deleted: { column: ${deletedName(settings)}, equals: D }\`.`,
-  );
-}
-
-/** With each key once, the extract's unchanged rows are exactly the present keys that were not narrowed. */
-function hasDuplicates({ kind, deleted }: Delivered, tally: Cells): boolean {
-  const unchanged = Number(tally.rows_read) - Number(tally.narrowed_delivered);
-  const expected = Number(tally.were_present) - Number(tally.narrowed_were_present);
-  return Number(tally.repeated) > 0 || (kind === 'extract' && !deleted && unchanged !== expected);
-}
-
-function countsOf(definition: Definition, { kind }: Delivered, rows: number, count: Plan['count']): LoadCounts {
-  const [changed, removed] = [count('keys_changed'), count('keys_removed')];
-  const columns = trackedOf(definition).map(({ name, slot }) => [name, count(`changed_${slot}`)] as const);
-  return {
-    rows,
-    new: count('keys_new'),
-    changed,
-    removed,
-    unchanged:
-      kind === 'extract' ? count('were_present') - changed - removed : count('narrowed_keys') - count('keys_affected'),
-    late: count('late_rows'),
-    corrections: count('corrections'),
-    columns: Object.fromEntries(columns.filter(([, changes]) => changes > 0)),
-  };
-}
-
-/** Stages, narrows, expands and compresses a delivery: one round trip, and one more if any key needs its timeline. */
-export async function planLoad(
-  workspace: Workspace,
-  {
-    stored,
-    delivered,
-    horizon,
-    endOfAsOf,
-    hub,
-  }: { stored: VaultReader; delivered: Delivered; horizon: Horizon; endOfAsOf?: Instant; hub?: HubDefinition },
-): Promise<Plan> {
+/** It takes one round trip, and one more if any key is replayed. */
+export async function planLoad(workspace: Workspace, request: PlanRequest): Promise<Plan> {
+  const { stored, delivered, horizon, hub } = request;
   const { definition } = stored;
-  const { kind } = delivered;
-  const state = kind === 'extract' ? stateAt(workspace, stored, delivered, horizon) : stored.latest();
-  const allowed = withoutErased(workspace, stored, hub, staged(definition, delivered));
-  const erased = allowed.erased && sql`cross join (select count(*) as erased_keys from ${allowed.erased}) as erased`;
-  const hasPlaces = workspace.dialect.capabilities.rowAddress !== undefined;
-  async function narrow(rows: Sql) {
-    const statements = narrowed(workspace, { stored, delivered, rows, state, horizon });
-    const checked = checks(definition, { delivered, rows, state, narrowed: statements, endOfAsOf, hasPlaces });
-    return { statements, tally: await oneRow(workspace, sql`${checked} ${erased ?? nothing}`) };
+
+  // 1. Stage the rows as statements, without those of erased keys, and in the order of the source's log if it has one.
+  const { rows: allowed, erased } = withoutErased(workspace, stored, hub, staged(definition, delivered));
+  const { rows, retimed } = await asLogged(workspace, stored, allowed, delivered.log);
+
+  // 2. Compare them with the stored state, keep those that may say something new, and choose each key's path.
+  const state = delivered.kind === 'extract' ? stateAt(workspace, stored, delivered, horizon) : stored.latest();
+  async function compare(statements: Sql) {
+    const comparison = { ...request, rows: statements, state, erased };
+    const numbered = narrow(workspace, comparison);
+    return { narrowed: numbered.rows, found: await countNarrowed(workspace, comparison, numbered) };
   }
-  const { rows, retimed } = await asLogged(workspace, stored, allowed.rows, delivered.log);
-  const first = await narrow(rows);
-  refuseUnplaceable(definition, first.tally);
-  const { statements, tally } = hasDuplicates(delivered, first.tally)
-    ? await narrow(await withoutDuplicates(workspace, definition, delivered, rows))
+  const first = await compare(rows);
+  refuseUnplaceable(definition, first.found);
+
+  // 3. Duplicates are rare, so they are removed only if the counts show some. The comparison is then made again.
+  const { narrowed, found } = hasDuplicates(delivered, first.found)
+    ? await compare(await withoutDuplicates(workspace, definition, delivered, rows))
     : first;
 
-  const has = { extending: Number(tally.extending_keys) > 0, landing: Number(tally.landing_keys) > 0 };
-  const positions = () => heldAndCompressed(definition, expanded(stored, statements, has), kind);
-  const timeline =
-    has.extending || has.landing ? sql`(${stagedWithPlaces(workspace, 'timeline', positions())})` : undefined;
-  const more: Cells = timeline ? await oneRow(workspace, timelineTally(definition, timeline, kind, hasPlaces)) : {};
-  const count = (name: string) => Number(tally[name] ?? 0) + Number(more[name] ?? 0);
-  const time = (name: string) => (tally[name] ? instantOf(tally[name]) : undefined);
+  // 4. Append the keys whose statements are the newest, and replay the others.
+  const appended = append(workspace, definition, { narrowed, rowNumbers: found.rowNumbers, counts: found.appended });
+  const incoming = step('to_replay', sql`select * from ${narrowed} where not is_appended`);
+  const keys = step('replayed_keys', sql`select * from ${incoming} where is_first`);
+  const replayed = found.replayedRows
+    ? await replay(workspace, { stored, kind: delivered.kind, incoming, keys })
+    : undefined;
+
+  const effects = replayed ? sumOf(appended.effects, replayed.effects) : appended.effects;
+  const rowsRead = delivered.kind === 'extract' ? first.found.extractRows : first.found.deliveredRows;
   return {
     stored,
     delivered,
     state,
-    narrowed: statements,
-    direct: count('direct_rows') ? sql`(select * from ${statements} as narrowed where path = ${DIRECT})` : undefined,
-    timeline,
-    numbers: hasPlaces
-      ? { direct: numberAfter(0, tally), timeline: numberAfter(Number(tally.places), more) }
-      : undefined,
+    narrowed,
+    found,
+    paths: [...(found.appended.rows ? [appended] : []), ...(replayed ? [replayed] : [])],
+    effects,
+    counts: { rows: rowsRead, ...keyCounts(definition, delivered, found, effects) },
     retimed,
-    counts: countsOf(definition, delivered, Number(first.tally.rows_read ?? first.tally.narrowed_delivered), count),
-    count,
-    firstTime: delivered.asOf ?? time('first_time'),
-    lastTime: delivered.asOf ?? time('last_time'),
-    lastWritten: time('last_written'),
-    clock: String(more.clock_time ?? tally.clock_time),
+    firstTime: found.firstTime,
+    lastTime: found.lastTime,
+    clock: (replayed ?? found).clock,
+  };
+}
+
+function keyCounts(definition: Definition, { kind }: Delivered, found: NarrowedCounts, effects: Effects) {
+  const { keysNew, keysChanged, keysRemoved, keysAffected, columnChanges } = effects;
+  const columns = trackedOf(definition).map(({ name }, at) => [name, columnChanges[at] ?? 0] as const);
+  return {
+    new: keysNew,
+    changed: keysChanged,
+    removed: keysRemoved,
+    unchanged: kind === 'extract' ? found.werePresent - keysChanged - keysRemoved : found.keys - keysAffected,
+    late: effects.lateRows,
+    corrections: effects.corrections,
+    columns: Object.fromEntries(columns.filter(([, changes]) => changes > 0)),
   };
 }

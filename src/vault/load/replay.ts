@@ -1,77 +1,218 @@
-import { nullOf } from '../../sql/expressions.ts';
-import { commaThen, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+/**
+ * The replay path, for statements that land among stored ones: late files, corrections and the like. It reads each key's
+ * timeline from the vault, lays the incoming statements over it, finds the rows that the vault now lacks, and derives
+ * the key's versions again.
+ *
+ *   day  value         needs a row
+ *   1    a
+ *   2    c  (late)     yes
+ *   3    a             yes: this extract stored nothing, because day 1 implied it until the late row came between them
+ */
+import { type Definition, valuesOf } from '../../model/definition.ts';
+import type { DeliveryKind } from '../../model/settings.ts';
+import { countsIn, measuring } from '../../sql/counts.ts';
+import type { Workspace } from '../../sql/engine.ts';
+import { boolean, clock, countIf } from '../../sql/expressions.ts';
+import { anyOf, commaThen, list, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { oneRow } from '../../sql/results.ts';
+import { stageNumbered } from '../../sql/row-numbers.ts';
+import { inOrder } from '../../sql/windows.ts';
+import { withKey } from '../rules/key-lookup.ts';
+import { placeholdersFilled } from '../rules/placeholders.ts';
 import {
   EXTRACT,
-  filled,
+  fullTimelines,
   hasRow,
   INCOMING,
-  marks,
-  noSequence,
-  partsOf,
-  shapeOf,
-  storedMarks,
-  type TimelineSpec,
+  positionsOf,
+  rowsFrom,
+  storedOrigins,
   TRACKING,
+  vaultRows,
 } from '../rules/positions.ts';
 import type { VaultReader } from '../rules/reader.ts';
-import { aliased, fieldsOf, type SatelliteColumn, slot, slots } from '../schema/satellites.ts';
-import { DIRECT, EXTENDING, LANDING } from './route.ts';
+import { derivedRows, replacing } from '../rules/rederive.ts';
+import { isChange, withValidity } from '../rules/versions.ts';
+import {
+  aliased,
+  anyDiffers,
+  fieldsOf,
+  type Satellite,
+  type SatelliteColumn,
+  satellitesOf,
+  slot,
+  slots,
+} from '../schema/satellites.ts';
+import { needsRow, satelliteDiffers, trackingDiffers } from './needs-row.ts';
+import { distinctKeys, effectMeasures, type PathResult } from './path.ts';
 
-/** The latest state of each extending key, as if it were its one stored statement. */
-function latestMarks(shape: TimelineSpec, narrowed: Sql): Sql[] {
-  const seeds = (where: Sql) => sql`
-    select hash_key, latest_instant as inscription_time, ${noSequence(shape.definition)} as source_sequence,
-      0 as load_id, latest_instant as load_time, was_present as is_present, ${nullOf('timestamp')} as source_time
-      ${commaThen(aliased(fieldsOf(shape.satellites), (field) => slot(field, 'was_')))}
-    from ${narrowed} as narrowed where path = ${EXTENDING} and is_first and ${where}`;
-  return [
-    marks(shape, TRACKING, seeds(sql`is_known`)),
-    ...shape.satellites.map(({ number }) => marks(shape, number, seeds(sql`has_values`))),
-  ];
+export interface Replaying {
+  stored: VaultReader;
+  kind: DeliveryKind;
+  /** A step with the incoming statements. */
+  incoming: Sql;
+  /** A step with the `hash_key` and slots of their keys, each once. */
+  keys: Sql;
 }
 
 /** An extract stores nothing for an unchanged key, so the next one after an incoming statement may need a row now. */
-function nextExtracts(stored: VaultReader, landing: Sql): Sql {
-  return sql`
-    select distinct landing.hash_key, extracts.inscription_time, extracts.source_sequence
-    from ${landing} as landing
-    cross join (
-      select positions.inscription_time, positions.source_sequence, since
-      from (${stored.extracts()}) as positions
-      join (
-        select inscription_time, lag(inscription_time) over (order by inscription_time) as since
-        from (select distinct inscription_time from (${stored.extracts()}) as positions) as instants
-      ) as gaps on gaps.inscription_time = positions.inscription_time
-      where positions.inscription_time >= (select min(inscription_time) from ${landing} as earliest)
-    ) as extracts
-    where landing.inscription_time <= extracts.inscription_time
-      and landing.inscription_time >= coalesce(extracts.since, landing.inscription_time)`;
+function nextExtracts({ stored, incoming }: Replaying): Sql {
+  const extracts = step('extracts', stored.extracts());
+  const gaps = step(
+    'extract_gaps',
+    sql`select inscription_time, lag(inscription_time) over (order by inscription_time) as since
+    from (select distinct inscription_time from ${extracts}) as instants`,
+  );
+  const later = step(
+    'later_extracts',
+    sql`select extracts.inscription_time, extracts.source_sequence, since
+    from ${extracts} as extracts join ${gaps} as gaps on gaps.inscription_time = extracts.inscription_time
+    where extracts.inscription_time >= (select min(inscription_time) from ${incoming})`,
+  );
+  return step(
+    'next_extracts',
+    sql`select distinct incoming.hash_key, extracts.inscription_time, extracts.source_sequence
+    from ${incoming} as incoming cross join ${later} as extracts
+    where incoming.inscription_time <= extracts.inscription_time
+      and incoming.inscription_time >= coalesce(extracts.since, incoming.inscription_time)`,
+  );
+}
+
+/** A step with every position that matters: the statement that will stand there, beside the stored one (`stored_c0`, …). */
+function overlaid(replaying: Replaying): Sql {
+  const { stored, incoming, keys } = replaying;
+  const spec = fullTimelines(stored.definition);
+  const past = () => [
+    vaultRows(spec, stored, stored.standingFor(keys)),
+    rowsFrom(spec, EXTRACT, nextExtracts(replaying)),
+  ];
+  const rows = step('all_rows', unionAll([rowsFrom(spec, INCOMING, incoming), ...(stored.isNew ? [] : past())]));
+  const isIncoming = sql`origin = ${INCOMING}`;
+  const fields = fieldsOf(spec.satellites);
+  const value = (field: SatelliteColumn) =>
+    sql`case when ${isIncoming} and is_present then ${slot(field)} else ${slot(field, 'stored_')} end`;
+  return step(
+    'overlaid',
+    sql`select hash_key, inscription_time, source_sequence, ${isIncoming} as is_incoming, is_last,
+      coalesce(last_extract = inscription_time, false) and source_sequence is null as at_extract,
+      case when ${isIncoming} then is_present else stored_present end as is_present, stored_present,
+      case when ${isIncoming} then source_time else stored_time end as source_time, stored_time, has_stored_values
+      ${commaThen([...storedOrigins(spec.satellites).map(hasRow), ...aliased(fields, value), ...slots(fields, 'stored_')])}
+    from ${positionsOf(spec, rows)}`,
+  );
+}
+
+/** Whether a satellite says anything at a position. It keeps no values for an absent key, but a corrected row stays. */
+const speaksAt = ({ number }: Satellite) => sql`(is_present or ${hasRow(number)})`;
+
+/** Whether a statement is stored at this very position, so that an incoming one replaces it. */
+const isTaken = sql`(${hasRow(TRACKING)} or at_extract)`;
+
+/** A step that adds to each position what the positions before it would imply there, as `previous_c0`, … */
+function withNeighbours(definition: Definition, positions: Sql): Sql {
+  const ordered = inOrder([sql`hash_key`]);
+  const previousValues = satellitesOf(definition).flatMap((satellite) => {
+    // The last position needs the values too, since `latest_*` keeps them for an absent key.
+    const among = inOrder([sql`hash_key`, sql`(${speaksAt(satellite)} or is_last)`]);
+    return [
+      sql`lag(true) over (${among}) is null as is_first_${satellite.number}`,
+      ...aliased(satellite.fields, (field) => sql`lag(${slot(field)}) over (${among})`, 'previous_'),
+    ];
+  });
+  return step(
+    'with_neighbours',
+    sql`select *, coalesce(lag(is_present) over (${ordered}), false) as previous_present,
+      lag(source_time) over (${ordered}) as previous_time,
+      coalesce(lag(is_incoming) over (${ordered}), false) as follows_incoming,
+      not coalesce(lead(is_incoming) over (${ordered}), true) as precedes_stored,
+      max(case when not is_incoming or ${isTaken} then inscription_time end) over (partition by hash_key) as last_stored,
+      ${countIf(sql`is_present`)} over (partition by hash_key) as presences ${commaThen(previousValues)}
+    from ${positions}`,
+  );
 }
 
 /**
- * For the keys that are not written directly: every position that matters, with the stored rows filled forward over
- * it (`stored_c0`, …), and the incoming statements laid on top.
+ * A step that marks the positions which need a row. Where a table has a row at the position, the statement is compared
+ * with that. Where it has none, the statement is compared with what the positions before it imply.
  */
-export function expanded(stored: VaultReader, narrowed: Sql, has: { extending: boolean; landing: boolean }): Sql {
-  const shape = shapeOf(stored.definition);
-  const landing = sql`(select hash_key, inscription_time from ${narrowed} as narrowed where path = ${LANDING})`;
-  const allMarks = unionAll([
-    marks(shape, INCOMING, sql`select * from ${narrowed} as narrowed where path <> ${DIRECT}`),
-    ...(has.extending && !stored.isNew ? latestMarks(shape, narrowed) : []),
-    ...(has.landing && !stored.isNew
-      ? [storedMarks(shape, stored, stored.standingFor(landing)), marks(shape, EXTRACT, nextExtracts(stored, landing))]
-      : []),
-  ]);
-  const overlay = (incoming: Sql, old: Sql) => sql`case when part = ${INCOMING} then ${incoming} else ${old} end`;
-  const fields = fieldsOf(shape.satellites);
-  const value = (field: SatelliteColumn) =>
-    sql`case when part = ${INCOMING} and is_present then ${slot(field)} else ${slot(field, 'stored_')} end`;
+function compressed({ stored: { definition }, kind }: Replaying, positions: Sql): Sql {
+  const satellites = satellitesOf(definition);
+  const needsSatelliteRow = (satellite: Satellite) => sql`
+      case when ${hasRow(satellite.number)} then ${satelliteDiffers(satellite, 'stored_')}
+        else ${satelliteDiffers(satellite, 'previous_', sql`is_incoming and is_first_${satellite.number}`)} end
+        as ${needsRow(satellite.number)}`;
+  const values = satellites.flatMap((satellite) =>
+    aliased(
+      satellite.fields,
+      (field) => sql`case when ${speaksAt(satellite)} then ${slot(field)} else ${slot(field, 'previous_')} end`,
+    ),
+  );
+  const before = (name: string) =>
+    sql`case when ${isTaken} then ${raw(`stored_${name}`)} else ${raw(`previous_${name}`)} end`;
+  const contradicts = sql`(${trackingDiffers('stored_')} or is_present and ${anyDiffers(fieldsOf(satellites), 'stored_')})`;
+  const hasAnyRow = anyOf(storedOrigins(satellites).map(hasRow));
+  return step(
+    'compressed',
+    sql`select hash_key, inscription_time, source_sequence, is_incoming, is_last, is_present, source_time ${commaThen(values)},
+      has_stored_values or presences > 0 as has_values,
+      case when ${hasRow(TRACKING)} then ${trackingDiffers('stored_')}
+        else ${trackingDiffers('previous_')} or is_incoming and ${boolean(kind !== 'extract')} end as ${needsRow(TRACKING)}
+      ${commaThen(satellites.map(needsSatelliteRow))},
+      ${before('present')} as was_present, ${before('time')} as was_time
+      ${commaThen(aliased(valuesOf(definition), (column) => before(column.slot), 'was_'))},
+      is_incoming and not ${isTaken} and (precedes_stored or coalesce(inscription_time < last_stored, false)) as is_late,
+      is_incoming and ${isTaken} and ${contradicts} as is_correction,
+      follows_incoming and at_extract and not is_incoming and not ${hasAnyRow} and ${isChange(definition, 'previous_')} as overrules
+    from ${withNeighbours(definition, positions)}`,
+  );
+}
+
+/** The columns of a timeline that say what its statements do. */
+function effectColumns(definition: Definition): Sql[] {
+  const flags = sql`is_incoming, source_time, was_present, was_time, is_late, is_correction, overrules`;
+  return [flags, ...storedOrigins(satellitesOf(definition)).map(needsRow)];
+}
+
+/** The keys' new timelines, with their validity. */
+function timelines(replaying: Replaying): Sql {
+  const { definition } = replaying.stored;
+  const values = [...slots(fieldsOf(satellitesOf(definition))), ...slots(valuesOf(definition), 'was_')];
   return sql`
-    select hash_key, inscription_time, source_sequence, part = ${INCOMING} as is_incoming, next_instant is null as is_last,
-      coalesce(last_extract = inscription_time, false) and source_sequence is null as at_extract,
-      ${overlay(sql`is_present`, sql`stored_present`)} as is_present, stored_present,
-      ${overlay(sql`source_time`, sql`stored_time`)} as source_time, stored_time, has_stored_values
-      ${commaThen(partsOf(shape.satellites).map(hasRow))}
-      ${commaThen(aliased(fields, value))} ${commaThen(slots(fields, 'stored_'))}
-    from (${filled(shape, allMarks)}) as positions`;
+    select hash_key, inscription_time, source_sequence, is_last, is_present, has_values, starts_at, ends_at,
+      latest_time, latest_start, ${list([...effectColumns(definition), ...values])}
+    from ${withValidity(fullTimelines(definition), compressed(replaying, overlaid(replaying)))}`;
+}
+
+/** Stages the timelines and counts their effects, in one round trip. It also gives the server's `clock` at its end. */
+export async function replay(workspace: Workspace, replaying: Replaying): Promise<PathResult & { clock: string }> {
+  const { stored, keys, kind } = replaying;
+  const { definition } = stored;
+  const timeline = stageNumbered(workspace, 'timeline', timelines(replaying));
+  // A placeholder changes nothing, so the statements are counted with the values that it stands for.
+  const kept = [...timeline.columns, ...effectColumns(definition)];
+  const filled = placeholdersFilled(fullTimelines(definition), timeline.rows, { kept, hasPrevious: true });
+  const counting = { isOwn: sql`true`, isIncoming: sql`is_incoming`, landsAmongStored: true };
+  const measures = {
+    addresses: timeline.range,
+    effects: effectMeasures(definition, { ...counting, keys: kind === 'changes' ? distinctKeys : countIf }),
+  };
+  const row = await oneRow(workspace, sql`select ${measuring(measures)}, ${clock} as clock_time from ${filled}`);
+  const { addresses, effects } = countsIn(row, measures);
+  const values = [...slots(valuesOf(definition)), ...slots(valuesOf(definition), 'was_')];
+  const shown = [sql`inscription_time`, sql`is_present`, sql`was_present`, ...values];
+  return {
+    rows: timeline.rows,
+    rowNumbers: timeline.numbers(row, addresses),
+    incoming: step(
+      'replayed',
+      withKey(definition, keys, step('landed', sql`select * from ${filled} where is_incoming`), shown),
+    ),
+    effects,
+    clock: String(row.clock_time),
+    patches() {
+      const { history, latest } = derivedRows(definition, keys, timeline.rows);
+      const derived = { history: sql`select * from ${workspace.stage('versions', history)}`, latest };
+      return replacing(definition, stored.isNew ? undefined : keys, derived);
+    },
+  };
 }

@@ -1,40 +1,41 @@
+/** Rules 1 and 2: turns each delivered row into a statement with a position. */
 import { type Definition, keyOf, sequenceTypeOf } from '../../model/definition.ts';
 import { type DeliveryKind, listOf } from '../../model/settings.ts';
 import { DAY, type Instant, later } from '../../model/time.ts';
 import { type ColumnType, isNumber, isTime } from '../../model/types.ts';
 import { asText, converted, instant, literal, nullOf, toInstant } from '../../sql/expressions.ts';
-import { commaThen, list, type Sql, sql, text } from '../../sql/fragment.ts';
+import { commaThen, list, type Sql, sql, step, text } from '../../sql/fragment.ts';
 import type { ChangeLog } from '../cdc/index.ts';
-import { aliased, fieldsOf, type SatelliteColumn, satellitesOf, slot, slots } from '../schema/satellites.ts';
+import { aliased, fieldsOf, type SatelliteColumn, satellitesOf } from '../schema/satellites.ts';
 
 export interface Value {
   value: Sql;
   type: ColumnType;
 }
 
-/** A delivery's typed rows in our database, and which of their columns is what. */
+/** A delivery's typed rows in our database, with the expression that reads each of their columns. */
 export interface Delivered {
   kind: DeliveryKind;
-  /** None for changes that have their own times. */
+  /** Changes that have their own times have no as-of. */
   asOf?: Instant;
-  /** For an extract that has a place in a change log. */
+  /** The sequence of an extract that has a place in the source's log, such as a truncate. */
   asOfSequence?: string;
-  /** For changes that come from a database's log. */
+  /** This is set for changes that come from a database's log. */
   log?: ChangeLog;
   rows: Sql;
-  /** By the column's name in the definition; none for one that the delivery lacks. */
+  /** The values by the column's name in the definition. A column that the delivery lacks is left out. */
   columns: Map<string, Value>;
   time?: Value;
   sequence?: Value;
   deleted?: Value;
-  /** Instead of `deleted`, for rows that are statements already. */
+  /** Rows that are statements already have this in the place of `deleted`. */
   isPresent?: Sql;
 }
 
 const YES = ['true', 't', 'yes', 'y', '1'];
 const NO = ['false', 'f', 'no', 'n', '0', ''];
 
-/** Null where the mark cannot be read. */
+/** Whether a row's key is present, according to its `deleted` column. It is null if the value cannot be understood. */
 export function presence({ settings }: Pick<Definition, 'settings'>, deleted: Value | undefined): Sql {
   if (!deleted || deleted.type === 'unknown') return sql`true`;
   const { value, type } = deleted;
@@ -70,7 +71,7 @@ export function staged(definition: Definition, delivered: Delivered): Sql {
     marksAbsence(delivered) ? sql`case when ${isPresent} then ${value} end` : value;
   const written = time ? toInstant(time.value, time.type, definition.timezone) : nullOf('timestamp');
   const isChanges = kind === 'changes';
-  // A deletion's time is its instant, so that an extract which lacks the key says nothing new.
+  // A deletion keeps no time of its own, so that a later extract which lacks the key only repeats it.
   const trusted = isChanges || !asOf ? whilePresent(written) : timeInExtract(written, asOf);
   const ordinal =
     isChanges && sequence
@@ -81,15 +82,5 @@ export function staged(definition: Definition, delivered: Delivered): Sql {
       ${asOf ? instant(asOf) : written} as inscription_time, ${ordinal} as source_sequence,
       ${isPresent} as is_present, ${trusted} as source_time, ${written} as written_time
       ${commaThen(aliased(fieldsOf(satellitesOf(definition)), (field) => whilePresent(given(field))))}
-    from (${delivered.rows}) as delivered`;
-}
-
-/** Within one load, identical rows count once. */
-export function distinctRows(definition: Definition, rows: Sql): Sql {
-  const statement = list([
-    ...keyOf(definition).map((column) => slot(column)),
-    sql`inscription_time, source_sequence, is_present, source_time`,
-    ...slots(fieldsOf(satellitesOf(definition))),
-  ]);
-  return sql`select ${statement}, max(written_time) as written_time from (${rows}) as staged group by ${statement}`;
+    from ${step('delivered', delivered.rows)} as delivered`;
 }

@@ -1,14 +1,17 @@
+/** Turns what the paths found into writes. It treats the two paths alike. */
 import type { HubDefinition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
+import type { Workspace } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
-import { commaThen, type Sql, sql, text, unionAll } from '../../sql/fragment.ts';
+import { commaThen, type Sql, sql, step, text, unionAll } from '../../sql/fragment.ts';
+import { insertion, type Patch } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
-import { insertion, type Write } from '../../sql/writes.ts';
 import { TRACKING } from '../rules/positions.ts';
+import { derivedWrites } from '../rules/rederive.ts';
 import { satellitesOf, slots } from '../schema/satellites.ts';
-import { satelliteSpec, trackingSpec } from '../schema/tables.ts';
-import { writes } from './compress.ts';
-import { identityInserts } from './hub-and-link-rows.ts';
+import { satelliteSpec, statementSpecs, trackingSpec } from '../schema/tables.ts';
+import { hubAndLinkInserts } from './hub-and-link-rows.ts';
+import { needsRow } from './needs-row.ts';
 import type { Plan } from './plan.ts';
 
 /** What marks a load's rows as its own. */
@@ -20,42 +23,70 @@ export interface Stamp {
   lastRowId: number;
 }
 
-/** How many rows the plan adds to each satellite and to the tracking table. */
-export function rowsWritten({ stored: { definition }, count }: Plan): Record<string, number> {
-  return Object.fromEntries([
-    [trackingSpec(definition).name, count(`writes_${TRACKING}`)],
-    ...satellitesOf(definition).map(({ table, number }) => [table, count(`writes_${number}`)]),
-  ]);
+type Written = Pick<Plan, 'stored' | 'paths' | 'effects'>;
+
+/** How many rows the plan adds to the tracking table and to each satellite, by table name. */
+export function rowsWritten({ stored: { definition }, effects }: Written): Record<string, number> {
+  return Object.fromEntries(statementSpecs(definition).map(({ name }, origin) => [name, effects.newRows[origin] ?? 0]));
 }
 
 /** How many row ids the plan may use up in any one satellite. */
-export function rowIdsNeeded(plan: Plan): number {
-  return plan.numbers ? plan.count('places') : Math.max(...Object.values(rowsWritten(plan)));
+export function rowIdsNeeded({ paths, effects }: Written): number {
+  const numbered = paths.reduce((sum, { rowNumbers }) => sum + (rowNumbers?.size ?? 0), 0);
+  return numbered || Math.max(...effects.newRows);
 }
 
-/** The vault's new rows. No statement depends on another. */
-export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Write[] {
-  const { definition } = plan.stored;
-  const loadTime = instant(stamp.loadTime);
-  const rowId = sql`${stamp.lastRowId} + ${plan.numbers ? sql`place` : sql`row_number() over ()`}`;
-  function inserts(spec: TableSpec, part: number, columns: Sql[]): Write[] {
-    const written = (['direct', 'timeline'] as const).flatMap((name) => {
-      const source = plan[name];
-      const needed = [...columns, ...(plan.numbers ? [sql`${plan.numbers[name]} as place`] : [])];
-      return source
-        ? sql`select hash_key, inscription_time, source_sequence ${commaThen(needed)} from ${source} as statements where ${writes(part)}`
-        : [];
+/** The new rows of the tracking table and the satellites. */
+export function statementInserts({ stored: { definition }, paths, effects }: Written, stamp: Stamp) {
+  const isNumbered = paths.every(({ rowNumbers }) => rowNumbers);
+  function inserts(spec: TableSpec, origin: number, columns: Sql[]) {
+    if (!effects.newRows[origin]) return [];
+    let taken = 0;
+    const ofPaths = paths.map(({ rows, rowNumbers }) => {
+      const number = rowNumbers ? [sql`${taken} + ${rowNumbers.of} as row_in_load`] : [];
+      taken += rowNumbers?.size ?? 0;
+      return sql`
+        select hash_key, inscription_time, source_sequence ${commaThen([...columns, ...number])}
+        from ${rows} where ${needsRow(origin)}`;
     });
+    const rowId = sql`${stamp.lastRowId} + ${isNumbered ? sql`row_in_load` : sql`row_number() over ()`}`;
     const rows = sql`
-      select hash_key, inscription_time, source_sequence, ${stamp.loadId}, ${loadTime} ${commaThen(part === TRACKING ? columns : [rowId, ...columns])}
-      from (${unionAll(written)}) as written`;
-    return plan.count(`writes_${part}`) > 0 ? [insertion(spec, rows)] : [];
+      select hash_key, inscription_time, source_sequence, ${stamp.loadId}, ${instant(stamp.loadTime)}
+        ${commaThen(origin === TRACKING ? columns : [rowId, ...columns])}
+      from ${step('new_rows', unionAll(ofPaths))}`;
+    return [insertion(spec, rows)];
   }
   return [
-    ...identityInserts(plan, hubs, sql`${loadTime} as load_time, ${text(stamp.source)} as record_source`),
     ...inserts(trackingSpec(definition), TRACKING, [sql`is_present`, sql`source_time`]),
     ...satellitesOf(definition).flatMap((satellite) =>
       inserts(satelliteSpec(definition, satellite), satellite.number, slots(satellite.fields)),
     ),
   ];
+}
+
+/** All the vault's new rows. No statement depends on another. */
+export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp) {
+  const arrival = sql`${instant(stamp.loadTime)} as load_time, ${text(stamp.source)} as record_source`;
+  return [...hubAndLinkInserts(plan, hubs, arrival), ...statementInserts(plan, stamp)];
+}
+
+/** The paths share no key, so their patches can be applied as one. Only the append path amends rows. */
+function united(a: Patch, b: Patch): Patch {
+  const both = (x?: Sql, y?: Sql) => (x && y ? unionAll([x, y]) : (x ?? y));
+  return {
+    key: a.key,
+    removed: both(a.removed, b.removed),
+    amended: a.amended ?? b.amended,
+    added: both(a.added, b.added),
+  };
+}
+
+/** The writes that bring `*_history` and `latest_*` up to date, for the touched keys only. */
+export function derivedPatches(workspace: Workspace, { stored, paths }: Written) {
+  const patches = paths.map((path) => path.patches());
+  if (!patches.length) return [];
+  return derivedWrites(workspace, stored.definition, {
+    history: patches.map(({ history }) => history).reduce(united),
+    latest: patches.map(({ latest }) => latest).reduce(united),
+  });
 }

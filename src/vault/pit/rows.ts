@@ -1,12 +1,12 @@
 import type { Column, Definition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import { cast, fromInstant, instant, literal } from '../../sql/expressions.ts';
-import { commaThen, identifier, list, type Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
-import { noRows } from '../../sql/patch.ts';
-import { insertion, type Write } from '../../sql/writes.ts';
-import { historyShape, storedMarks, timelineOf } from '../rules/positions.ts';
+import { commaThen, identifier, list, type Sql, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
+import { insertion, noRows } from '../../sql/patch.ts';
+import { statementsFromVault } from '../rules/from-vault.ts';
+import { historyTimelines } from '../rules/positions.ts';
 import { VaultReader } from '../rules/reader.ts';
-import { held, historyTime, versionsOf } from '../rules/versions.ts';
+import { historyTime, versionsOf } from '../rules/versions.ts';
 import { historySatellitesOf, type Satellite, slot } from '../schema/satellites.ts';
 import { satelliteSpec } from '../schema/tables.ts';
 import { type Pit, pitSpec, rowIdColumn } from './layout.ts';
@@ -17,7 +17,7 @@ const GHOST_HASH = '00000000-0000-0000-0000-000000000000';
 const GHOST_TIME = '1900-01-01 00:00:00.000000' as Instant;
 const TO_THE_SECOND = '2024-01-02 09:00:00'.length;
 
-export function ghostInsert(definition: Definition, satellite: Satellite): Write {
+export function ghostInsert(definition: Definition, satellite: Satellite): Sql {
   const { name, columns } = satelliteSpec(definition, satellite);
   const ghost: Record<string, Sql> = {
     hash_key: literal(GHOST_HASH, 'hash'),
@@ -34,10 +34,10 @@ export function ghostInsert(definition: Definition, satellite: Satellite): Write
   );
 }
 
-/** The times as rows of `snapshot`. They travel as one text, since engines choke on a union of thousands. */
+/** The times as rows with a `snapshot` column. They are sent as one text, because a union of thousands is too much for some engines. */
 export function snapshotRows(times: Instant[]): Sql {
   if (!times.length) return noRows([{ name: 'snapshot', type: 'timestamp' }]);
-  const digit = unionAll(Array.from({ length: 10 }, (_, value) => sql`select ${value} as digit`));
+  const digits = step('digits', unionAll(Array.from({ length: 10 }, (_, value) => sql`select ${value} as digit`)));
   const places = [...String(times.length - 1)].map((_, place) => place);
   const packed = text(times.map((time) => time.slice(0, TO_THE_SECOND)).join(''));
   const written = sql`nullif(substr(${packed}, ordinal * ${TO_THE_SECOND} + 1, ${TO_THE_SECOND}), '')`;
@@ -48,7 +48,7 @@ export function snapshotRows(times: Instant[]): Sql {
         ' + ',
       )} as ordinal
       from ${list(
-        places.map((place) => sql`(${digit}) as place_${place}`),
+        places.map((place) => sql`${digits} as place_${place}`),
         ' cross join ',
       )}
     ) as ordinals where ordinal < ${times.length}`;
@@ -71,8 +71,8 @@ function rowIdOf({ number }: Satellite): Column {
 
 /** A table's versions, each carrying the `row_id` of its last row in every satellite. */
 function versionsWithRowIds(definition: Definition, keys: Sql | undefined, knownAt: Instant): Sql {
-  const plain = historyShape(definition);
-  const shape = {
+  const plain = historyTimelines(definition);
+  const spec = {
     ...plain,
     definition: { ...definition, columns: [...definition.columns, ...plain.satellites.map(rowIdOf)] },
     satellites: plain.satellites.map((satellite) => ({
@@ -80,11 +80,8 @@ function versionsWithRowIds(definition: Definition, keys: Sql | undefined, known
       fields: [...satellite.fields, rowIdOf(satellite)],
     })),
   };
-  const stored = new VaultReader(definition);
-  return versionsOf(
-    shape,
-    held(shape, timelineOf(shape, storedMarks(shape, stored, stored.standingFor(keys, knownAt)))),
-  );
+  const vault = new VaultReader(definition);
+  return versionsOf(spec, statementsFromVault(spec, vault, vault.standingFor(keys, knownAt)));
 }
 
 /**
@@ -101,17 +98,18 @@ export function pitRows(pit: Pit, definitions: Definition[], { snapshots, keys }
       const own = historySatellitesOf(definition).find((each) => each.table === satellite);
       return sql`${cast(own ? sql`coalesce(${slot(rowIdOf(own))}, ${GHOST})` : sql`${GHOST}`, 'integer')} as ${identifier(rowIdColumn(satellite))}`;
     });
+    const moments = step(
+      'moments',
+      sql`select ${snapshotTime(pit, sql`snapshot`)} as snapshot_time, ${historyTime(definition, sql`snapshot`)} as moment
+      from ${snapshots} as times`,
+    );
     return sql`
       select hash_key, snapshot_time ${commaThen(rowIds)}
-      from (${versionsWithRowIds(definition, keys, through)}) as versions
-      cross join (
-        select ${snapshotTime(pit, sql`snapshot`)} as snapshot_time, ${historyTime(definition, sql`snapshot`)} as moment
-        from ${snapshots} as times
-      ) as moments
+      from ${versionsWithRowIds(definition, keys, through)} as versions cross join ${moments} as moments
       where valid_from <= moment and moment < coalesce(valid_to, ${literal('9999-01-01', definition.timeType)})`;
   });
   if (inForce.length <= 1) return inForce[0] ?? noRows(pitSpec(pit).columns);
   return sql`
     select hash_key, snapshot_time ${commaThen(columns.map((column) => sql`max(${column}) as ${column}`))}
-    from (${unionAll(inForce)}) as in_force group by hash_key, snapshot_time`;
+    from ${step('in_force', unionAll(inForce))} group by hash_key, snapshot_time`;
 }

@@ -1,66 +1,75 @@
+/** Rule 6 for all moments at once. A belief is a version together with the period of load time in which it was held. */
 import { type Definition, valuesOf } from '../../model/definition.ts';
 import type { Materialize } from '../../sql/engine.ts';
-import { differs } from '../../sql/expressions.ts';
-import { commaThen, type Sql, sql } from '../../sql/fragment.ts';
-import { soFar } from '../../sql/windows.ts';
+import { type Sql, sql, step } from '../../sql/fragment.ts';
+import { mergeRuns } from '../../sql/windows.ts';
 import { loadSpans } from '../log/log.ts';
-import { aliased, anyDiffers, slot, slots } from '../schema/satellites.ts';
+import { slots } from '../schema/satellites.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
-import { historyShape, storedMarks, timelineOf } from './positions.ts';
+import { historyTimelines, statementsIn, vaultRows } from './positions.ts';
 import { VaultReader } from './reader.ts';
-import { held, versionsOf } from './versions.ts';
+import { versionsOf, withValidity } from './versions.ts';
+
+/** A step with each moment at which a key's `rows` were loaded or undone, the load concerned, and the next such moment. */
+function momentsOf(rows: Sql): Sql {
+  const events = step(
+    'loads_and_undos',
+    sql`select hash_key, case side when 0 then load_time else undone_at end as moment, load_id
+    from ${rows} cross join (select 0 as side union all select 1) as sides`,
+  );
+  return step(
+    'moments',
+    sql`select hash_key, moment, min(load_id) as load_id, lead(moment) over (partition by hash_key order by moment) as next_moment
+    from ${events} where moment is not null group by hash_key, moment`,
+  );
+}
 
 /**
  * Every version ever believed: the columns of `versions`, `known_from` and `known_to` in UTC (null while it is still
- * believed), and the `load_id` of the load, or undone load, that brought the belief. `where` picks keys by their slots,
- * and `byLoads` by the `load_time` of any of their rows.
+ * believed), and the `load_id` of the load, or the undone load, that brought the belief. `where` picks keys by their
+ * slots, and `byLoads` picks them by the `load_time` of any of their rows.
+ *
+ * A key's versions are derived once for each moment at which its rows changed. A version that is the same at
+ * neighbouring moments is one belief.
  */
 export function beliefs(
   definition: Definition,
   where: Sql = sql`true`,
   byLoads: Sql = sql`true`,
-  keep?: Materialize,
+  materialize: Materialize = (rows) => rows,
 ): Sql {
-  const shape = { ...historyShape(definition), by: [sql`hash_key`, sql`moment`] };
-  const values = valuesOf(definition);
-  const wanted = sql`select * from (${keysTouched(definition, byLoads)}) as known where ${where}`;
-  const keys = keep?.(wanted);
-  const ofKeys = sql`hash_key in (select hash_key from ${keys ? sql`(${keys}) as wanted` : sql`rireki_keys`})`;
-  const marks = sql`
-    select marks.*, spans.undone_at from (${storedMarks(shape, new VaultReader(definition), ofKeys)}) as marks
-    join (${loadSpans(definition)}) as spans on spans.load_time = marks.load_time`;
-  const believedThen = sql`
-    select marks.*, moments.moment from rireki_marks as marks
-    join rireki_moments as moments on moments.hash_key = marks.hash_key
-    where marks.load_time <= moments.moment and (marks.undone_at is null or marks.undone_at > moments.moment)`;
-  const sameStart = sql`partition by believed.hash_key, valid_from order by believed.moment`;
-  const isNewBelief = sql`
-    ${differs(sql`previous_end`, sql`moment`)} or ${differs(sql`previous_to`, sql`valid_to`)} or ${anyDiffers(values, 'previous_')}`;
-  const oneBelief = sql`partition by hash_key, valid_from, belief order by moment desc`;
-  const rows = sql`
-    select * from (
-      select hash_key ${commaThen(slots(values))}, valid_from, valid_to, moment as known_from, load_id, is_new,
-        first_value(next_moment) over (${oneBelief}) as known_to
-      from (
-        select *, ${isNewBelief} as is_new,
-          count(case when ${isNewBelief} then 1 end) over (partition by hash_key, valid_from order by moment ${soFar}) as belief
-        from (
-          select believed.*, moments.next_moment, moments.load_id,
-            lag(moments.next_moment) over (${sameStart}) as previous_end, lag(valid_to) over (${sameStart}) as previous_to
-            ${commaThen(aliased(values, (column) => sql`lag(${slot(column)}) over (${sameStart})`, 'previous_'))}
-          from (${versionsOf(shape, held(shape, timelineOf(shape, believedThen)))}) as believed
-          join rireki_moments as moments on moments.hash_key = believed.hash_key and moments.moment = believed.moment
-        ) as neighbours
-      ) as numbered
-    ) as spans where is_new`;
-  return sql`
-    with rireki_keys as (${keys ?? wanted}),
-    rireki_marks as (${keep?.(marks) ?? marks}),
-    rireki_moments as (
-      select hash_key, moment, min(load_id) as load_id, lead(moment) over (partition by hash_key order by moment) as next_moment
-      from (
-        select hash_key, case side when 0 then load_time else undone_at end as moment, load_id
-        from rireki_marks cross join (select 0 as side union all select 1) as sides
-      ) as touches where moment is not null group by hash_key, moment)
-    ${withKey(definition, sql`rireki_keys`, rows, [...versionColumns(definition), sql`known_from`, sql`known_to`, sql`load_id`])}`;
+  const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`moment`] };
+  const touched = step('touched_keys', keysTouched(definition, byLoads));
+  const keys = step('wanted_keys', materialize(sql`select * from ${touched} where ${where}`));
+  const stored = vaultRows(spec, new VaultReader(definition), sql`hash_key in (select hash_key from ${keys})`);
+  const rows = step(
+    'logged_rows',
+    materialize(sql`select stored.*, spans.undone_at from ${step('vault_rows', stored)} as stored
+    join ${step('load_spans', loadSpans(definition))} as spans on spans.load_time = stored.load_time`),
+  );
+  const moments = momentsOf(rows);
+  const standing = step(
+    'standing_rows',
+    sql`select logged.*, moment from ${rows} as logged join ${moments} as moments on moments.hash_key = logged.hash_key
+    where logged.load_time <= moment and (logged.undone_at is null or logged.undone_at > moment)`,
+  );
+  const believed = step(
+    'believed',
+    sql`select derived.*, moments.moment as known_from, moments.next_moment as known_to, moments.load_id
+    from ${versionsOf(spec, withValidity(spec, statementsIn(spec, standing)))} as derived
+    join ${moments} as moments on moments.hash_key = derived.hash_key and moments.moment = derived.moment`,
+  );
+  const merged = mergeRuns('beliefs', believed, {
+    by: [sql`hash_key`, sql`valid_from`],
+    start: sql`known_from`,
+    end: sql`known_to`,
+    equal: [sql`valid_to`, ...slots(valuesOf(definition))],
+    ofFirst: [sql`load_id`],
+  });
+  return withKey(definition, keys, merged, [
+    ...versionColumns(definition),
+    sql`known_from`,
+    sql`known_to`,
+    sql`load_id`,
+  ]);
 }

@@ -1,38 +1,40 @@
+/** The satellites know a key only by its hash. These queries find its columns in the hub. */
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
 import { converted } from '../../sql/expressions.ts';
-import { commaThen, identifier, list, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, type Sql, sql, step, table, unionAll } from '../../sql/fragment.ts';
 import { keySlots, slot, slots } from '../schema/satellites.ts';
 import { hubOf, hubSpec, statementSpecs } from '../schema/tables.ts';
 
-/** The `hash_key` and the key's slots of the hub's rows `among` some hash keys, which must be this table's. */
+/** The `hash_key` and the key's slots for each hash key of the query `among`, which must be keys of this table. */
 export function hubKeys(definition: Definition, among: Sql): Sql {
   const key = keyOf(definition).map((column, at) => {
     const { name, type } = required(definition.hubKey[at], "the hub's key");
     const value = sql`hub.${identifier(name)}`;
-    // A shared hub also holds other tables' keys, which may not fit this one's type.
+    // A shared hub also holds other tables' keys, which may not fit this table's type, so only ours are converted.
     const own =
       type === column.type
         ? value
         : sql`case when own.hash_key is not null then ${converted(value, type, column.type, 'UTC')} end`;
     return sql`${own} as ${slot(column)}`;
   });
+  const hashes = step('hash_keys', sql`select distinct hash_key from ${step('rows_of_keys', among)}`);
   return sql`
-    select hub.hash_key ${commaThen(key)} from ${table(hubSpec(hubOf(definition)).name)} as hub
-    join (select distinct hash_key from (${among}) as among) as own on own.hash_key = hub.hash_key`;
+    select hub.hash_key ${commaThen(key)}
+    from ${table(hubSpec(hubOf(definition)).name)} as hub join ${hashes} as own on own.hash_key = hub.hash_key`;
 }
 
-/** The `hash_key` and slots of the keys that have vault rows which meet a condition on `load_time`. */
-export function keysTouched(definition: Definition, byLoads: Sql): Sql {
-  const rows = statementSpecs(definition).map(({ name }) => sql`select hash_key from ${table(name)} where ${byLoads}`);
+/** The `hash_key` and slots of the keys that have a vault row which meets a condition, usually on `load_time`. */
+export function keysTouched(definition: Definition, where: Sql): Sql {
+  const rows = statementSpecs(definition).map(({ name }) => sql`select hash_key from ${table(name)} where ${where}`);
   return hubKeys(definition, unionAll(rows));
 }
 
-/** Puts the slots of `keys` before the `columns` of rows that have a `hash_key`. */
+/** Selects the key's slots from `keys`, then the `columns` of `rows`. Both are tables or steps with a `hash_key`. */
 export function withKey(definition: Definition, keys: Sql, rows: Sql, columns: Sql[]): Sql {
   return sql`
     select ${list([...keySlots(definition, 'keyed.'), ...columns.map((column) => sql`found.${column}`)])}
-    from (${rows}) as found join ${keys} as keyed on keyed.hash_key = found.hash_key`;
+    from ${rows} as found join ${keys} as keyed on keyed.hash_key = found.hash_key`;
 }
 
 export function versionColumns(definition: Definition): Sql[] {

@@ -1,7 +1,13 @@
+/**
+ * Rules 2 and 3: from the vault's rows to one statement for each position of a key.
+ *
+ * The vault is compressed. The tracking table and each satellite have a row only where their part of a statement differs
+ * from the statement before, so a whole statement is put together by carrying each table's last row forward.
+ */
 import { type Definition, sequenceTypeOf } from '../../model/definition.ts';
 import { differs, nullOf } from '../../sql/expressions.ts';
-import { anyOf, commaThen, list, raw, type Sql, sql, unionAll } from '../../sql/fragment.ts';
-import { inOrder, soFar } from '../../sql/windows.ts';
+import { anyOf, commaThen, list, named, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { type Fill, fillForward, inOrder, soFar } from '../../sql/windows.ts';
 import {
   aliased,
   fieldsOf,
@@ -13,101 +19,119 @@ import {
 } from '../schema/satellites.ts';
 import type { VaultReader } from './reader.ts';
 
-/** A mark's `part` is the number of the satellite that it comes from, or one of these. */
+/** A row's `origin` is the number of the satellite that it comes from, or one of the following. */
 export const TRACKING = 0;
+/** A row that only marks the position of an extract, which may have stored nothing for the key. */
 export const EXTRACT = -1;
+/** A whole statement that is being loaded. */
 export const INCOMING = -2;
 
-/** The parts that have stored rows. */
-export function partsOf(satellites: Satellite[]): number[] {
+/** The origins whose rows are stored. */
+export function storedOrigins(satellites: Satellite[]): number[] {
   return [TRACKING, ...satellites.map(({ number }) => number)];
 }
 
-/** What a timeline is made of. It is cut into one for each value of `by`. */
+/** Says which satellites a timeline is read from. There is one timeline for each value of the columns `by`. */
 export interface TimelineSpec {
   definition: Definition;
   satellites: Satellite[];
   by: Sql[];
 }
 
-export function shapeOf(definition: Definition): TimelineSpec {
+/** One timeline for each key, from all the satellites. */
+export function fullTimelines(definition: Definition): TimelineSpec {
   return { definition, satellites: satellitesOf(definition), by: [raw('hash_key')] };
 }
 
-/** Without the PSA, which no version needs. */
-export function historyShape(definition: Definition): TimelineSpec {
-  return { ...shapeOf(definition), satellites: historySatellitesOf(definition) };
+/** The same without the PSA, which no version needs. */
+export function historyTimelines(definition: Definition): TimelineSpec {
+  return { ...fullTimelines(definition), satellites: historySatellitesOf(definition) };
 }
 
-/** Rows that have a hash key and a position, with the columns of every part, so that all parts can share a union. */
-export function marks({ satellites }: TimelineSpec, part: number, rows: Sql): Sql {
-  const has = (number: number) => part === number || part === INCOMING;
-  const isStored = part >= TRACKING;
+/** Pads the rows of one origin with nulls for the columns of the others, so that all can share a union. */
+export function rowsFrom({ satellites }: TimelineSpec, origin: number, rows: Sql): Sql {
+  const has = (number: number) => origin === number || origin === INCOMING;
+  const load = { load_id: nullOf('integer'), load_time: nullOf('timestamp') };
+  const presence = { is_present: nullOf('boolean'), source_time: nullOf('timestamp') };
   const values = satellites.flatMap(({ number, fields }) =>
     has(number) ? slots(fields) : aliased(fields, ({ type }) => nullOf(type)),
   );
   return sql`
-    select hash_key, inscription_time, source_sequence, ${part} as part,
-      ${isStored ? sql`load_id, load_time` : sql`${nullOf('integer')} as load_id, ${nullOf('timestamp')} as load_time`},
-      ${has(TRACKING) ? sql`is_present, source_time` : sql`${nullOf('boolean')} as is_present, ${nullOf('timestamp')} as source_time`}
-      ${commaThen(values)}
-    from (${rows}) as marked`;
+    select hash_key, inscription_time, source_sequence, ${origin} as origin,
+      ${origin >= TRACKING ? sql`load_id, load_time` : named(load)},
+      ${has(TRACKING) ? sql`is_present, source_time` : named(presence)} ${commaThen(values)}
+    from ${rows}`;
 }
 
-/** The vault's rows that meet a condition on `hash_key` and `load_time`. */
-export function storedMarks(shape: TimelineSpec, stored: VaultReader, where: Sql): Sql {
+/** The rows of the tracking table and the satellites that meet a condition on `hash_key` and `load_time`. */
+export function vaultRows(spec: TimelineSpec, vault: VaultReader, where: Sql): Sql {
   return unionAll([
-    marks(shape, TRACKING, stored.tracking(where)),
-    ...shape.satellites.map((satellite) => marks(shape, satellite.number, stored.satellite(satellite, where))),
+    rowsFrom(spec, TRACKING, step('tracking_rows', vault.tracking(where))),
+    ...spec.satellites.map((one) => rowsFrom(spec, one.number, step('satellite_rows', vault.satellite(one, where)))),
   ]);
 }
 
-/** Whether a part has a stored row at this very position. */
-export function hasRow(part: number): Sql {
-  return raw(`has_row_${part}`);
+/** The column that says whether an origin has a stored row at this very position. */
+export function hasRow(origin: number): Sql {
+  return raw(`has_row_${origin}`);
 }
 
 /**
- * One row for each position, with what the stored rows fill in there: `stored_present`, `stored_time` and `stored_c0`, …
- * It is the position's last mark, so an incoming statement keeps its own values beside them.
+ * A step with one row for each position, and with what the stored rows say there: `stored_present`, `stored_time` and
+ * `stored_c0`, … It keeps the last of the position's `rows`, so an incoming statement has its own values beside those.
+ *
+ *   day  origin     is_present  c1         day  stored_present  stored_c1  c1
+ *   1    tracking   true                   1    true            a
+ *   1    satellite              a     →    2    true            a          x
+ *   2    incoming   true        x          3    true            b
+ *   3    satellite              b
  */
-export function filled({ satellites, by }: TimelineSpec, allMarks: Sql): Sql {
-  const parts = partsOf(satellites);
-  // At one position, a later load comes after an earlier one, and so fills in over it.
-  const ties = [raw('load_time nulls last'), raw('part desc')];
+export function positionsOf({ satellites, by }: TimelineSpec, rows: Sql): Sql {
+  // Rule 3: at one position a later load's row comes last, and so its values are the ones that stay.
+  const ties = [raw('load_time nulls last'), raw('origin desc')];
   const ordered = inOrder(by, ...ties);
-  const run = (part: number) => raw(`run_${part}`);
-  const fill = (part: number, column: Sql) =>
-    sql`case when ${run(part)} > 0 then first_value(${column}) over (${inOrder([...by, run(part)], ...ties)}) end`;
-  const isHere = (part: number) =>
-    sql`not (${differs(fill(part, sql`inscription_time`), sql`inscription_time`)} or ${differs(fill(part, sql`source_sequence`), sql`source_sequence`)})`;
-  return sql`
-    select * from (
-      select *,
-        coalesce(${fill(TRACKING, sql`is_present`)}, false) as stored_present,
-        ${fill(TRACKING, sql`source_time`)} as stored_time,
-        ${anyOf(satellites.map(({ number }) => sql`${run(number)} > 0`))} as has_stored_values
-        ${commaThen(satellites.flatMap(({ number, fields }) => aliased(fields, (field) => fill(number, slot(field)), 'stored_')))}
-        ${commaThen(parts.map((part) => sql`${isHere(part)} as ${hasRow(part)}`))}
-      from (
-        select *,
-          ${list(parts.map((part) => sql`count(case when part = ${part} then 1 end) over (${ordered} ${soFar}) as ${run(part)}`))},
-          max(case when part = ${EXTRACT} then inscription_time end) over (${ordered} ${soFar}) as last_extract,
-          lead(inscription_time) over (${ordered}) as next_instant,
-          lead(source_sequence) over (${ordered}) as next_sequence
-        from (${allMarks}) as marks
-      ) as runs
-    ) as fills
-    where ${differs(sql`next_instant`, sql`inscription_time`)} or ${differs(sql`next_sequence`, sql`source_sequence`)}`;
+  const fill = (origin: number, columns: Fill['columns']): Fill => ({
+    from: sql`origin = ${origin}`,
+    columns: { ...columns, [`instant_${origin}`]: sql`inscription_time`, [`sequence_${origin}`]: sql`source_sequence` },
+  });
+  const filled = fillForward('filled', rows, {
+    by,
+    ties,
+    fills: [
+      fill(TRACKING, { tracked_present: sql`is_present`, stored_time: sql`source_time` }),
+      ...satellites.map(({ number, fields }) =>
+        fill(number, Object.fromEntries(fields.map((field) => [`stored_${field.slot}`, slot(field)]))),
+      ),
+    ],
+    alongside: [
+      sql`max(case when origin = ${EXTRACT} then inscription_time end) over (${ordered} ${soFar}) as last_extract`,
+      sql`lead(inscription_time) over (${ordered}) as next_instant`,
+      sql`lead(source_sequence) over (${ordered}) as next_sequence`,
+    ],
+  });
+  const isElsewhere = (instant: Sql, sequence: Sql) =>
+    sql`(${differs(instant, sql`inscription_time`)} or ${differs(sequence, sql`source_sequence`)})`;
+  const hasRows = storedOrigins(satellites).map(
+    (origin) => sql`not ${isElsewhere(sql`instant_${origin}`, sql`sequence_${origin}`)} as ${hasRow(origin)}`,
+  );
+  return step(
+    'positions',
+    sql`select *, next_instant is null as is_last, coalesce(tracked_present, false) as stored_present,
+      ${anyOf(satellites.map(({ number }) => sql`instant_${number} is not null`))} as has_stored_values, ${list(hasRows)}
+    from ${filled}
+    where ${isElsewhere(sql`next_instant`, sql`next_sequence`)}`,
+  );
 }
 
-/** The statements that the marks stand for: a position, `is_present`, `source_time` and the values in their slots. */
-export function timelineOf(shape: TimelineSpec, allMarks: Sql): Sql {
-  return sql`
-    select ${list(shape.by)}, inscription_time, source_sequence, load_id, next_instant is null as is_last,
+/** A step with the statements that stored `rows` stand for: a position, `is_present`, `source_time` and the values. */
+export function statementsIn(spec: TimelineSpec, rows: Sql): Sql {
+  return step(
+    'statements',
+    sql`select ${list(spec.by)}, inscription_time, source_sequence, load_id, is_last,
       stored_present as is_present, stored_time as source_time, has_stored_values as has_values
-      ${commaThen(aliased(fieldsOf(shape.satellites), (field) => slot(field, 'stored_')))}
-    from (${filled(shape, allMarks)}) as positions`;
+      ${commaThen(aliased(fieldsOf(spec.satellites), (field) => slot(field, 'stored_')))}
+    from ${positionsOf(spec, rows)}`,
+  );
 }
 
 export function noSequence(definition: Definition): Sql {

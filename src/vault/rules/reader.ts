@@ -3,22 +3,22 @@ import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { converted, nullOf } from '../../sql/expressions.ts';
-import { commaThen, identifier, list, raw, type Sql, sql, table } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, raw, type Sql, sql, step, table } from '../../sql/fragment.ts';
 import { noRows, sameKey } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { isStanding, standingLoads } from '../log/log.ts';
 import { aliased, type Satellite, slotColumns } from '../schema/satellites.ts';
 import { latestSpec, satelliteSpec, statementSpecs, trackingSpec } from '../schema/tables.ts';
 
-/** A column of a table that still has the columns `had`, as it will be once the table has been changed. */
+/** Reads a column as it will be after a change of definition, from a table that still has the columns `had`. */
 export function asWanted({ name, type }: NamedType, had: readonly NamedType[], zone: string): Sql {
   const old = had.find((column) => column.name === name);
   return old ? converted(identifier(name), old.type, type, zone) : nullOf(type);
 }
 
 /**
- * A table's stored rows, as `definition` lays them out. While `previous` is still what is stored, they are converted
- * as they are read, so that a load can be checked before its definition is applied.
+ * Reads a table's stored rows as `definition` lays them out. While the `previous` definition is still the stored one,
+ * the rows are converted as they are read, so that a load can be checked before its definition is applied.
  */
 export class VaultReader {
   readonly definition: Definition;
@@ -33,39 +33,41 @@ export class VaultReader {
     return !this.previous;
   }
 
-  /** `hidden` are columns of the engine's own. */
+  /** A table or step with the table's rows. `hidden` selects columns that the engine itself provides. */
   private rowsOf(spec: TableSpec, hidden: Sql[] = []): Sql {
     if (this.previous === this.definition && !hidden.length) return table(spec.name);
     const specs = this.previous ? [...statementSpecs(this.previous), latestSpec(this.previous)] : [];
     const had = specs.find(({ name }) => name === spec.name)?.columns;
-    if (!had) return sql`(${noRows(spec.columns)})`;
+    if (!had) return step('no_rows', noRows(spec.columns));
     const known =
       this.previous?.sequenceType === 'unknown' ? had.filter(({ name }) => name !== 'source_sequence') : had;
     const columns = spec.columns.map(
       (column) => sql`${asWanted(column, known, this.definition.timezone)} as ${identifier(column.name)}`,
     );
-    return sql`(select ${list([...columns, ...hidden])} from ${table(spec.name)})`;
+    return step('converted', sql`select ${list([...columns, ...hidden])} from ${table(spec.name)}`);
   }
 
   latest(): Sql {
     return this.rowsOf(latestSpec(this.definition));
   }
 
-  /** At least the latest states of the keys of some staged rows. Finding their addresses first spares reading the rest. */
-  latestOf(rows: Sql, { capabilities: { rowAddress } }: Dialect): Sql {
+  /** The latest states of the keys of some `rows`, and perhaps more. Finding their addresses first spares reading the rest. */
+  latestOf(rows: Sql, { rowAddress }: Dialect): Sql {
     if (this.isNew || !rowAddress) return this.latest();
     const latest = this.rowsOf(latestSpec(this.definition), [raw(`${rowAddress} as address`)]);
     const isSame = sameKey(slotColumns(keyOf(this.definition)), sql`staged`, sql`latest`);
-    return sql`(
-      select * from ${latest} as addressed
-      where address in (select address from ${latest} as latest join (${rows}) as staged on ${isSame}))`;
+    const addresses = step(
+      'addresses',
+      sql`select address from ${latest} as latest join ${rows} as staged on ${isSame}`,
+    );
+    return step('latest_states', sql`select * from ${latest} where address in (select address from ${addresses})`);
   }
 
   tracking(where: Sql): Sql {
     return sql`select * from ${this.rowsOf(trackingSpec(this.definition))} as tracking where ${where}`;
   }
 
-  /** With its values in their slots. */
+  /** A satellite's rows, with its values in their slots. */
   satellite(satellite: Satellite, where: Sql): Sql {
     return sql`
       select hash_key, inscription_time, source_sequence, load_id, load_time, row_id
@@ -73,7 +75,7 @@ export class VaultReader {
       from ${this.rowsOf(satelliteSpec(this.definition, satellite))} as satellite where ${where}`;
   }
 
-  /** For the rows of the `keys`, a table with a `hash_key`, whose loads stand. */
+  /** A condition that picks the rows of standing loads. `keys`, a table or step with a `hash_key`, limits it to those. */
   standingFor(keys: Sql | undefined, knownAt?: Instant): Sql {
     const standing = isStanding(this.definition, knownAt);
     return keys ? sql`hash_key in (select hash_key from ${keys} as wanted) and ${standing}` : standing;
@@ -84,6 +86,6 @@ export class VaultReader {
     const sequence = converted(sql`as_of_sequence`, 'text', sequenceTypeOf(this.definition), 'UTC');
     return sql`
       select distinct as_of as inscription_time, ${sequence} as source_sequence
-      from (${standingLoads(this.definition)}) as loads where delivery = 'extract'`;
+      from ${step('standing_loads', standingLoads(this.definition))} where delivery = 'extract'`;
   }
 }

@@ -1,68 +1,78 @@
-import { type Definition, keyOf } from '../../model/definition.ts';
+/** Makes the two derived tables, `*_history` and `latest_*`, from the vault: for an undo, a rebuild or a check. */
+import type { Definition } from '../../model/definition.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { list, raw, type Sql, sql } from '../../sql/fragment.ts';
-import { patchStatements } from '../../sql/patch.ts';
-import type { Write } from '../../sql/writes.ts';
-import { asHistoryKey } from '../load/patch-derived.ts';
+import { type Sql, sql } from '../../sql/fragment.ts';
+import { type Patch, patchStatements } from '../../sql/patch.ts';
 import { isStanding } from '../log/log.ts';
-import { historyRows } from '../schema/history-table.ts';
-import { fieldsOf, keySlots, satellitesOf, slotColumns, slots } from '../schema/satellites.ts';
+import { asHistoryKey, historyRows } from '../schema/history-table.ts';
+import { latestPatch, latestRows } from '../schema/latest-table.ts';
 import { historyKey, historySpec, latestSpec } from '../schema/tables.ts';
+import { statementsFromVault } from './from-vault.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
-import { shapeOf, storedMarks, timelineOf } from './positions.ts';
+import { fullTimelines } from './positions.ts';
 import { VaultReader } from './reader.ts';
-import { held, versionsOf } from './versions.ts';
+import { versionsOf } from './versions.ts';
 
-/** The held statements of `keys`, a table with their `hash_key` and slots, from the vault rows that are `standing`. */
-export function heldFromVault(definition: Definition, keys: Sql, standing: Sql = sql`true`): Sql {
-  const shape = shapeOf(definition);
-  const stored = new VaultReader(definition);
-  return held(shape, timelineOf(shape, storedMarks(shape, stored, sql`${stored.standingFor(keys)} and ${standing}`)));
-}
-
+/** Queries for the rows of the two tables. */
 export interface Derived {
   history: Sql;
   latest: Sql;
 }
 
-/** The rows of `*_history` and of the latest states that held `statements` give. */
+/** `statements` holds the whole timelines of `keys`, with their validity. Both are tables or steps. */
 export function derivedRows(definition: Definition, keys: Sql, statements: Sql): Derived {
-  const versions = versionsOf(shapeOf(definition), statements);
-  const newest = sql`select *, inscription_time as latest_instant from (${statements}) as statements where is_last`;
-  const state = ['is_present', 'source_time', 'latest_instant', 'latest_time', 'latest_start', 'has_values'].map(raw);
+  const versions = versionsOf(fullTimelines(definition), statements);
   return {
     history: historyRows(definition, withKey(definition, keys, versions, versionColumns(definition))),
-    latest: withKey(definition, keys, newest, [...state, ...slots(fieldsOf(satellitesOf(definition)))]),
+    latest: latestRows(definition, keys, statements),
   };
 }
 
-/** All derived rows, from the vault alone. The keys are looked up in the hub of `keyed`. */
+function derivedFor(workspace: Workspace, definition: Definition, keys: Sql, counts: Sql = sql`true`): Derived {
+  const vault = new VaultReader(definition);
+  const statements = statementsFromVault(
+    fullTimelines(definition),
+    vault,
+    sql`${vault.standingFor(keys)} and ${counts}`,
+  );
+  return derivedRows(definition, keys, workspace.stage('statements', sql`select * from ${statements}`));
+}
+
+/** All the derived rows. The keys are looked up in the hub of `keyed`, which differs while a table moves to another hub. */
 export function derivedAfresh(workspace: Workspace, definition: Definition, keyed = definition): Derived {
-  const keys = workspace.stage('keys', keysTouched(keyed, isStanding(keyed)));
-  const statements = workspace.stage('statements', heldFromVault(definition, keys));
-  return derivedRows(definition, keys, sql`select * from ${statements}`);
+  return derivedFor(workspace, definition, workspace.stage('keys', keysTouched(keyed, isStanding(keyed))));
+}
+
+export interface DerivedPatches {
+  history: Patch;
+  latest: Patch;
+}
+
+/** Patches that put `derived` rows in the place of those of the keys `replaced`, a table or step with their slots. */
+export function replacing(definition: Definition, replaced: Sql | undefined, derived: Derived): DerivedPatches {
+  const removed = replaced && sql`select ${asHistoryKey(definition)} from ${replaced}`;
+  return {
+    history: { key: historyKey(definition), removed, added: derived.history },
+    latest: latestPatch(definition, replaced, derived.latest),
+  };
+}
+
+export function derivedWrites({ dialect }: Workspace, definition: Definition, { history, latest }: DerivedPatches) {
+  return [
+    ...patchStatements(historySpec(definition), history, dialect),
+    ...patchStatements(latestSpec(definition), latest, dialect),
+  ];
 }
 
 /**
- * Statements that replace the derived rows of some keys with what the vault gives. `standing` leaves out, by
- * `load_time`, the loads that the same commit takes back.
+ * The writes that replace the derived rows of the `touched` keys with what the vault gives. `counts` is a condition on
+ * `load_time`, which leaves out the loads that the same commit takes back.
  */
-export function rederiving(workspace: Workspace, definition: Definition, touched: Sql, standing?: Sql): Write[] {
-  const keys = workspace.stage('touched', touched);
-  const statements = workspace.stage('statements', heldFromVault(definition, keys, standing));
-  const { history, latest } = derivedRows(definition, keys, sql`select * from ${statements}`);
-  const historyPatch = {
-    key: historyKey(definition),
-    removed: sql`select ${asHistoryKey(definition)} from ${keys}`,
-    added: history,
-  };
-  const latestPatch = {
-    key: slotColumns(keyOf(definition)),
-    removed: sql`select ${list(keySlots(definition))} from ${keys}`,
-    added: latest,
-  };
-  return [
-    ...patchStatements(historySpec(definition), historyPatch, workspace.dialect),
-    ...patchStatements(latestSpec(definition), latestPatch, workspace.dialect),
-  ];
+export function rederiving(workspace: Workspace, definition: Definition, touched: Sql, counts?: Sql) {
+  const keys = workspace.stage('touched_keys', touched);
+  return derivedWrites(
+    workspace,
+    definition,
+    replacing(definition, keys, derivedFor(workspace, definition, keys, counts)),
+  );
 }

@@ -1,11 +1,13 @@
-import { carriedOf, type Definition, trackedOf, valuesOf } from '../../model/definition.ts';
+/** Rules 4 and 5: from a key's statements to its versions. */
+import { carriedOf, type Definition, trackedOf } from '../../model/definition.ts';
 import { differs, fromInstant, literal } from '../../sql/expressions.ts';
-import { commaThen, list, type Sql, sql } from '../../sql/fragment.ts';
-import { beforeThis, inOrder, inReverse, soFar } from '../../sql/windows.ts';
+import { commaThen, list, type Sql, sql, step } from '../../sql/fragment.ts';
+import { beforeThis, fillForward, inOrder, inReverse, mergeRuns, soFar } from '../../sql/windows.ts';
 import { aliased, anyDiffers, slot, slots } from '../schema/satellites.ts';
 import { placeholdersFilled } from './placeholders.ts';
 import type { TimelineSpec } from './positions.ts';
 
+/** One of the vault's UTC instants, in the type and zone of `valid_from`. */
 export function historyTime(definition: Definition, instant: Sql): Sql {
   return fromInstant(instant, definition.timeType, definition.timezone);
 }
@@ -14,87 +16,92 @@ export function openEnd({ openEnd, timeType }: Definition): Sql {
   return literal(openEnd, timeType);
 }
 
-/** Whether the key's presence or tracked values are not those of its neighbour, whose columns have the `prefix`. */
+/** Whether the key's presence or tracked values differ from those of a neighbour, whose columns have the `prefix`. */
 export function isChange(definition: Definition, prefix: string): Sql {
   const neighbourIsPresent = slot({ slot: 'present' }, prefix);
   return sql`(is_present <> ${neighbourIsPresent} or is_present and ${anyDiffers(trackedOf(definition), prefix)})`;
 }
 
-/** Rule 4: the same values and time, or absent again. */
+/** Rule 4: a statement repeats the one before if it has the same values and time, or says again that the key is absent. */
 export function isRepeat(definition: Definition, prefix: string): Sql {
   const timeDiffers = differs(sql`source_time`, slot({ slot: 'time' }, prefix));
   return sql`not (${isChange(definition, prefix)} or is_present and ${timeDiffers})`;
 }
 
-/** Rule 4: a statement starts at its time if that is later than all before it, and otherwise at its instant. */
-export function startOf(definition: Definition, earlierTime: Sql): Sql {
-  const isTrusted = sql`source_time is not null and (${earlierTime} is null or source_time > ${earlierTime})`;
-  return historyTime(definition, sql`case when ${isTrusted} then source_time else inscription_time end`);
+/** Rule 4: the time that later statements must pass. A row with no time counts by its instant, and a repeat not at all. */
+export function countedTime(repeats: Sql): Sql {
+  return sql`case when not (${repeats}) then coalesce(source_time, inscription_time) end`;
+}
+
+/** Rule 4: a statement starts at its `counted_time` if that is later than all before it, and otherwise at its instant. */
+export function startOf(definition: Definition, latestBefore: Sql): Sql {
+  const start = sql`case when counted_time <= ${latestBefore} then inscription_time else counted_time end`;
+  return historyTime(definition, start);
 }
 
 /**
- * Adds to a timeline each statement's `held_from` (null for a repeat) and `held_to` (null for ever), and the key's
- * `latest_time` and `latest_start`.
+ * A step that adds to each statement its `starts_at` (null for a repeat) and its `ends_at` (null if nothing follows),
+ * and the key's `latest_time` and `latest_start`. A statement ends at the earliest start of those after it.
+ *
+ *   instant  source_time  value    starts_at  ends_at
+ *   day 2    day 1        a        day 1      day 4
+ *   day 3    day 1        a        null                  a repeat
+ *   day 4    day 1        b        day 4      day 5      its time did not advance, so it starts at its instant
+ *   day 6    day 5        c        day 5      null
  */
-export function held({ definition, by }: TimelineSpec, timeline: Sql): Sql {
+export function withValidity({ definition, by }: TimelineSpec, statements: Sql): Sql {
   const ordered = inOrder(by);
   const previous = aliased(trackedOf(definition), (column) => sql`lag(${slot(column)}) over (${ordered})`, 'previous_');
-  const countedTime = sql`case when not ${isRepeat(definition, 'previous_')} then coalesce(source_time, inscription_time) end`;
-  return sql`
-    select *,
-      min(held_from) over (${inReverse(by)} ${beforeThis}) as held_to,
-      max(held_from) over (partition by ${list(by)}) as latest_start
-    from (
-      select *, case when counted_time is not null then ${startOf(definition, sql`earlier_time`)} end as held_from
-      from (
-        select *,
-          max(counted_time) over (${ordered} ${beforeThis}) as earlier_time,
-          max(counted_time) over (${ordered} ${soFar}) as latest_time
-        from (
-          select *, ${countedTime} as counted_time
-          from (
-            select *, coalesce(lag(is_present) over (${ordered}), false) as previous_present,
-              lag(source_time) over (${ordered}) as previous_time ${commaThen(previous)}
-            from (${timeline}) as timeline
-          ) as neighbours
-        ) as counted
-      ) as timed
-    ) as started`;
+  const compared = step(
+    'with_previous',
+    sql`select *, coalesce(lag(is_present) over (${ordered}), false) as previous_present,
+      lag(source_time) over (${ordered}) as previous_time ${commaThen(previous)}
+    from ${statements}`,
+  );
+  const counted = step(
+    'counted',
+    sql`select *, ${countedTime(isRepeat(definition, 'previous_'))} as counted_time from ${compared}`,
+  );
+  const started = step(
+    'started',
+    sql`select *, ${startOf(definition, sql`max(counted_time) over (${ordered} ${beforeThis})`)} as starts_at,
+      max(counted_time) over (${ordered} ${soFar}) as latest_time
+    from ${counted}`,
+  );
+  return step(
+    'with_validity',
+    sql`select *, min(starts_at) over (${inReverse(by)} ${beforeThis}) as ends_at,
+      max(starts_at) over (partition by ${list(by)}) as latest_start
+    from ${started}`,
+  );
 }
 
-/** Gives each statement the carried values of its last repeat. */
-function withCarried({ definition, by }: TimelineSpec, statements: Sql): Sql {
+/** A step that merges the neighbouring `periods` whose tracked values are equal. The last one's carried values stay. */
+export function mergedVersions({ definition, by }: TimelineSpec, name: string, periods: Sql): Sql {
+  const [equal, ofLast] = [slots(trackedOf(definition)), slots(carriedOf(definition))];
+  return mergeRuns(name, periods, { by, start: sql`valid_from`, end: sql`valid_to`, equal, ofLast });
+}
+
+/** Rule 5: a step with the versions of statements that have their validity: `by`, the values, `valid_from`, `valid_to`. */
+export function versionsOf(spec: TimelineSpec, statements: Sql): Sql {
+  const { definition, by } = spec;
   const carried = carriedOf(definition);
-  if (!carried.length) return statements;
-  const lastFirst = inReverse([...by, sql`statement_number`]);
-  return sql`
-    select ${list(by)}, inscription_time, source_sequence, is_present, held_from, held_to
-      ${commaThen(slots(trackedOf(definition)))}
-      ${commaThen(aliased(carried, (column) => sql`first_value(${slot(column)}) over (${lastFirst})`))}
-    from (
-      select *, count(held_from) over (${inOrder(by)} ${soFar}) as statement_number from (${statements}) as statements
-    ) as numbered`;
-}
-
-/** Rule 5: the longest stretches of equal values among `held` statements, each by its last statement. */
-export function versionsOf(shape: TimelineSpec, statements: Sql): Sql {
-  const { definition, by } = shape;
-  const ordered = inOrder(by);
-  const values = commaThen(slots(valuesOf(definition)));
-  const filled = placeholdersFilled(shape, statements, { kept: [sql`held_from, held_to`] });
-  const next = aliased(trackedOf(definition), (column) => sql`lead(${slot(column)}) over (${ordered})`, 'next_');
-  return sql`
-    select ${list(by)} ${values}, valid_from, coalesce(held_to, ${openEnd(definition)}) as valid_to
-    from (
-      select ${list(by)} ${values}, is_present, held_to, coalesce(lag(held_to) over (${ordered}), first_start) as valid_from
-      from (
-        select ${list(by)} ${values}, inscription_time, source_sequence, is_present, held_to,
-          first_value(held_from) over (${ordered}) as first_start,
-          lead(is_present) over (${ordered}) as next_present ${commaThen(next)}
-        from (${withCarried(shape, filled)}) as statements
-        where held_from is not null and (held_to is null or held_from < held_to)
-      ) as holding
-      where held_to is null or ${isChange(definition, 'next_')}
-    ) as stretches
-    where is_present`;
+  const known = placeholdersFilled(spec, statements, { kept: [sql`starts_at, ends_at`] });
+  // A repeat starts nothing, but its carried values are the newer ones.
+  const columns = Object.fromEntries(carried.map((column) => [`last_${column.slot}`, slot(column)]));
+  const current = carried.length
+    ? fillForward('last_repeats', known, {
+        by,
+        takesLast: true,
+        fills: [{ from: sql`starts_at is not null`, columns }],
+      })
+    : known;
+  const periods = step(
+    'periods',
+    sql`select ${list([...by, ...slots(trackedOf(definition)), ...aliased(carried, (column) => slot(column, 'last_'))])},
+      starts_at as valid_from, coalesce(ends_at, ${openEnd(definition)}) as valid_to
+    from ${current}
+    where is_present and starts_at is not null and (ends_at is null or starts_at < ends_at)`,
+  );
+  return mergedVersions(spec, 'versions', periods);
 }

@@ -1,5 +1,6 @@
+/** `*_history` has the user's column names, and the rules work with slots. These queries translate between the two. */
 import { type Definition, historyNames, keyOf, valuesOf } from '../../model/definition.ts';
-import { commaThen, identifier, list, type Sql, sql, table } from '../../sql/fragment.ts';
+import { commaThen, identifier, list, type Sql, sql, step, table } from '../../sql/fragment.ts';
 import { openEnd } from '../rules/versions.ts';
 import { hashOf, keyParts } from './hash.ts';
 import { aliased, slot } from './satellites.ts';
@@ -9,9 +10,14 @@ export function isOpen(definition: Definition, validTo: Sql): Sql {
   return definition.openEnd === null ? sql`${validTo} is null` : sql`${validTo} = ${openEnd(definition)}`;
 }
 
+/** Selects the key's slots under their names in `*_history`. */
+export function asHistoryKey(definition: Definition): Sql {
+  return list(keyOf(definition).map((column) => sql`${slot(column)} as ${identifier(column.historyName)}`));
+}
+
 const shown = (definition: Definition) => [...keyOf(definition), ...valuesOf(definition)];
 
-/** Versions, in slots, as the rows of `*_history`. */
+/** Turns a query of versions, with their values in slots, into rows of `*_history`. */
 export function historyRows(definition: Definition, versions: Sql): Sql {
   const names = historyNames(definition.settings);
   const versionId = hashOf([...keyParts(definition), { value: sql`valid_from`, type: definition.timeType }]);
@@ -22,7 +28,7 @@ export function historyRows(definition: Definition, versions: Sql): Sql {
   return sql`
     select ${list(shown(definition).map((column) => sql`${slot(column, 'versions.')} as ${identifier(column.historyName)}`))},
       versions.valid_from as ${identifier(names.valid_from)}, versions.valid_to as ${identifier(names.valid_to)} ${commaThen(extras)}
-    from (${versions}) as versions`;
+    from ${step('history_versions', versions)} as versions`;
 }
 
 /** The rows of `*_history` as versions, in slots. */

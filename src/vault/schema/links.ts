@@ -1,11 +1,12 @@
+/** A link records which keys of one hub have referred to which keys of another. */
 import { type Column, type Definition, keyOf, type Link } from '../../model/definition.ts';
 import { freeName } from '../../model/names.ts';
-import { differs } from '../../sql/expressions.ts';
-import { allOf, commaThen, identifier, list, Sql, sql, table } from '../../sql/fragment.ts';
+import { allOf, identifier, list, Sql, sql, step, table } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { mergeRuns } from '../../sql/windows.ts';
 import { hashKey, hashOf, type KeyPart, keyParts } from './hash.ts';
 import { storedVersions } from './history-table.ts';
-import { aliased, anyDiffers, keySlots, physicalName, slot, slots } from './satellites.ts';
+import { keySlots, physicalName, slot, slots } from './satellites.ts';
 import type { View } from './views.ts';
 
 export function linkSpec({ name }: Pick<Definition, 'name'>, link: Link): TableSpec {
@@ -52,36 +53,31 @@ function underOwnNames(columns: Column[]): Sql {
     const named = columns.map((column) => {
       const name = freeName(column.historyName, taken, dialect.storableName);
       taken.push(name);
-      return sql`${slot(column, 'stretches.')} as ${identifier(name)}`;
+      return sql`${slot(column, 'periods.')} as ${identifier(name)}`;
     });
     return list(named).render(dialect);
   });
 }
 
-/** Each stretch of time in which a key referred to the same other key, however its other values changed. */
-function stretchesView(definition: Definition, link: Link): View {
+/** The view of each period in which a key referred to the same other key, however its other values changed. */
+function linkHistoryView(definition: Definition, link: Link): View {
   const reference = referenceOf(definition, link).filter(({ role }) => role !== 'key');
-  const inTime = sql`over (partition by ${list(keySlots(definition))} order by valid_from)`;
-  const shown = [...keyOf(definition), ...reference];
-  const columns = list(slots(shown));
+  const versions = step('versions', storedVersions(definition));
+  const periods = mergeRuns(
+    'periods',
+    step('referring', sql`select * from ${versions} where ${refers(definition, link)}`),
+    {
+      by: keySlots(definition),
+      start: sql`valid_from`,
+      end: sql`valid_to`,
+      equal: slots(reference),
+    },
+  );
   return {
     name: `${linkSpec(definition, link).name}_history`,
     query: sql`
-      select ${linkHashes(definition, link)}, ${underOwnNames(shown)}, valid_from, stretch_end as valid_to
-      from (
-        select ${columns}, valid_from, starts, case when ends then valid_to else lead(valid_to) ${inTime} end as stretch_end
-        from (
-          select ${columns}, valid_from, valid_to,
-            ${differs(sql`previous_to`, sql`valid_from`)} or ${anyDiffers(reference, 'previous_')} as starts,
-            next_from is null or next_from <> valid_to or ${anyDiffers(reference, 'next_')} as ends
-          from (
-            select ${columns}, valid_from, valid_to, lag(valid_to) ${inTime} as previous_to, lead(valid_from) ${inTime} as next_from
-              ${commaThen(aliased(reference, (column) => sql`lag(${slot(column)}) ${inTime}`, 'previous_'))}
-              ${commaThen(aliased(reference, (column) => sql`lead(${slot(column)}) ${inTime}`, 'next_'))}
-            from (${storedVersions(definition)}) as versions where ${refers(definition, link)}
-          ) as neighbours
-        ) as edges where starts or ends
-      ) as stretches where starts`,
+      select ${linkHashes(definition, link)}, ${underOwnNames([...keyOf(definition), ...reference])}, valid_from, valid_to
+      from ${periods} as periods`,
   };
 }
 
@@ -102,5 +98,5 @@ function manyToManyViews(definition: Definition): View[] {
 }
 
 export function linkViews(definition: Definition): View[] {
-  return [...definition.links.map((link) => stretchesView(definition, link)), ...manyToManyViews(definition)];
+  return [...definition.links.map((link) => linkHistoryView(definition, link)), ...manyToManyViews(definition)];
 }

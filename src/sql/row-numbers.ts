@@ -1,0 +1,35 @@
+/**
+ * Numbers the rows of a work table. `row_number() over ()` keeps DuckDB to one thread, so where an engine has row
+ * addresses of its own they are used instead. They have gaps, so their range must be measured first.
+ */
+import type { Counted } from './counts.ts';
+import type { Workspace } from './engine.ts';
+import { literal } from './expressions.ts';
+import { raw, type Sql, sql, step } from './fragment.ts';
+import type { Cells } from './results.ts';
+
+/** Stages rows for numbering, and gives a step that reads them. Queries between it and the count must keep `columns`. */
+export function stageNumbered(workspace: Workspace, name: string, rows: Sql) {
+  const { rowAddress } = workspace.dialect;
+  const staged = workspace.stage(name, rows);
+  const range = rowAddress
+    ? { first: sql`min(row_address)`, size: sql`max(row_address) - min(row_address) + 1` }
+    : { first: sql`0`, size: sql`0` };
+  return {
+    rows: rowAddress ? step(name, sql`select *, ${raw(rowAddress)} as row_address from ${staged}`) : staged,
+    columns: rowAddress ? [sql`row_address`] : [],
+    /** Measure these as `addresses`. */
+    range,
+    /** The first address may be too large for a JavaScript number, so it is taken from the `row` as text. */
+    numbers: (row: Cells, { size }: Counted<typeof range>): RowNumbers | undefined =>
+      rowAddress ? { of: sql`row_address - ${literal(row.addresses_first ?? null, 'integer')} + 1`, size } : undefined,
+  };
+}
+
+export type Numbered = ReturnType<typeof stageNumbered>;
+
+/** An expression that gives each row a different number from 1 to `size`. */
+export interface RowNumbers {
+  of: Sql;
+  size: number;
+}
