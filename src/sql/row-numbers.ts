@@ -10,7 +10,7 @@ import type { Cells } from './results.ts';
 
 /** Stages rows for numbering, and gives a step that reads them. Queries between it and the count must keep `columns`. */
 export function stageNumbered(workspace: Workspace, name: string, rows: Sql) {
-  const { rowAddress } = workspace.dialect;
+  const { rowAddress } = workspace.dialect.capabilities;
   const staged = workspace.stage(name, rows);
   const range = rowAddress
     ? { first: sql`min(row_address)`, size: sql`max(row_address) - min(row_address) + 1` }

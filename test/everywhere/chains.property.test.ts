@@ -3,10 +3,11 @@ import { after, test } from 'node:test';
 import fc from 'fast-check';
 import { open } from '../../src/index.ts';
 import { freshDatabase, onEngine } from '../support/database.ts';
-import { DAY, Model } from '../support/model.ts';
+import { DAY, identity, Model, same } from '../support/model.ts';
 import { check, deliver, freshTable, HOUR, keysOf, shapes, versionRow } from '../support/scenarios.ts';
 
-const store = await open(freshDatabase());
+const steps = [];
+const store = await open(freshDatabase(), { onSql: ({ step }) => steps.push(step) });
 after(() => store.close());
 
 const START = Date.UTC(2024, 0, 1);
@@ -34,34 +35,53 @@ function batchesOf(shape) {
 }
 
 const streams = shapes
-  .map((shape) => ({ ...shape, hasTime: true, hasSequence: true, timezone: 'UTC', timeType: 'timestamp' }))
+  .map((shape) => ({ ...shape, hasTime: true, hasSequence: true }))
   .chain((shape) => fc.record({ shape: fc.constant(shape), batches: batchesOf(shape) }));
 
 const layouts = fc.constantFrom({}, { satellites: { second: 'x' } }, { carry: 'x' }, { ignore: 'x', psa: true });
 
-async function outcomeOf(shape, batches, settings) {
-  const { name, table } = freshTable(store, shape, settings);
-  const counts = [];
-  for (const batch of batches) {
-    const summary = await deliver(table, shape, batch);
-    counts.push(['new', 'changed', 'removed', 'unchanged', 'late', 'columns'].map((name) => summary[name]));
-  }
-  const log = store.sql(`select rows_written from rireki_loads where table_name = '${name}' order by load_id`);
-  const written = (await log.toArray()).map((entry) => Object.values(JSON.parse(entry.rows_written)));
-  return { counts, written, history: await table.history().toArray(), problems: (await table.verify()).problems };
+const byKey = (rows) =>
+  [...new Set(rows.map(({ key }) => identity(key)))].map((id) => rows.filter(({ key }) => identity(key) === id));
+
+/** The one pattern of changes in order that is no chain: a key that ends the batch deleted, and not for the first time. */
+const needsReplay = ({ rows }) =>
+  byKey(rows).some((own) => own.at(-1).deleted && own.filter(({ deleted }) => deleted).length > 1);
+
+/** How many keys a batch adds, changes and removes at some point, given the open versions before it. */
+function countsOf({ rows }, before) {
+  const steps = byKey(rows).map((own) => {
+    const states = [
+      before.find(({ key }) => same(key, own[0].key))?.values,
+      ...own.map((row) => !row.deleted && row.values),
+    ];
+    return states.slice(1).map((now, at) => ({ was: states[at], now }));
+  });
+  const keys = (isSo) => steps.filter((own) => own.some(isSo)).length;
+  return {
+    new: keys(({ was, now }) => now && !was),
+    changed: keys(({ was, now }) => now && was && !same(was, now)),
+    removed: keys(({ was, now }) => was && !now),
+  };
 }
 
-test('a chain of changes counts, stores and derives what its timeline would', () =>
-  check({ duckdb: 12, postgres: 5, other: 1 }, streams, layouts, async ({ shape, batches }, layout) => {
-    const chained = await outcomeOf(shape, batches, layout);
-    assert.deepEqual(chained.problems, []);
-    // This zone keeps UTC's time, but only UTC itself forms chains.
-    assert.deepEqual(chained, await outcomeOf(shape, batches, { ...layout, timezone: 'Africa/Abidjan' }));
-    if (layout.carry || layout.ignore) return;
+test('changes in order are appended without reading the vault, and give what the rules give', () =>
+  check({ duckdb: 16, postgres: 5, other: 1 }, streams, layouts, async ({ shape, batches }, layout) => {
+    const { table } = freshTable(store, shape, layout);
+    const tracksAll = !layout.carry && !layout.ignore;
     const model = new Model();
-    for (const batch of batches) model.load(batch);
+    for (const batch of batches) {
+      steps.length = 0;
+      const summary = await deliver(table, shape, batch);
+      assert.equal(steps.includes('count timeline'), needsReplay(batch), 'whether any key was replayed');
+      const expected = countsOf(batch, model.at());
+      if (tracksAll)
+        assert.deepEqual({ new: summary.new, changed: summary.changed, removed: summary.removed }, expected);
+      model.load(batch);
+    }
+    assert.deepEqual((await table.verify()).problems, []);
+    if (!tracksAll) return;
     assert.deepEqual(
-      chained.history,
+      await table.history().toArray(),
       model.versions().map((version) => versionRow(shape, version)),
     );
   }));

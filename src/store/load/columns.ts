@@ -159,10 +159,10 @@ function refuseUnknownColumns(
 
 /** A tracked column may be missing only from deliveries older than its first appearance. */
 export function refuseMissingColumns(
-  { stored: { definition }, delivered, counts, count, lastTime }: Plan,
+  { stored: { definition }, delivered, counts, found, lastTime }: Plan,
   headers: string[],
 ): void {
-  const hasValues = delivered.kind === 'extract' ? counts.rows > 0 : count('narrowed_present') > 0;
+  const hasValues = delivered.kind === 'extract' ? counts.rows > 0 : found.presentRows > 0;
   for (const { name, role, since } of hasValues ? definition.columns : []) {
     if (delivered.columns.has(name) || role === 'archived' || settingsOf(definition.settings, name).optional) continue;
     if (!since || !lastTime || lastTime >= since)

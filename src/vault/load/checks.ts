@@ -50,9 +50,9 @@ export function guardMessage(
   { undated = false },
 ): string | undefined {
   const present = found.werePresent;
-  if (delivered.kind === 'extract' && counts.rows === 0) {
-    const harm = present ? `, and would remove ${present === 1 ? 'the only key' : `all ${grouped(present)} keys`}` : '';
-    return `this extract has no rows${harm}. If the table really is empty, load it with --force.`;
+  if (delivered.kind === 'extract' && counts.rows === 0 && present > 0) {
+    const keys = present === 1 ? 'the only key' : `all ${grouped(present)} keys`;
+    return `this extract has no rows, and would remove ${keys}. If the table really is empty, load it with --force.`;
   }
   const older = effects.changedEarlier;
   if (undated && delivered.kind !== 'changes' && older > 0 && older > effects.changedLater) {
@@ -67,9 +67,8 @@ export function guardMessage(
   return undefined;
 }
 
-/** A replay selects three states of each value (new, stored and previous), beside up to 100 columns of our own. */
-export function refuseTooWide(definition: Definition, { maxSelected }: Dialect): void {
-  const limit = maxSelected && Math.floor((maxSelected - 100) / 3);
+export function refuseTooWide(definition: Definition, { capabilities }: Dialect): void {
+  const limit = capabilities.maxTrackedColumns;
   const width = keyOf(definition).length + fieldsOf(satellitesOf(definition)).length;
   if (!limit || width <= limit) return;
   const archived = definition.settings.psa ? ", counting the PSA's" : '';

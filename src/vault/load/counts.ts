@@ -4,7 +4,7 @@ import { DAY, type Instant, instantOf, later } from '../../model/time.ts';
 import { countsIn, measuring } from '../../sql/counts.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, countIf, instant } from '../../sql/expressions.ts';
-import { allOf, list, type Sql, sql, step } from '../../sql/fragment.ts';
+import { allOf, labelled, list, type Sql, sql, step } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Numbered } from '../../sql/row-numbers.ts';
 import { keySlots, slot } from '../schema/satellites.ts';
@@ -64,7 +64,10 @@ export async function countNarrowed(workspace: Workspace, counting: Counting, na
     ? [sql`${clock} as clock_time`, ...(time ? [sql`max(written_time) as last_written`] : [])]
     : [sql`${clock} as clock_time, min(inscription_time) as first_time, max(inscription_time) as last_time`];
   const totals = step('totals', sql`select ${measuring(own)}, ${list(times)} from ${narrowed.rows}`);
-  const row = await oneRow(workspace, sql`select totals.*, ${measuring(other)} from ${totals} as totals`);
+  const row = await oneRow(
+    workspace,
+    labelled('count narrowed', sql`select totals.*, ${measuring(other)} from ${totals} as totals`),
+  );
   const timeIn = (column: string) => (row[column] ? instantOf(row[column]) : undefined);
   const counts = { ...countsIn(row, own), ...countsIn(row, other) };
   return {

@@ -3,9 +3,9 @@ import type { Definition, HubDefinition, Link } from '../../model/definition.ts'
 import { required } from '../../model/errors.ts';
 import { converted } from '../../sql/expressions.ts';
 import { identifier, list, type Sql, sql, step, table, unionAll } from '../../sql/fragment.ts';
-import { insertion } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { onePer } from '../../sql/windows.ts';
+import { insertion, type Write } from '../../sql/writes.ts';
 import { isErased } from '../operations/erase/digests.ts';
 import { hashKey, hashOf, type KeyPart, keyParts } from '../schema/hash.ts';
 import { storedVersions } from '../schema/history-table.ts';
@@ -23,7 +23,7 @@ interface KeySource {
 }
 
 /** Inserts those of `rows` that the table lacks. Of several rows with one hash key, the earliest is kept. */
-function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}) {
+function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Write {
   const seen = step('seen', rows);
   const once = isEachOnce ? seen : onePer('rireki_first_seen', seen, sql`partition by hash_key order by load_time`);
   return insertion(
@@ -74,7 +74,7 @@ export function hubAndLinkInserts(
   { stored: { definition }, narrowed, found }: Plan,
   hubs: HubDefinition[],
   stamp: Sql,
-) {
+): Write[] {
   const stamped = (where: Sql) => sql`select *, ${stamp} from ${narrowed} as narrowed where ${where}`;
   const own = {
     hub: definition.hub,
@@ -91,7 +91,7 @@ export function hubAndLinkInserts(
 }
 
 /** Fills links from the stored history. Each row gets the load time and source of its key's row in the hub. */
-export function linksFromHistory(definition: Definition, links: Link[], hubs: HubDefinition[]) {
+export function linksFromHistory(definition: Definition, links: Link[], hubs: HubDefinition[]): Write[] {
   const sources = links.map((link) => ({
     link,
     rows: sql`select versions.*, hub.load_time, hub.record_source from ${step('versions', storedVersions(definition))} as versions

@@ -13,7 +13,7 @@ import type { DeliveryKind } from '../../model/settings.ts';
 import { countsIn, measuring } from '../../sql/counts.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { boolean, clock, countIf } from '../../sql/expressions.ts';
-import { anyOf, commaThen, list, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { anyOf, commaThen, labelled, list, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import { stageNumbered } from '../../sql/row-numbers.ts';
 import { inOrder } from '../../sql/windows.ts';
@@ -196,7 +196,10 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
     addresses: timeline.range,
     effects: effectMeasures(definition, { ...counting, keys: kind === 'changes' ? distinctKeys : countIf }),
   };
-  const row = await oneRow(workspace, sql`select ${measuring(measures)}, ${clock} as clock_time from ${filled}`);
+  const row = await oneRow(
+    workspace,
+    labelled('count timeline', sql`select ${measuring(measures)}, ${clock} as clock_time from ${filled}`),
+  );
   const { addresses, effects } = countsIn(row, measures);
   const values = [...slots(valuesOf(definition)), ...slots(valuesOf(definition), 'was_')];
   const shown = [sql`inscription_time`, sql`is_present`, sql`was_present`, ...values];

@@ -4,8 +4,9 @@ import type { Instant } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
 import { commaThen, type Sql, sql, step, text, unionAll } from '../../sql/fragment.ts';
-import { insertion, type Patch } from '../../sql/patch.ts';
+import type { Patch } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { insertion, type Write } from '../../sql/writes.ts';
 import { TRACKING } from '../rules/positions.ts';
 import { derivedWrites } from '../rules/rederive.ts';
 import { satellitesOf, slots } from '../schema/satellites.ts';
@@ -37,7 +38,7 @@ export function rowIdsNeeded({ paths, effects }: Written): number {
 }
 
 /** The new rows of the tracking table and the satellites. */
-export function statementInserts({ stored: { definition }, paths, effects }: Written, stamp: Stamp) {
+export function statementInserts({ stored: { definition }, paths, effects }: Written, stamp: Stamp): Write[] {
   const isNumbered = paths.every(({ rowNumbers }) => rowNumbers);
   function inserts(spec: TableSpec, origin: number, columns: Sql[]) {
     if (!effects.newRows[origin]) return [];
@@ -65,7 +66,7 @@ export function statementInserts({ stored: { definition }, paths, effects }: Wri
 }
 
 /** All the vault's new rows. No statement depends on another. */
-export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp) {
+export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Write[] {
   const arrival = sql`${instant(stamp.loadTime)} as load_time, ${text(stamp.source)} as record_source`;
   return [...hubAndLinkInserts(plan, hubs, arrival), ...statementInserts(plan, stamp)];
 }
@@ -82,7 +83,7 @@ function united(a: Patch, b: Patch): Patch {
 }
 
 /** The writes that bring `*_history` and `latest_*` up to date, for the touched keys only. */
-export function derivedPatches(workspace: Workspace, { stored, paths }: Written) {
+export function derivedPatches(workspace: Workspace, { stored, paths }: Written): Write[] {
   const patches = paths.map((path) => path.patches());
   if (!patches.length) return [];
   return derivedWrites(workspace, stored.definition, {

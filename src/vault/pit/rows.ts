@@ -2,7 +2,8 @@ import type { Column, Definition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import { cast, fromInstant, instant, literal } from '../../sql/expressions.ts';
 import { commaThen, identifier, list, type Sql, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
-import { insertion, noRows } from '../../sql/patch.ts';
+import { noRows } from '../../sql/patch.ts';
+import { insertion, type Write } from '../../sql/writes.ts';
 import { statementsFromVault } from '../rules/from-vault.ts';
 import { historyTimelines } from '../rules/positions.ts';
 import { VaultReader } from '../rules/reader.ts';
@@ -17,7 +18,7 @@ const GHOST_HASH = '00000000-0000-0000-0000-000000000000';
 const GHOST_TIME = '1900-01-01 00:00:00.000000' as Instant;
 const TO_THE_SECOND = '2024-01-02 09:00:00'.length;
 
-export function ghostInsert(definition: Definition, satellite: Satellite): Sql {
+export function ghostInsert(definition: Definition, satellite: Satellite): Write {
   const { name, columns } = satelliteSpec(definition, satellite);
   const ghost: Record<string, Sql> = {
     hash_key: literal(GHOST_HASH, 'hash'),

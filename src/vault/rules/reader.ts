@@ -52,7 +52,7 @@ export class VaultReader {
   }
 
   /** The latest states of the keys of some `rows`, and perhaps more. Finding their addresses first spares reading the rest. */
-  latestOf(rows: Sql, { rowAddress }: Dialect): Sql {
+  latestOf(rows: Sql, { capabilities: { rowAddress } }: Dialect): Sql {
     if (this.isNew || !rowAddress) return this.latest();
     const latest = this.rowsOf(latestSpec(this.definition), [raw(`${rowAddress} as address`)]);
     const isSame = sameKey(slotColumns(keyOf(this.definition)), sql`staged`, sql`latest`);
