@@ -5,7 +5,7 @@ import { open } from '../../src/index.ts';
 import { freshDatabase } from '../support/database.ts';
 
 const page = readFileSync(new URL('../../docs/recipes.md', import.meta.url), 'utf8');
-const [showing, joining, rating] = [...page.matchAll(/```sql\n(.*?)```/gs)].map(([, query]) => query);
+const [showing, joining, , rating] = [...page.matchAll(/```sql\n(.*?)```/gs)].map(([, query]) => query);
 
 test('the SQL of the recipes gives what the commands give', async (t) => {
   const store = await open(freshDatabase());

@@ -112,6 +112,32 @@ test("dlt's bookkeeping is left out, and an erased key stays out", () =>
     assert.deepEqual(await lines(table.history()), [`1,a,${day(1)},${day(9)}`, `1,b,${day(9)},${OPEN}`]);
   }));
 
+test("an import that would change today's state of a loaded table is refused, and any other is taken", () =>
+  withStore({}, async (store) => {
+    const table = store.table('t', { key: 'id' });
+    const version = (id, v, from, to) => [{ id, v, valid_from: day(from), valid_to: to ? day(to) : OPEN }];
+    const refused = (rows, fate) =>
+      assert.rejects(table.import(rows), { code: 'guard', message: new RegExp(`1 key \\(${fate}\\).*rireki amend t`) });
+    await extract(table, 1, [{ id: 1, v: 'a' }]);
+    await extract(table, 5, [{ id: 1, v: 'a' }]);
+    await refused(version(1, 'b', 2, 5), 'id 1 would be removed');
+    await refused(version(1, 'b', 6), 'id 1 would get other values');
+    await refused(version(2, 'b', 6), 'id 2 would be added');
+    assert.deepEqual(await lines(table.history()), [`1,a,${day(1)},${OPEN}`]);
+
+    await table.import([
+      ...version(1, 'b', 2, 4),
+      ...version(1, 'a', 6),
+      ...version(2, 'b', 2),
+      ...version(3, 'b', 6, 7),
+    ]);
+    await extract(table, 9, [{ id: 1, v: 'c' }], { delivery: 'partial' });
+    await table.import(version(1, 'd', 7, 8));
+    assert.deepEqual(await lines(table.show()), ['1,c']);
+    await table.import(version(1, 'e', 10), { force: true });
+    assert.deepEqual(await lines(table.show()), ['1,e']);
+  }));
+
 const days = fc.integer({ min: 1, max: 7 });
 const intervals = fc.record({
   id: fc.integer({ min: 1, max: 12 }),

@@ -40,7 +40,7 @@ export interface InputOptions extends LoadOptions {
   /** For an input whose rows must first be made into timed changes. */
   selectChanges?(workspace: Workspace, wanted: Wanted, hub?: HubDefinition): Promise<Selection>;
   /** One more guard. It returns why the planned load looks like a mistake, if it does. */
-  guard?(workspace: Workspace, plan: Plan): Promise<string | undefined>;
+  guard?(workspace: Workspace, plan: Plan, logHead: LogHead): Promise<string | undefined>;
   onStep?(step: Progress['step']): void;
   /** Sees the settings, including the remembered ones, before any input is read. */
   onSettings?(settings: TableSettings): void;
@@ -160,7 +160,7 @@ async function planDelivery(attempt: Attempt, workspace: Workspace, delivery: De
 
 /** Refuses a planned load that is wrong or, without `force`, looks like a mistake. Returns what the user should be told. */
 async function checkPlan(
-  { catalog, input, options, timing }: Attempt,
+  { catalog, input, options, timing, logHead }: Attempt,
   workspace: Workspace,
   { headers }: Delivery,
   { plan, change }: PlannedLoad,
@@ -169,7 +169,7 @@ async function checkPlan(
   refusePastOpenEnd(plan);
   if (!options.force) {
     const undated = input.kind === 'file' && !timing.asOf;
-    const doubt = guardMessage(plan, { undated }) ?? (await options.guard?.(workspace, plan));
+    const doubt = guardMessage(plan, { undated }) ?? (await options.guard?.(workspace, plan, logHead));
     if (doubt) throw new RirekiError('guard', doubt);
   }
   await refuseTakenNames(workspace, change, (physical) => catalog.ownerOf(physical));

@@ -21,7 +21,7 @@ export interface IntervalCounts {
   leastGap?: number;
 }
 
-/** For rows that have been `examined`. */
+/** Counts the faults of rows that have been `examined`. */
 export async function countIntervals(workspace: Workspace, { rows }: Intervals): Promise<IntervalCounts> {
   const gap = sql`case when holds then ${micros(sql`next_from`)} - ${micros(sql`valid_to`)} end`;
   const row = await oneRow(

@@ -2,10 +2,10 @@
 import type { Instant } from '../../../model/time.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { asText, countIf, differs, micros, nullOf } from '../../../sql/expressions.ts';
-import { commaThen, list, type Sql, sql, unionAll } from '../../../sql/fragment.ts';
+import { commaThen, list, type Sql, sql, step, unionAll } from '../../../sql/fragment.ts';
 import { aliased, anyDiffers, type SatelliteColumn, slot, slots } from '../../schema/satellites.ts';
 
-/** An end at or after this is no end. */
+/** An end at or after this time means that the version is still open. */
 export const FAR_FUTURE = '2099-01-01 00:00:00.000000' as Instant;
 
 export interface Intervals {
@@ -20,81 +20,102 @@ const isBackward = sql`coalesce(valid_to < valid_from, false)`;
 const isEmpty = sql`coalesce(valid_to = valid_from, false)`;
 
 /**
- * The distinct rows, each with whether it `holds` for any time, where the next such row starts, and whether it
- * `is_faulty`. Gaps of up to `gap` microseconds are closed first.
+ * Stages the distinct rows, each with its faults. Gaps of up to `gap` microseconds are closed first.
+ *
+ *   valid_from  valid_to   holds  next_from  is_faulty
+ *   1           4          true   3          true        it overlaps the next row
+ *   3           6          true              false
+ *   6           6          false             false       it lasts no time
+ *   9           8          false             true        it runs backward
  */
 export function examined(workspace: Workspace, intervals: Intervals, gap?: number): Intervals {
-  const kept = list([
-    sql`hash_key`,
-    ...slots([...intervals.key, ...intervals.values]),
-    sql`is_present`,
-    sql`valid_from`,
-  ]);
-  const distinct = sql`select distinct ${kept}, valid_to from (${intervals.rows}) as given`;
-  const isNarrow = sql`valid_to >= valid_from and ${micros(sql`next_start`)} - ${micros(sql`valid_to`)} between 1 and ${gap ?? 0}`;
-  const closed = sql`
-    select ${kept}, case when ${isNarrow} then next_start else valid_to end as valid_to
-    from (select *, lead(valid_from) over (${byStart}) as next_start from (${distinct}) as distinct_rows) as neighbours`;
-  const holding = sql`partition by hash_key, holds order by valid_from, valid_to nulls last`;
+  const kept = sql`hash_key, ${list(slots([...intervals.key, ...intervals.values]))}, is_present, valid_from`;
+  const distinct = step('distinct_rows', sql`select distinct ${kept}, valid_to from (${intervals.rows}) as given`);
+  const withNextStart = step(
+    'next_starts',
+    sql`select *, lead(valid_from) over (${byStart}) as next_start from ${distinct}`,
+  );
+  const isNarrowGap = sql`valid_to >= valid_from and ${micros(sql`next_start`)} - ${micros(sql`valid_to`)} between 1 and ${gap ?? 0}`;
+  const closed = step(
+    'gaps_closed',
+    sql`select ${kept}, case when ${isNarrowGap} then next_start else valid_to end as valid_to from ${withNextStart}`,
+  );
+  const marked = step(
+    'marked_rows',
+    sql`select *, ${isBackward} as is_backward, not (${isBackward} or ${isEmpty}) as holds from ${gap ? closed : distinct}`,
+  );
+  const amongHolding = sql`partition by hash_key, holds order by valid_from, valid_to nulls last`;
+  const neighbours = step(
+    'next_rows',
+    sql`select *, lead(valid_from) over (${amongHolding}) as next_from, lead(valid_to) over (${amongHolding}) as next_to
+    from ${marked}`,
+  );
+  const compared = step(
+    'compared_rows',
+    sql`select *, holds and next_from is not null and coalesce(valid_to > next_from, true) as ends_late from ${neighbours}`,
+  );
   const rows = sql`
     select *, is_backward or ends_late as is_faulty, ${countIf(sql`ends_late`)} over (partition by hash_key) > 0 as key_overlaps
-    from (
-      select *, holds and next_from is not null and coalesce(valid_to > next_from, true) as ends_late
-      from (
-        select *, lead(valid_from) over (${holding}) as next_from, lead(valid_to) over (${holding}) as next_to
-        from (
-          select *, ${isBackward} as is_backward, not (${isBackward} or ${isEmpty}) as holds
-          from (${gap ? closed : distinct}) as closed
-        ) as marked
-      ) as neighbours
-    ) as compared`;
+    from ${compared}`;
   return { ...intervals, rows: workspace.stage('intervals', rows) };
 }
 
 /**
- * Where rows overlap, the one that started last holds; of those, the one that ends last; then a row before a mark of
- * deletion; then the one whose values sort last. A row resumes when those that covered it end.
+ * The statements of the keys whose rows overlap. At each start or end, the row that started last holds; of those, the
+ * one that ends last; then a row before a mark of deletion; then the one whose values sort last.
+ *
+ *   valid_from  valid_to  value        moment  value
+ *   1           9         a            1       a
+ *   3           5         b       →    3       b
+ *                                      5       a         it resumes when the row that covered it ends
+ *                                      9       absent
  */
-function resolved({ key, values, rows }: Intervals): Sql {
-  const overlapping = sql`(select * from ${rows} as intervals where key_overlaps and holds)`;
-  const edges = ['valid_from', 'valid_to'].map((edge) => {
-    const moment = slot({ slot: edge });
-    return sql`select hash_key, ${list(slots(key))}, ${moment} as moment from ${overlapping} as edges where ${moment} is not null`;
-  });
+function overlapsResolved({ key, values, rows }: Intervals): Sql {
+  const overlapping = step('overlapping_rows', sql`select * from ${rows} as intervals where key_overlaps and holds`);
+  const startsAndEnds = [sql`valid_from`, sql`valid_to`].map(
+    (moment) =>
+      sql`select hash_key, ${list(slots(key))}, ${moment} as moment from ${overlapping} where ${moment} is not null`,
+  );
+  const edges = step('edges', sql`select distinct * from ${step('starts_and_ends', unionAll(startsAndEnds))}`);
   const precedence = [
     sql`covering.valid_from desc nulls last, covering.valid_to desc nulls first, covering.is_present desc`,
-    ...values.map((field) => sql`${asText(slot(field, 'covering.'), field.type)} desc nulls last`),
+    ...values.map((column) => sql`${asText(slot(column, 'covering.'), column.type)} desc nulls last`),
   ];
-  return sql`
-    select hash_key, ${list(slots([...key, ...values]))}, is_present, moment, is_own_start from (
-      select edges.* ${commaThen(slots(values, 'covering.'))}, coalesce(covering.is_present, false) as is_present,
-        coalesce(covering.valid_from = edges.moment, false) as is_own_start,
-        row_number() over (partition by edges.hash_key, edges.moment order by ${list(precedence)}) as precedence
-      from (select distinct * from (${unionAll(edges)}) as all_edges) as edges
-      left join ${overlapping} as covering on covering.hash_key = edges.hash_key and covering.valid_from <= edges.moment
-        and coalesce(covering.valid_to > edges.moment, true)
-    ) as ranked where precedence = 1`;
+  const ranked = step(
+    'covering_rows',
+    sql`select edges.* ${commaThen(slots(values, 'covering.'))}, coalesce(covering.is_present, false) as is_present,
+      coalesce(covering.valid_from = edges.moment, false) as is_own_start,
+      row_number() over (partition by edges.hash_key, edges.moment order by ${list(precedence)}) as precedence
+    from ${edges} as edges
+    left join ${overlapping} as covering on covering.hash_key = edges.hash_key and covering.valid_from <= edges.moment
+      and coalesce(covering.valid_to > edges.moment, true)`,
+  );
+  return sql`select hash_key, ${list(slots([...key, ...values]))}, is_present, moment, is_own_start from ${ranked} where precedence = 1`;
 }
 
-/** Each row's values at its start, and the key's absence at its end unless the next starts then: the slots, `is_present` and `moment`. */
+/**
+ * The statements that `examined` rows make: each row's values at its start, and the key's absence at its end unless the
+ * next row starts then. They have the slots, `is_present` and `moment`.
+ */
 export function statementsOf(intervals: Intervals, { hasOverlaps }: { hasOverlaps: boolean }): Sql {
   const { key, values, rows } = intervals;
-  const sound = sql`from ${rows} as intervals where holds and not key_overlaps`;
+  const sound = step('sound_rows', sql`select * from ${rows} as intervals where holds and not key_overlaps`);
   return unionAll([
-    sql`select hash_key, ${list(slots([...key, ...values]))}, is_present, valid_from as moment, true as is_own_start ${sound}`,
+    sql`select hash_key, ${list(slots([...key, ...values]))}, is_present, valid_from as moment, true as is_own_start from ${sound}`,
     sql`select hash_key, ${list([...slots(key), ...aliased(values, ({ type }) => nullOf(type))])}, false as is_present,
           valid_to as moment, false as is_own_start
-        ${sound} and is_present and valid_to is not null and ${differs(sql`valid_to`, sql`next_from`)}`,
-    ...(hasOverlaps ? [resolved(intervals)] : []),
+        from ${sound} where is_present and valid_to is not null and ${differs(sql`valid_to`, sql`next_from`)}`,
+    ...(hasOverlaps ? [overlapsResolved(intervals)] : []),
   ]);
 }
 
-/** The rows that only go on with the `tracked` values of the statement before. */
+/** The rows whose `tracked` values equal those of the statement before, so that they start no version. */
 export function equalNeighbours(statements: Sql, tracked: SatelliteColumn[]): Sql {
   const inTime = sql`over (partition by hash_key order by moment)`;
-  return sql`
-    select 1 as one from (
-      select *, lag(is_present) ${inTime} as was_present ${commaThen(aliased(tracked, (field) => sql`lag(${slot(field)}) ${inTime}`, 'was_'))}
-      from ${statements} as statements
-    ) as neighbours where is_own_start and is_present and was_present and not ${anyDiffers(tracked, 'was_')}`;
+  const previousValues = aliased(tracked, (column) => sql`lag(${slot(column)}) ${inTime}`, 'was_');
+  const neighbours = step(
+    'previous_statements',
+    sql`select *, lag(is_present) ${inTime} as was_present ${commaThen(previousValues)} from ${statements} as statements`,
+  );
+  return sql`select 1 as one from ${neighbours} where is_own_start and is_present and was_present and not ${anyDiffers(tracked, 'was_')}`;
 }
