@@ -5,7 +5,7 @@ import { sameColumn } from './headers.ts';
 import { checkName } from './names.ts';
 import { askedNames, isAmong, keyNames, referencesOf, roleOf, satelliteOf } from './roles.ts';
 import { listOf, type TableSettings } from './settings.ts';
-import { type ColumnType, isNumber, widened } from './types.ts';
+import { type ColumnType, isExact, isNumber, widened } from './types.ts';
 
 function refuse(message: string): never {
   throw new RirekiError('definition', message);
@@ -82,6 +82,8 @@ export function checkRetyping(table: string, column: Pick<Column, 'name' | 'type
     );
   }
   if (column.type === type || column.type === 'unknown' || type === 'text') return;
+  // Nothing infers this change, so the user has asked for it, and accepts a float's precision.
+  if (type === 'float' && isExact(column.type)) return;
   const isWider = widened(column.type, type) === type || (column.type === 'timestamp' && type === 'timestamptz');
   if (isWider && (column.role !== 'key' || isNumber(type))) return;
   refuse(

@@ -1,14 +1,10 @@
 import { RirekiError } from './errors.ts';
-import { type ColumnSettings, columnSettings, listOf, sameName, type TableSettings } from './settings.ts';
+import { type ColumnSettings, columnIndex, columnSettings, folded, sameName, type TableSettings } from './settings.ts';
 import { quoted } from './words.ts';
 
 /** A column's name under `columns`, then its aliases. */
 export function namesOf(settings: TableSettings, name: string): string[] {
-  const groups = Object.keys(settings.columns ?? {}).map((own) => [
-    own,
-    ...listOf(columnSettings(settings, own).aliases),
-  ]);
-  return groups.find((names) => names.some((other) => sameName(other, name))) ?? [name];
+  return columnIndex(settings).names.get(folded(name)) ?? [name];
 }
 
 export function sameColumn(settings: TableSettings, a: string, b: string): boolean {

@@ -129,26 +129,61 @@ export function listOf(names: Names | undefined): string[] {
   return names === undefined ? [] : [names].flat();
 }
 
-/** Names are the same whatever their letter case, spacing or Unicode composition. */
+/** A wide table compares each of its names with every other, so each is folded only once. */
+const foldedNames = new Map<string, string>();
+const MOST_FOLDED_NAMES = 20_000;
+
+/** A name in the form in which names are compared: whatever their letter case, spacing or Unicode composition. */
 export function folded(name: string): string {
-  return name
+  const known = foldedNames.get(name);
+  if (known !== undefined) return known;
+  const result = name
     .normalize('NFC')
     .trim()
     .toLowerCase()
     .replace(/[\s_]+/g, '_');
+  if (foldedNames.size >= MOST_FOLDED_NAMES) foldedNames.clear();
+  foldedNames.set(name, result);
+  return result;
 }
 
 export function sameName(a: string, b: string): boolean {
   return a === b || folded(a) === folded(b);
 }
 
-export function columnSettings(settings: TableSettings, name: string): ColumnSettings {
-  const found = Object.entries(settings.columns ?? {}).find(([candidate]) => sameName(candidate, name))?.[1];
-  return typeof found === 'string' ? { type: found } : (found ?? {});
+/** The setting `columns`, by folded name. */
+interface ColumnIndex {
+  settings: Map<string, ColumnSettings>;
+  /** For a column's name and for each of its aliases: that name, followed by the aliases. */
+  names: Map<string, string[]>;
 }
 
-/** Lays newer settings over older ones. What the newer leave out is remembered. */
-export function mergedSettings(older: TableSettings, newer: TableSettings): TableSettings {
+/** An index is built once for each `columns` object. `mergedSettings` copies the user's, which they may edit later. */
+const columnIndexes = new WeakMap<object, ColumnIndex>();
+const NO_COLUMNS = {};
+
+export function columnIndex({ columns = NO_COLUMNS }: TableSettings): ColumnIndex {
+  const known = columnIndexes.get(columns);
+  if (known) return known;
+  const index: ColumnIndex = { settings: new Map(), names: new Map() };
+  for (const [name, given] of Object.entries(columns)) {
+    if (index.settings.has(folded(name))) continue;
+    const own = typeof given === 'string' ? { type: given } : (given ?? {});
+    index.settings.set(folded(name), own);
+    const names = [name, ...listOf(own.aliases)];
+    for (const each of names.map(folded)) if (!index.names.has(each)) index.names.set(each, names);
+  }
+  columnIndexes.set(columns, index);
+  return index;
+}
+
+export function columnSettings(settings: TableSettings, name: string): ColumnSettings {
+  return columnIndex(settings).settings.get(folded(name)) ?? {};
+}
+
+/** Lays newer settings over stored ones. A setting that the newer ones leave out keeps its stored value. */
+export function mergedSettings(stored: TableSettings, newer: TableSettings): TableSettings {
+  const older = stored.columns ? { ...stored, columns: { ...stored.columns } } : stored;
   return overlaid(withOptionalColumns(older), withOptionalColumns(newer));
 }
 
@@ -162,6 +197,7 @@ function withOptionalColumns({ optional, ...settings }: TableSettings): TableSet
 
 function overlaid(older: TableSettings, newer: TableSettings): TableSettings {
   const given: TableSettings = Object.fromEntries(Object.entries(newer).filter(([, value]) => value !== undefined));
+  if (given.columns) given.columns = { ...given.columns };
   const merged = { ...older, ...given };
   if (given.track && !given.ignore) delete merged.ignore;
   if (given.ignore && !given.track) delete merged.track;

@@ -5,6 +5,10 @@ import { fromWallClock, offsetAt } from './zones.ts';
 /** A moment in UTC, always written `2022-03-01 09:00:00.000000`, so that instants compare as text. */
 export type Instant = string & { readonly brand: 'Instant' };
 
+/** Every engine can hold the years 1 to 9999, so instants stay within them. */
+export const FIRST_INSTANT = '0001-01-01 00:00:00.000000' as Instant;
+export const LAST_INSTANT = '9999-12-31 23:59:59.999999' as Instant;
+
 export const SECOND = 1_000_000n;
 export const DAY = 86_400n * SECOND;
 
@@ -12,7 +16,12 @@ const TIME =
   /^(\d{4})[-/](\d{1,2})[-/](\d{1,2})(?:[T ]+(\d{1,2}):(\d{2})(?::(\d{2})(?:\.(\d{1,9}))?)?)? ?(Z|UTC|[+-]\d{2}(?::?\d{2})?)?$/i;
 const COMPACT_TIME = /^(\d{4})-?(\d{2})-?(\d{2})(?:T(\d{2})(\d{2})(\d{2})?(?:\.(\d{1,9}))?)?(Z)?$/i;
 
+const [FIRST_MICROS, LAST_MICROS] = [toMicros(FIRST_INSTANT), toMicros(LAST_INSTANT)];
+
+/** The instant so many microseconds after 1970. One outside the range of instants becomes its nearer end. */
 export function fromMicros(micros: bigint): Instant {
+  if (micros < FIRST_MICROS) return FIRST_INSTANT;
+  if (micros > LAST_MICROS) return LAST_INSTANT;
   const fraction = ((micros % SECOND) + SECOND) % SECOND;
   const seconds = new Date(Number((micros - fraction) / 1000n)).toISOString().slice(0, 19).replace('T', ' ');
   return `${seconds}.${String(fraction).padStart(6, '0')}` as Instant;
@@ -26,8 +35,10 @@ export function later(instant: Instant, micros: bigint): Instant {
   return fromMicros(toMicros(instant) + micros);
 }
 
-/** The instant of a cell that holds a date, or a time in UTC. */
+/** The instant of a cell that holds a date, or a time in UTC. An infinite or far one becomes the first or last instant. */
 export function instantOf(cell: string): Instant {
+  if (/^-|\(BC\)/.test(cell)) return FIRST_INSTANT;
+  if (/^(?:infinity|\+?\d{5})/.test(cell)) return LAST_INSTANT;
   return (cell + '0000-01-01 00:00:00.000000'.slice(cell.length)) as Instant;
 }
 
@@ -54,7 +65,7 @@ export function tryParseTime(text: string, zone: string): Instant | undefined {
   return fromMicros(parts[8] ? micros - offsetMicros(parts[8]) : fromWallClock(micros, zone));
 }
 
-/** `what` names the flag or setting, for the message. */
+/** Like `tryParseTime`, but refuses what is no time. `what` names the flag or setting in the message. */
 export function parseTime(time: string | Date, zone: string, what: string): Instant {
   if (time instanceof Date && !Number.isNaN(time.getTime())) return fromMicros(BigInt(time.getTime()) * 1000n);
   const instant = tryParseTime(String(time), zone);

@@ -1,4 +1,5 @@
 export type DecimalType = `decimal(${number},${number})`;
+export type ExactType = 'integer' | DecimalType;
 
 /** `unknown` is a column that has only been empty: it is stored as text, and takes its type when first filled. */
 export type ColumnType =
@@ -56,14 +57,29 @@ export function isNumber(type: StoredType): boolean {
   return type === 'integer' || type === 'float' || isDecimal(type);
 }
 
+export function isExact(type: StoredType): type is ExactType {
+  return type === 'integer' || isDecimal(type);
+}
+
 export function isTime(type: StoredType): type is 'date' | 'timestamp' | 'timestamptz' {
   return type === 'date' || type === 'timestamp' || type === 'timestamptz';
 }
 
-export function digitsOf(type: DecimalType | 'integer'): { precision: number; scale: number } {
+export function digitsOf(type: ExactType): { precision: number; scale: number } {
   if (type === 'integer') return { precision: INTEGER_DIGITS, scale: 0 };
   const [precision = MAX_DIGITS, scale = 0] = type.slice('decimal('.length, -1).split(',').map(Number);
   return { precision, scale };
+}
+
+/** The digits that a type has before the decimal point. */
+export function wholeDigitsOf(type: ExactType): number {
+  const { precision, scale } = digitsOf(type);
+  return precision - scale;
+}
+
+/** Whether some number of the type `from` is too large for the type `to`. */
+export function losesWholeDigits(from: ColumnType, to: ColumnType): boolean {
+  return isExact(from) && isDecimal(to) && wholeDigitsOf(to) < wholeDigitsOf(from);
 }
 
 /** Reads a type as users write it. */
@@ -75,14 +91,16 @@ export function parseType(text: string): ColumnType | undefined {
   return precision >= 1 && precision <= MAX_DIGITS && scale <= precision ? decimal(precision, scale) : undefined;
 }
 
-/** The type that holds every value of both, if there is one short of text. */
+/**
+ * The type other than text that holds the values of both, if there is one. Two decimals that need more than 38 digits
+ * together give up digits before the point, so the caller must check the values: see `losesWholeDigits`.
+ */
 export function widened(a: ColumnType, b: ColumnType): ColumnType | undefined {
   if (a === b || b === 'unknown') return a;
   if (a === 'unknown') return b;
-  if ((a === 'integer' || isDecimal(a)) && (b === 'integer' || isDecimal(b))) {
-    const [left, right] = [digitsOf(a), digitsOf(b)];
-    const scale = Math.max(left.scale, right.scale);
-    const whole = Math.max(left.precision - left.scale, right.precision - right.scale);
+  if (isExact(a) && isExact(b)) {
+    const scale = Math.max(digitsOf(a).scale, digitsOf(b).scale);
+    const whole = Math.max(wholeDigitsOf(a), wholeDigitsOf(b));
     return decimal(Math.min(whole + scale, MAX_DIGITS), scale);
   }
   if (a === 'date' && isTime(b)) return b;

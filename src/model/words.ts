@@ -12,3 +12,9 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
 export function quoted(value: string): string {
   return JSON.stringify(value.length > 80 ? `${value.slice(0, 79)}…` : value);
 }
+
+/** The flag that declares a column's type, quoted where a shell would need it: `--column price=float`. */
+export function declaring(column: string, type: string): string {
+  const setting = `${column}=${type}`;
+  return `--column ${/^[\p{L}\p{N}_=]+$/u.test(setting) ? setting : JSON.stringify(setting)}`;
+}

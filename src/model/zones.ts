@@ -29,12 +29,16 @@ export function offsetAt(micros: bigint, zone: string): bigint {
   return BigInt(sign === '-' ? -total : total) * 1_000_000n;
 }
 
-/** A time that the clocks showed twice is the later one; one that they skipped is read by the offset before. */
+/**
+ * The moment at which the zone's clocks showed a time. If they showed it twice, it is the later moment. If they skipped
+ * it, it is read with the offset from before they changed.
+ */
 export function fromWallClock(micros: bigint, zone: string): bigint {
   const after = offsetAt(micros + DAY_MICROS, zone);
   return micros - (offsetAt(micros - after, zone) === after ? after : offsetAt(micros - DAY_MICROS, zone));
 }
 
+/** Whether the zone's offset has changed in the last year. */
 export function hasDaylightSaving(zone: string): boolean {
   const today = BigInt(Date.now()) * 1000n;
   const months = Array.from({ length: 13 }, (_, month) => offsetAt(today - BigInt(month * 28) * DAY_MICROS, zone));

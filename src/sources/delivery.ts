@@ -21,6 +21,8 @@ export interface ColumnRequest {
   type?: ColumnType;
   /** The user set `type`: the answer is exactly that. */
   declared?: boolean;
+  /** Its values say when a row held and are not kept as values, so they are brought within the years 1 to 9999. */
+  datesRows?: boolean;
   text: TextSettings;
 }
 

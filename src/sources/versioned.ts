@@ -51,7 +51,7 @@ export function versioned(whole: Delivery, options: VersionedOptions, text: Text
     options.from ?? (['dbt', 'dlt'] as const).find((tool) => placeOf(LAYOUTS[tool].validFrom) >= 0) ?? 'sqlmesh';
   const layout = LAYOUTS[origin];
   function time(name: string, flag: string): ColumnRequest {
-    if (placeOf(name) >= 0) return { header: placeOf(name), name, role: 'time', text };
+    if (placeOf(name) >= 0) return { header: placeOf(name), name, role: 'time', datesRows: true, text };
     const columns = whole.headers.join(', ') || 'none';
     throw new RirekiError(
       'not_found',

@@ -1,5 +1,5 @@
 import type { Instant } from '../model/time.ts';
-import { type Cell, isTime, type StoredType } from '../model/types.ts';
+import { type Cell, isExact, isTime, type StoredType } from '../model/types.ts';
 import { raw, Sql, sql, text } from './fragment.ts';
 
 export function cast(value: Sql, type: StoredType): Sql {
@@ -55,6 +55,8 @@ export function converted(value: Sql, from: StoredType, to: StoredType, zone: st
   if (from === 'unknown') return nullOf(to);
   if (to === 'text') return asText(value, from);
   if (to === 'json') return new Sql((dialect) => dialect.json(asText(value, from).render(dialect)));
+  // Every engine reads a number's text as the nearest float, but a direct cast from a decimal may miss it by a bit.
+  if (to === 'float' && isExact(from)) return cast(asText(value, from), to);
   if (to === 'timestamptz' && isTime(from)) return zoned(converted(value, from, 'timestamp', zone), zone);
   if (from === 'timestamptz') return converted(wallClock(value, zone), 'timestamp', to, zone);
   return cast(value, to);

@@ -3,8 +3,9 @@ import { cast, countIf } from '../../sql/expressions.ts';
 import { identifier, list, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { ColumnRequest } from '../delivery.ts';
-import { roomyDecimal } from '../typing/choice.ts';
+import { roomyDecimal, unsizedDecimal } from '../typing/choice.ts';
 import { SHORT_DIGITS } from '../typing/numbers.ts';
+import { knownType } from '../typing/parsing.ts';
 import { columnValue } from '../typing/relation.ts';
 import type { TableColumn, TableRelation } from './copies.ts';
 
@@ -27,7 +28,10 @@ function unpadded(number: Sql): Sql {
   return sql`case when strpos(${number}, '.') > 0 then rtrim(rtrim(${number}, '0'), '.') else ${number} end`;
 }
 
-function holding({ whole, scale }: Size, isKey: boolean): ColumnType | undefined {
+function holding({ whole, scale }: Size, requests: ColumnRequest[]): ColumnType | undefined {
+  if (requests.every((request) => request.role === 'value' && !knownType(request)))
+    return unsizedDecimal(whole ?? 0, scale);
+  const isKey = requests.some(({ role }) => role === 'key');
   if (whole === null) return 'unknown';
   if (scale > 0) return roomyDecimal(whole, scale);
   if (whole <= SHORT_DIGITS) return 'integer';
@@ -37,12 +41,7 @@ function holding({ whole, scale }: Size, isKey: boolean): ColumnType | undefined
 /** What no decimal holds stays text, which loses nothing, unless the user has asked for floats. */
 function sized(column: TableColumn, size: Size, requests: ColumnRequest[]): TableColumn {
   if (column.mayBeNaN && size.isFinite) return column;
-  const exact = size.isFinite
-    ? holding(
-        size,
-        requests.some(({ role }) => role === 'key'),
-      )
-    : undefined;
+  const exact = size.isFinite ? holding(size, requests) : undefined;
   const type = exact ?? (requests.some(({ type, declared }) => declared && type === 'float') ? 'float' : 'text');
   return { ...column, type, read: (value) => cast(column.mayBeNaN ? unpadded(value) : column.read(value), type) };
 }

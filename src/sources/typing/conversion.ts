@@ -1,11 +1,13 @@
 import {
   type ColumnType,
-  type DecimalType,
   digitsOf,
+  type ExactType,
   isDecimal,
+  isExact,
   isNumber,
   isTime,
   MAX_DIGITS,
+  wholeDigitsOf,
   widened,
 } from '../../model/types.ts';
 import { hasDaylightSaving } from '../../model/zones.ts';
@@ -18,28 +20,24 @@ import { exactWallClock, knownType } from './parsing.ts';
 export interface Conversion {
   type: ColumnType;
   value: Sql;
-  /** True of a row that would lose something. Without it, none can. */
+  /** True of a row whose value the conversion would change. Undefined if that cannot happen. */
   loses?: Sql;
-  /** What to do if one would. */
+  /** The conversion to try next if a value would be changed. */
   otherwise?: Conversion;
 }
 
-type Exact = 'integer' | DecimalType;
-const isExact = (type: ColumnType): type is Exact => type === 'integer' || isDecimal(type);
-const wholeOf = (type: Exact) => digitsOf(type).precision - digitsOf(type).scale;
-
-function holds(to: Exact, from: Exact): boolean {
-  const room = to === 'integer' ? wholeOf(to) - 1 : wholeOf(to);
-  return wholeOf(from) <= room && digitsOf(from).scale <= digitsOf(to).scale;
+function holds(to: ExactType, from: ExactType): boolean {
+  const room = to === 'integer' ? wholeDigitsOf(to) - 1 : wholeDigitsOf(to);
+  return wholeDigitsOf(from) <= room && digitsOf(from).scale <= digitsOf(to).scale;
 }
 
-function exactToExact(value: Sql, from: Exact, to: Exact): Conversion {
+function exactToExact(value: Sql, from: ExactType, to: ExactType): Conversion {
   const conversion = { type: to, value: cast(value, to) };
   if (holds(to, from)) return conversion;
-  const highest = to === 'integer' ? '9223372036854775807' : `${'9'.repeat(wholeOf(to)) || 0}`;
+  const highest = to === 'integer' ? '9223372036854775807' : `${'9'.repeat(wholeDigitsOf(to)) || 0}`;
   const { scale } = digitsOf(to);
   const losses = [
-    ...(highest.length > wholeOf(from) || (to !== 'integer' && wholeOf(to) >= wholeOf(from))
+    ...(highest.length > wholeDigitsOf(from) || (to !== 'integer' && wholeDigitsOf(to) >= wholeDigitsOf(from))
       ? []
       : [sql`floor(abs(${value})) > ${literal(highest, from)}`]),
     ...(digitsOf(from).scale > scale ? [sql`round(${value}, ${scale}) <> ${value}`] : []),
@@ -47,18 +45,17 @@ function exactToExact(value: Sql, from: Exact, to: Exact): Conversion {
   return { ...conversion, loses: losses.reduce((a, b) => sql`${a} or ${b}`, sql`false`) };
 }
 
-function toFloat(value: Sql, from: Exact, isDeclared: boolean): Conversion {
-  // Engines round a decimal's text to the nearest float, but not always the decimal.
+function toFloat(value: Sql, from: ExactType, isDeclared: boolean): Conversion {
   const written = asText(value, from);
-  const float = cast(written, 'float');
+  const float = converted(value, from, 'float', 'UTC');
   const isSafe = isDeclared || digitsOf(from).precision <= 15;
   const digits = sql`length(replace(replace(${written}, '.', ''), '-', ''))`;
   const loses = sql`${digits} > 15 and ${asText(float, 'float')} <> ${written}`;
   return { type: 'float', value: float, loses: isSafe ? undefined : loses };
 }
 
-function floatToExact(value: Sql, to: Exact): Conversion {
-  const limit = literal(`1e${to === 'integer' ? 18 : wholeOf(to)}`, 'float');
+function floatToExact(value: Sql, to: ExactType): Conversion {
+  const limit = literal(`1e${to === 'integer' ? 18 : wholeDigitsOf(to)}`, 'float');
   const exact = cast(asText(value, 'float'), to === 'integer' ? `decimal(${MAX_DIGITS},0)` : to);
   const isKept = sql`case when abs(${value}) < ${limit} then ${cast(cast(exact, 'text'), 'float')} = ${value} else false end`;
   return { type: to, value: cast(exact, to), loses: sql`${value} is not null and not ${isKept}` };
@@ -90,8 +87,8 @@ function exactly(value: Sql, from: ColumnType, to: ColumnType, request: ColumnRe
   return undefined;
 }
 
-/** The type that a column takes in a role when it has none yet. None if its values must be parsed. */
-function natural(from: ColumnType, { role }: ColumnRequest): ColumnType | undefined {
+/** The type that a new column takes in its role. Undefined if its values must be parsed to tell. */
+function newType(from: ColumnType, { role }: ColumnRequest): ColumnType | undefined {
   if (role === 'value' || from === 'unknown') return from;
   if (role === 'time') return isTime(from) ? from : undefined;
   if (role === 'sequence') return isNumber(from) || isTime(from) ? from : undefined;
@@ -99,14 +96,14 @@ function natural(from: ColumnType, { role }: ColumnRequest): ColumnType | undefi
   return from === 'json' ? 'text' : from;
 }
 
-/** None if no engine can convert it without parsing text. */
+/** How to give a typed column the requested type, or a wider one. Undefined if that takes parsing text. */
 export function conversionOf(
   value: Sql,
   from: ColumnType,
   request: ColumnRequest,
   zone: string,
 ): Conversion | undefined {
-  const type = knownType(request) ?? natural(from, request);
+  const type = knownType(request) ?? newType(from, request);
   if (!type) return undefined;
   const to = (target: ColumnType): Conversion | undefined => exactly(value, from, target, request, zone);
   const kept = to(type);

@@ -4,7 +4,8 @@ import { list, raw, sql } from '../../sql/fragment.ts';
 import type { ColumnRequest, Delivery, Reading, TypedRows } from '../delivery.ts';
 import type { TextColumn } from './parsing.ts';
 import type { Relation } from './relation.ts';
-import { type Attempt, parsedOrFailing, withParsedTypes } from './text-columns.ts';
+import { type ParseAttempt, parsedOrFailing, withParsedTypes } from './text-columns.ts';
+import { withinTimeRange } from './time-range.ts';
 import { checkFirstRows, checkTyped, planned, type TypedColumn, unlessEmpty } from './typed-columns.ts';
 
 export type { Relation, SourceColumn } from './relation.ts';
@@ -21,11 +22,11 @@ export function refuseIfTooWide(name: string, columns: number): void {
 
 const isTyped = (column: TypedColumn | TextColumn): column is TypedColumn => 'conversion' in column;
 
-function typedRows(relation: Relation, columns: (TypedColumn | TextColumn)[], { types, isQuick }: Attempt): TypedRows {
+function typedRows(relation: Relation, columns: (TypedColumn | TextColumn)[], attempt: ParseAttempt): TypedRows {
   const results = columns.map((column) => {
     if (isTyped(column)) return column.conversion;
-    const type = types.get(column) ?? 'text';
-    return { type, value: parsedOrFailing(column, type, isQuick) };
+    const type = attempt.types.get(column) ?? 'text';
+    return { type, value: parsedOrFailing(column, type, attempt) };
   });
   const selected = results.map(({ value }, at) => sql`${value} as ${raw(`c${at}`)}`);
   return {
@@ -34,7 +35,7 @@ function typedRows(relation: Relation, columns: (TypedColumn | TextColumn)[], { 
   };
 }
 
-async function select(relation: Relation, requests: ColumnRequest[], zone: string): Promise<TypedRows> {
+async function typedColumns(relation: Relation, requests: ColumnRequest[], zone: string): Promise<TypedRows> {
   const columns = requests
     .map((request) => planned(relation, request, zone))
     .map((column) => (relation.guessesTypes && isTyped(column) ? unlessEmpty(column) : column));
@@ -45,13 +46,23 @@ async function select(relation: Relation, requests: ColumnRequest[], zone: strin
   return withParsedTypes(relation, texts, async (attempt) => {
     const typed = typedRows(relation, columns, attempt);
     const rows = sql`select * from ${relation.home.stage('typed', typed.rows)}`;
-    // A work table is filled by the next call, and a value that does not fit must fail here.
+    // Staging is lazy. This call fills the work table, so that a value that does not fit fails within the attempt.
     await relation.home.describe(rows);
     return { ...typed, rows };
   });
 }
 
-/** A relation's columns, text or typed, as those that a load asks for. Rows are copied only if text must be parsed. */
+async function select(relation: Relation, requests: ColumnRequest[], zone: string): Promise<TypedRows> {
+  const typed = await typedColumns(relation, requests, zone);
+  if (!requests.some(({ datesRows }) => datesRows)) return typed;
+  const selected = typed.columns.map(({ type }, at) => {
+    const name = raw(`c${at}`);
+    return requests[at]?.datesRows ? sql`${withinTimeRange(name, type, zone)} as ${name}` : name;
+  });
+  return { ...typed, rows: sql`select ${list(selected)} from (${typed.rows}) as typed` };
+}
+
+/** Gives a relation's columns the types that a load asks for. The rows are copied only if text must be parsed. */
 export function typedDelivery(relation: Relation, { timezone }: Pick<Reading, 'timezone'>): Delivery {
   refuseIfTooWide(relation.name, relation.columns.length);
   return {

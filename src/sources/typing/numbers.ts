@@ -1,25 +1,46 @@
-import { type DecimalType, digitsOf } from '../../model/types.ts';
-import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
+import { type ColumnType, type DecimalType, digitsOf } from '../../model/types.ts';
+import { list, nothing, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { fits, replaced, trimmed } from './patterns.ts';
 
 /** The embedded engine holds decimals up to this precision in 64 bits, and parses longer ones 100 times slower. */
 export const SHORT_DIGITS = 18;
+/** The most digits that a program prints of a float. */
+export const FLOAT_DIGITS = 17;
 
 const SPACES = '\u00a0\u202f';
 const WHOLE = String.raw`(?:0|[1-9]\d*)`;
-/** `007`, `+81` and `1E5` are more often codes than numbers, but `1e-05` is how programs print a small one. */
-const STRICT = String.raw`-?(?:${WHOLE}(?:\.\d+)?|\.\d+|[1-9](?:\.\d+)?[eE]-\d{1,3})`;
+/** `007` and `1E5` are more often codes than numbers. `1.0E7` and `1e+20` are how programs print floats. */
+export const NUMBER = String.raw`[-+]?(?:${WHOLE}(?:\.\d+(?:[eE][-+]?\d{1,3})?)?|\.\d+|[1-9][eE][-+]\d{1,3})`;
+/** `+819012345678`, and `+81.9012345678` as domain registries write it. */
+const TELEPHONE = String.raw`\+[1-9](?:\d{9,}|\d{0,2}\.\d{9,})`;
+/** Excel saves an integer of 12 digits or more as `1.23457E+11`, and the other digits are lost. */
+export const SPREADSHEET_ROUNDED = String.raw`-?[1-9](?:\.\d{1,5})?E\+(?:1[1-9]|[2-9]\d)`;
 const LENIENT = String.raw`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?`;
 const NOT_FINITE = '(?i:nan|[-+]?inf(?:inity)?)';
 /** A number by one convention or the other: `1,234.5`, `1.234,5`, `1,5`. */
-export const MARKED = String.raw`-?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|(?:${WHOLE}|[1-9]\d{0,2}(?:[. ${SPACES}]\d{3})+),\d+)`;
+export const MARKED = String.raw`[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|(?:${WHOLE}|[1-9]\d{0,2}(?:[. ${SPACES}]\d{3})+),\d+)`;
 
 /** How a column writes its numbers. */
 export interface Notation {
   mark?: '.' | ',';
   /** Whether the column is known to hold numbers, so that `007` and `1E5` are numbers too. */
   isLenient: boolean;
+  /** True of a row whose text a program wrote from a number, as in JSON. */
   isNumber?: Sql;
+  /** Patterns for texts that look like numbers, but are not taken for numbers in this column. */
+  excluded: string[];
+}
+
+/**
+ * What an undeclared column does not take for a number. `type` is the one that it is being parsed as. If that is
+ * only guessed from the first rows, `+81` must fail as an integer, so that all rows get to decide whether it is a code.
+ */
+export function excludedFrom(type: ColumnType | undefined, { isNew = false, isGuess = false }): string[] {
+  return [
+    ...(isNew ? [TELEPHONE] : []),
+    ...(type === 'integer' ? [SPREADSHEET_ROUNDED] : []),
+    ...(type === 'integer' && isGuess ? [String.raw`\+\d+`] : []),
+  ];
 }
 
 function withoutMarks(value: Sql, mark: Notation['mark']): Sql {
@@ -27,14 +48,16 @@ function withoutMarks(value: Sql, mark: Notation['mark']): Sql {
   const groups = `[${mark === '.' ? ',' : '.'} '’${SPACES}]`;
   const grouped = String.raw`[-+]?[1-9]\d{0,2}(?:${groups}\d{2,3})*${groups}\d{3}(?:[${mark}]\d+)?`;
   const ungrouped = sql`case when ${fits(value, grouped)} then regexp_replace(${value}, ${text(groups)}, '', 'g') else ${value} end`;
-  // Swapping leaves a stray point as a comma, which no pattern takes.
+  // The marks are swapped, so that a stray point becomes a comma and the text is no number.
   return mark === '.' ? ungrouped : sql`translate(${ungrouped}, ',.', '.,')`;
 }
 
 /** The text as a number that SQL can read, or null if it is none. */
-export function numberText(value: Sql, { mark, isLenient, isNumber }: Notation): Sql {
+export function numberText(value: Sql, { mark, isLenient, isNumber, excluded }: Notation): Sql {
   const bare = withoutMarks(trimmed(value), mark);
-  const typed = sql`case when ${fits(bare, isLenient ? LENIENT : STRICT)} then ${bare} end`;
+  const unlessExcluded =
+    excluded.length && !isLenient ? sql`when ${fits(bare, excluded.join('|'))} then null` : nothing;
+  const typed = sql`case ${unlessExcluded} when ${fits(bare, isLenient ? LENIENT : NUMBER)} then ${bare} end`;
   return isNumber ? sql`case when ${isNumber} and ${fits(value, LENIENT)} then ${value} else ${typed} end` : typed;
 }
 
@@ -51,6 +74,12 @@ export function neededScale(number: Sql): Sql {
   return sql`(strlen(rtrim(${part(number, String.raw`\.(\d*)`)}, '0')) - ${exponent(number)})`;
 }
 
+/** Its digits, less leading and trailing zeros. */
+export function significantDigits(number: Sql): Sql {
+  return sql`strlen(trim(regexp_replace(${replaced(number, ['[eE].*', ''])}, '\\D', '', 'g'), '0'))`;
+}
+
+/** Reads a long decimal as an integer times a power of ten where it can, which is far quicker than a cast. */
 function decimalOf(number: Sql, type: DecimalType): Sql {
   const { precision, scale } = digitsOf(type);
   const direct = sql`try_cast(${number} as ${raw(type)})`;
@@ -86,6 +115,7 @@ export function plainInteger(value: Sql): Sql {
   return sql`case when cast(${integer} as varchar) = ${value} then ${integer} end`;
 }
 
+/** Null unless the text is a number so short that a float is sure to hold it. */
 export function usualFloat(value: Sql, { mark }: Notation): Sql {
   const pattern = mark === ',' ? String.raw`-?\d{1,15}` : String.raw`-?\d{1,8}(?:\.\d{1,9})?`;
   return sql`case when ${fits(value, pattern)} then try_cast(${value} as double) end`;
@@ -95,9 +125,9 @@ export function usualFloat(value: Sql, { mark }: Notation): Sql {
 export function parsedFloat(value: Sql, notation: Notation, isDeclared: boolean): Sql {
   const number = numberText(value, { ...notation, isLenient: true });
   const float = sql`try_cast(${number} as double)`;
-  const digits = sql`strlen(trim(regexp_replace(${replaced(number, ['[eE].*', ''])}, '\\D', '', 'g'), '0'))`;
+  const digits = significantDigits(number);
   const isExact = sql`case when ${fits(number, String.raw`-?\d{16,17}`)}
-    then try_cast(${float} as bigint) = try_cast(${number} as bigint) else ${digits} <= 17 end`;
+    then try_cast(${float} as bigint) = try_cast(${number} as bigint) else ${digits} <= ${FLOAT_DIGITS} and (${float} <> 0 or ${digits} = 0) end`;
   return sql`case when ${fits(trimmed(value), NOT_FINITE)} then try_cast(${trimmed(value)} as double)
     when isfinite(${float}) and ${isDeclared ? sql`true` : isExact} then ${float} end`;
 }

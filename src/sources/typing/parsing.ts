@@ -3,10 +3,18 @@ import { hasDaylightSaving } from '../../model/zones.ts';
 import { converted, nullOf, wallClock, zoned } from '../../sql/expressions.ts';
 import { list, nothing, type Sql, sql, text } from '../../sql/fragment.ts';
 import type { ColumnRequest } from '../delivery.ts';
-import { type Notation, parsedExact, parsedFloat, plainInteger, usualExact, usualFloat } from './numbers.ts';
+import {
+  excludedFrom,
+  type Notation,
+  parsedExact,
+  parsedFloat,
+  plainInteger,
+  usualExact,
+  usualFloat,
+} from './numbers.ts';
 import { replaced, trimmed } from './patterns.ts';
 import { columnValue, type SourceColumn } from './relation.ts';
-import { parsedTime, type TimeReaders, usualTime } from './times.ts';
+import { parsedTime, type TimeReaders, usualDate, usualTime } from './times.ts';
 
 /** A requested column whose values are text, to be parsed by the embedded engine. */
 export interface TextColumn {
@@ -31,15 +39,17 @@ export function textOfColumn(request: ColumnRequest, source: SourceColumn, zone:
   return { request, source, value: withNullValues(value, request), zone };
 }
 
+/** The type that the column is stored or declared as, if it has one. */
 export function knownType({ type }: ColumnRequest): ColumnType | undefined {
   return type === 'unknown' ? undefined : type;
 }
 
-export function notationOf({ request, source }: TextColumn): Notation {
+export function notationOf({ request, source }: TextColumn, type?: ColumnType, isGuess = false): Notation {
   return {
     mark: request.text.decimal,
     isLenient: Boolean(request.declared) || request.role === 'sequence',
     isNumber: source.isNumber,
+    excluded: excludedFrom(type, { isNew: !knownType(request), isGuess }),
   };
 }
 
@@ -47,7 +57,7 @@ export function expectsTimes({ request }: TextColumn): boolean {
   return request.role === 'time' || isTime(request.type ?? 'unknown');
 }
 
-/** Null in the first pass of an hour that the clocks repeat, which a zone-less time cannot tell from the second. */
+/** The time on the zone's clocks. It is null the first time that they show a repeated hour, as it would read back wrong. */
 export function exactWallClock(timestamptz: Sql, zone: string): Sql {
   const shown = wallClock(timestamptz, zone);
   const canRepeat = zone !== 'UTC' && hasDaylightSaving(zone);
@@ -55,7 +65,8 @@ export function exactWallClock(timestamptz: Sql, zone: string): Sql {
 }
 
 function timeReaders(type: 'timestamp' | 'timestamptz', zone: string): TimeReaders {
-  const moment = (time: Sql) => sql`make_timestamptz(epoch_us(${time}))`;
+  // Counting microseconds is far quicker than the calendar, which is left with the infinities.
+  const moment = (time: Sql) => sql`coalesce(make_timestamptz(epoch_us(${time})), ${zoned(time, 'UTC')})`;
   if (type === 'timestamptz')
     return { local: (time) => (zone === 'UTC' ? moment(time) : zoned(time, zone)), utc: moment };
   return { local: (time) => time, utc: (time) => (zone === 'UTC' ? time : exactWallClock(moment(time), zone)) };
@@ -85,7 +96,7 @@ function parsedJson({ value, source, zone }: TextColumn): Sql {
   return sql`case when ${isJson} then ${converted(document, 'text', 'json', zone)} end`;
 }
 
-/** As `parsed`, but only for the forms that programs write: far quicker to plan and to run. None if there are none. */
+/** Like `parsed`, but only for the forms that programs write, and far quicker. Undefined if the type has no such form. */
 export function parsedIfUsual(column: TextColumn, type: ColumnType): Sql | undefined {
   const { value, request, zone } = column;
   if (type === 'integer' || isDecimal(type)) return usualExact(value, type, notationOf(column));
@@ -94,15 +105,14 @@ export function parsedIfUsual(column: TextColumn, type: ColumnType): Sql | undef
     return sql`case when ${value} in ('true', 'True', 'TRUE') then true when ${value} in ('false', 'False', 'FALSE') then false end`;
   }
   if (!isTime(type) || request.text.date_format || request.text.time_unit) return undefined;
-  if (type !== 'date') return usualTime(value, timeReaders(type, zone));
-  return sql`case when strlen(${value}) = 10 and ${value} like '____-__-__' then try_cast(${value} as date) end`;
+  return type === 'date' ? usualDate(value) : usualTime(value, timeReaders(type, zone));
 }
 
-/** The value as `type`, or null where that would lose something. */
-export function parsed(column: TextColumn, type: ColumnType): Sql {
+/** The value as `type`, or null where that would lose something. `isGuess` says that the first rows chose the type. */
+export function parsed(column: TextColumn, type: ColumnType, isGuess = false): Sql {
   const { value, request } = column;
   if (type === 'integer' && request.role === 'key' && !request.declared) return plainInteger(value);
-  if (type === 'integer' || isDecimal(type)) return parsedExact(value, type, notationOf(column));
+  if (type === 'integer' || isDecimal(type)) return parsedExact(value, type, notationOf(column, type, isGuess));
   switch (type) {
     case 'text':
       return value;
@@ -124,7 +134,7 @@ export function parsed(column: TextColumn, type: ColumnType): Sql {
   }
 }
 
-/** Whether there is a value to lose. Blank text is a value only in a column that may yet be text. */
+/** Whether the text counts as a value. Spaces count only in a column that has no type yet, and so may become text. */
 export function isFilled({ value }: TextColumn, type: ColumnType): Sql {
   return type === 'unknown' ? sql`${value} is not null` : sql`${trimmed(value)} <> ''`;
 }

@@ -1,8 +1,13 @@
 import { type Sql, sql, text } from '../../sql/fragment.ts';
 
-/** Text is parsed only by the embedded engine, so this is its SQL. */
+/** Whether the whole text matches. Only the embedded DuckDB parses text, so this folder may use its functions. */
 export function fits(value: Sql, pattern: string): Sql {
   return sql`regexp_full_match(${value}, ${text(pattern)})`;
+}
+
+/** `fits` in JavaScript, for a text that may have spaces around it. */
+export function isWritten(value: string, pattern: string): boolean {
+  return new RegExp(`^(?:${pattern})$`).test(value.trim());
 }
 
 /** What a report writes in the first column of its last row. */

@@ -7,23 +7,25 @@ export interface SourceColumn {
   name: string;
   /** The source's name for its type, for messages. */
   nativeType: string;
-  /** None if we cannot keep its values exactly. */
+  /** Undefined if none of our types keeps its values exactly. */
   type?: ColumnType;
   /** Its name in the relation's rows, if that is not `name`. */
   field?: string;
   /** Its value as exactly `type`, given a reference to the column. */
   read(column: Sql): Sql;
-  /** For text whose type is to be found: what its values may turn out to be, besides text. */
+  /** Set on text whose type is to be inferred. JSON's strings may turn out to be `times`, but never numbers. */
   infers?: 'anything' | 'times';
   /** True of a row whose text a program wrote from a number, so that no setting applies to it. */
   isNumber?: Sql;
+  /** Whether its source calls it a decimal without saying of what size. */
+  isUnsizedDecimal?: boolean;
   /** Its values as JSON text, if they are not that already. */
   asJson?: Sql;
 }
 
 /** Rows as a source has them. */
 export interface Relation {
-  /** For messages. */
+  /** What messages call it. */
   name: string;
   home: Workspace;
   /** A query in `home`. */

@@ -1,32 +1,35 @@
+/** Parses columns of text, in as few passes over the rows as their values allow. */
 import { RirekiError } from '../../model/errors.ts';
 import type { ColumnType } from '../../model/types.ts';
 import { list, type Sql, sql, text } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
-import { chosenType, isOpen, isUnclear } from './choice.ts';
-import { glanced } from './glance.ts';
+import { chosenType, dependsOnTexts, needsAllRows, needsSetting } from './choice.ts';
 import { isFilled, knownType, parsed, parsedIfUsual, type TextColumn } from './parsing.ts';
 import { badValue } from './refusals.ts';
 import type { Relation } from './relation.ts';
-import { surveyed } from './survey.ts';
+import { sampleTypes } from './sample-types.ts';
+import { scanTypes } from './scan-types.ts';
 
 const MISFIT = 'rireki: a value does not fit its type';
 
-export type Types = Map<TextColumn, ColumnType>;
+type Types = Map<TextColumn, ColumnType>;
 
-/** How to parse the columns. */
-export interface Attempt {
+/** One try at parsing the columns. */
+export interface ParseAttempt {
   types: Types;
-  /** Whether to read only the usual forms, and fail at any other. */
+  /** Whether to read only the forms that programs write, and fail at any other. */
   isQuick: boolean;
+  /** The new columns whose types come from the first rows alone. */
+  guessed?: Set<TextColumn>;
 }
 
-/** Fails the statement at the first value that the type cannot hold. */
-export function parsedOrFailing(column: TextColumn, type: ColumnType, isQuick: boolean): Sql {
+/** The column's value in its type. The statement fails at the first text that the type cannot hold. */
+export function parsedOrFailing(column: TextColumn, type: ColumnType, { isQuick, guessed }: ParseAttempt): Sql {
   if (type === 'text') return column.value;
   const usual = parsedIfUsual(column, type);
-  const readings = usual ? [usual, ...(isQuick ? [] : [parsed(column, type)])] : [parsed(column, type)];
+  const general = usual && isQuick ? [] : [parsed(column, type, guessed?.has(column))];
   const failing = sql`case when ${isFilled(column, type)} then error(${text(MISFIT)}) end`;
-  return sql`case when ${column.value} is not null then coalesce(${list(readings)}, ${failing}) end`;
+  return sql`case when ${column.value} is not null then coalesce(${list([...(usual ? [usual] : []), ...general, failing])}) end`;
 }
 
 async function refusal(relation: Relation, column: TextColumn, value: string, type?: ColumnType) {
@@ -34,26 +37,27 @@ async function refusal(relation: Relation, column: TextColumn, value: string, ty
   return badValue(place, column.request, value, type);
 }
 
-/** None if the first rows leave a column in doubt. */
-async function guessedTypes(relation: Relation, columns: TextColumn[]): Promise<Types | undefined> {
-  const types: Types = new Map(columns.map((column) => [column, knownType(column.request) ?? 'unknown']));
-  const untyped = columns.filter((column) => !knownType(column.request));
-  for (const [column, survey] of await glanced(relation.home, relation.rows, untyped)) {
-    const onlyBlanks = survey.shapes.size === 1 && survey.shapes.has('blank');
-    if (onlyBlanks || isUnclear(column, survey)) return undefined;
-    types.set(column, chosenType(column, survey));
+/** Sets the types of `columns` from all of their texts. */
+async function settleTypes(relation: Relation, columns: TextColumn[], types: Types): Promise<void> {
+  for (const [column, found] of await scanTypes(relation.home, relation.rows, columns)) {
+    if (needsSetting(column, found)) throw await refusal(relation, column, String(found.unclear));
+    types.set(column, chosenType(column, found));
   }
-  return types;
 }
 
-async function surveyedTypes(relation: Relation, columns: TextColumn[], guessed?: Types): Promise<Types> {
-  const types: Types = new Map(columns.map((column) => [column, knownType(column.request) ?? 'text']));
-  const open = columns.filter((column) => isOpen(column) && guessed?.get(column) !== 'text');
-  for (const [column, survey] of await surveyed(relation.home, relation.rows, open)) {
-    if (isUnclear(column, survey)) throw await refusal(relation, column, String(survey.unclear));
-    types.set(column, chosenType(column, survey));
+/** The types that the columns have already, or that their first rows suggest. */
+async function likelyTypes(relation: Relation, columns: TextColumn[]): Promise<Omit<ParseAttempt, 'isQuick'>> {
+  const types: Types = new Map(columns.map((column) => [column, knownType(column.request) ?? 'unknown']));
+  const untyped = columns.filter((column) => !knownType(column.request));
+  const guessed = new Set<TextColumn>();
+  for (const [column, sample] of await sampleTypes(relation.home, relation.rows, untyped)) {
+    if (needsAllRows(column, sample)) continue;
+    types.set(column, chosenType(column, sample));
+    guessed.add(column);
   }
-  return types;
+  const doubtful = untyped.filter((column) => !guessed.has(column));
+  await settleTypes(relation, doubtful, types);
+  return { types, guessed };
 }
 
 async function firstMisfit(relation: Relation, types: Types): Promise<RirekiError | undefined> {
@@ -73,22 +77,23 @@ const isMisfit = (error: unknown) => error instanceof RirekiError && error.messa
 
 /**
  * Finds the types under which `copy` succeeds. It first tries those that are known or that the first rows suggest, so
- * the usual delivery is read once; only a failure leads to a look at every value.
+ * that the usual delivery is read once. Only if a text does not fit are the types chosen from all rows.
  */
 export async function withParsedTypes<T>(
   relation: Relation,
   columns: TextColumn[],
-  copy: (attempt: Attempt) => Promise<T>,
+  copy: (attempt: ParseAttempt) => Promise<T>,
 ): Promise<T> {
-  const guessed = await guessedTypes(relation, columns);
+  const { types, guessed } = await likelyTypes(relation, columns);
   for (const isQuick of [true, false]) {
     try {
-      if (guessed) return await copy({ types: guessed, isQuick });
+      return await copy({ types, isQuick, guessed });
     } catch (error) {
       if (!isMisfit(error)) throw error;
     }
   }
-  const types = await surveyedTypes(relation, columns, guessed);
+  const open = columns.filter((column) => dependsOnTexts(column) && types.get(column) !== 'text');
+  await settleTypes(relation, open, types);
   try {
     return await copy({ types, isQuick: false });
   } catch (error) {
