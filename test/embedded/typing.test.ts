@@ -1,7 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { readFile } from '../support/deliveries.ts';
+import { chosenType } from '../../src/sources/typing/choice.ts';
+import { textOfColumn } from '../../src/sources/typing/parsing.ts';
+import { textColumn } from '../../src/sources/typing/relation.ts';
+import { usualShapes } from '../../src/sources/typing/sample-types.ts';
+import { scanTypes } from '../../src/sources/typing/scan-types.ts';
+import { sql, text } from '../../src/sql/fragment.ts';
+import { embedded, readFile } from '../support/deliveries.ts';
 import { seeded } from '../support/random.ts';
 
 /** The type and the values of one column of a CSV file. */
@@ -57,6 +63,37 @@ const READ = [
     { ...time, timezone: 'America/New_York' },
     ['timestamptz', '2022-11-06 05:30:00', '2022-11-06 06:30:00'],
   ],
+  [
+    ['2024-05-01', 'infinity', '-Infinity', '+infinity'],
+    {},
+    ['date', '2024-05-01', 'infinity', '-infinity', 'infinity'],
+  ],
+  [['infinity', NINE], {}, ['timestamp', 'infinity', NINE]],
+  [['infinity', `${NINE}Z`], { timezone: 'Europe/Paris' }, ['timestamptz', 'infinity', NINE]],
+  [['-infinity'], { type: 'timestamptz' }, ['timestamptz', '-infinity']],
+  [['infinity', '01/03/2022'], dmy, ['date', 'infinity', '2022-03-01']],
+  [['infinity'], { type: 'date' }, ['date', 'infinity']],
+  [['infinity', '-infinity'], {}, ['text', 'infinity', '-infinity']],
+  [['2024-05-01', 'epoch'], {}, ['text', '2024-05-01', 'epoch']],
+  [['0100-01-01', '12024-01-02', '0044-03-15 BC'], {}, ['date', '0100-01-01', '12024-01-02', '0044-03-15 (BC)']],
+  [
+    ['0044-03-15 10:00:00+01 BC', '10000-01-01 04:00:00+00'],
+    {},
+    ['timestamp', '0044-03-15 (BC) 09:00:00', '10000-01-01 04:00:00'],
+  ],
+  [['9223372036825200000'], { type: 'timestamp', settings: { time_unit: 'us' } }, ['timestamp', 'infinity']],
+  [['1.21050E+03', '1.0E7', '3.25', '1e+05'], {}, ['decimal(18,2)', '1210.5', '10000000', '3.25', '100000']],
+  [['1.0E7', '1.2345678E7', '+5'], { type: 'integer' }, ['integer', '10000000', '12345678', '5']],
+  [['5.551115123125783e-17', '1234567.5'], {}, ['float', '5.551115123125783e-17', '1234567.5']],
+  [['1.0E7'], { type: 'text' }, ['text', '1.0E7']],
+  [['+5257,28', '+1.000'], { settings: { decimal: ',' } }, ['decimal(18,2)', '5257.28', '1000']],
+  [['+5', '-3'], {}, ['integer', '5', '-3']],
+  [['+81', '44'], {}, ['text', '+81', '44']],
+  [['+819012345678', '-1'], {}, ['text', '+819012345678', '-1']],
+  [['+1.5551234567'], {}, ['text', '+1.5551234567']],
+  [['01/03/2022 9:00'], { ...key, ...dmy }, ['timestamp', NINE]],
+  [['1.0', '2.0'], { ...key, type: 'integer', declared: true }, ['integer', '1', '2']],
+  [['1.0', '1.1', '1.10'], key, ['text', '1.0', '1.1', '1.10']],
   [['1', '2'], key, ['integer', '1', '2']],
   [['Total', 'Shell'], key, ['text', 'Total', 'Shell']],
   [['1955/1/1'], key, ['date', '1955-01-01']],
@@ -120,11 +157,28 @@ test('a value far down the file decides the type as one at the top does', async 
   assert.deepEqual(await last(many(NINE), '2022-03-01T18:00:00+09:00'), ['timestamp', NINE]);
   assert.deepEqual(await last(many(''), '7'), ['integer', '7']);
   assert.deepEqual(await last(many('03/01/2022'), 'soon'), ['text', 'soon']);
+  assert.deepEqual(await last(many('infinity'), '2022-03-01'), ['date', '2022-03-01']);
+  assert.deepEqual(await last(many('7'), '+81'), ['text', '+81']);
+  assert.deepEqual(await last(many('+7'), '-1'), ['integer', '-1']);
+  assert.deepEqual(await last(many('1.5'), '+819012345678'), ['text', '+819012345678']);
+  assert.deepEqual(await last(many('1.5E+300'), '007'), ['text', '007']);
 });
 
 const REFUSED = [
   [['03/01/2022'], {}, /"03\/01\/2022" .*date_format.*DD\/MM\/YYYY or MM\/DD\/YYYY.*--column v=text/],
   [['31.01.2022 09:00'], time, /date_format.*DD\.MM\.YYYY/],
+  [['03.02.2020', '26.02.2020'], {}, /"26.02.2020" is a date that does not start with its year.* to DD\.MM\.YYYY, or/],
+  [['02/26/2020'], {}, / to MM\/DD\/YYYY, or/],
+  [['31/02/2020'], { ...time, ...dmy }, /is not a date that exists/],
+  ...['epoch', '-epoch', 'inf', 'now', 'today', '2024-01-1x', '0000-01-01', '-024-01-01'].flatMap((word) => [
+    [[word], { type: 'date' }, /is not a date that can be read/],
+    [[word], { ...time, ...dmy }, /is not a time that can be read/],
+  ]),
+  [['+5257,28'], {}, /--decimal/],
+  [['1.0', '2.0'], key, /line 2, column v: "1.0" .*--column v=integer.*--column v=text/],
+  [['7.0', 'A7'], { ...key, type: 'integer' }, /"7.0" is not written as the stored keys are/],
+  [['5.551115123125783e-17', '1234567.5'], { type: 'decimal(18,2)' }, /--column v=float/],
+  [['1e-400'], { type: 'float' }, /"1e-400"/],
   [['01/31/2022'], { ...time, ...dmy }, /does not fit the date_format DD\/MM\/YYYY/],
   [['3/1/22'], { ...time, ...dmy }, /does not fit the date_format/],
   [['5', '1.234,5'], {}, /line 3, column v: "1.234,5" .*--decimal/],
@@ -136,7 +190,7 @@ const REFUSED = [
   [['2022-02-30'], time, /"2022-02-30" is not a time/],
   [['5', 'N/A'], { type: 'integer' }, /"N\/A" .*null_values.*--column v=text/],
   [['007'], { type: 'integer' }, /"007"/],
-  [['1.23457E+11'], { type: 'integer' }, /"1.23457E\+11"/],
+  [['1.23457E+11'], { type: 'integer' }, /"1.23457E\+11" .*spreadsheet has rounded/],
   [['1.7'], { type: 'integer', declared: true }, /"1.7" does not fit integer/],
   [['1.005'], { type: 'decimal(5,2)', declared: true }, /does not fit decimal\(5,2\)/],
   [['1000'], { type: 'decimal(5,2)', declared: true }, /does not fit decimal\(5,2\)/],
@@ -171,4 +225,44 @@ test('numbers keep every digit, whatever type the column had', async () => {
     );
   });
   await fc.assert(property, seeded(40, 3));
+});
+
+test('a number with an exponent keeps every digit', async () => {
+  const texts = ['1.23456789012345678E17', '-9.87654321E-9', '12.5e+03', '0.12105E+04', '1.5E+19'];
+  assert.deepEqual((await typed(texts)).slice(1), [
+    ...['123456789012345678', '-0.00000000987654321', '12500', '1210.5', '15000000000000000000'],
+  ]);
+});
+
+test('the shapes found in JavaScript give the same type as those found in SQL', async () => {
+  const pool = [
+    ...['0', '-7', '123456789012345678', '7.0', '-0.50', '0.000001', '-0', '007', '+5', '1.0E7', '1E5', '1,5', ' 3'],
+    ...['true', 'FALSE', ' true', 'Total', '合計', 'abc', 'May', 'NaN', 'infinity', 'epoch', '-', ' ', '1 Mar 2022'],
+    ...['2022-03-01', '2022/3/1', '2022-03-01 00:00', NINE, `${NINE}.5Z`, `${NINE}+09`, '03/01/2022'],
+  ];
+  const pairs = pool.flatMap((a, at) => pool.slice(at).map((b) => [a, b]));
+  const home = await embedded.workspace();
+  for (const [role, settings] of [
+    ['value', {}],
+    ['key', {}],
+    ['value', { decimal: ',', date_format: 'DD/MM/YYYY' }],
+  ]) {
+    const column = textOfColumn({ header: 0, name: 'v', role, text: settings }, textColumn('v', 'v'), 'Europe/Paris');
+    const scanned = new Map();
+    for (const value of pool) {
+      scanned.set(value, (await scanTypes(home, sql`select ${text(value)} as v`, [column])).get(column));
+    }
+    const usual = pairs.filter((pair) => usualShapes(pair, column));
+    assert.ok(usual.length > 100);
+    for (const pair of usual) {
+      const [a, b] = pair.map((value) => scanned.get(value));
+      const together = {
+        shapes: new Set([...a.shapes, ...b.shapes]),
+        whole: Math.max(a.whole, b.whole),
+        scale: Math.max(a.scale, b.scale),
+      };
+      assert.equal(chosenType(column, usualShapes(pair, column)), chosenType(column, together), `${role}: ${pair}`);
+    }
+  }
+  await home.close();
 });

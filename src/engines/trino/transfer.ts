@@ -5,7 +5,7 @@ import { isTime, type NamedType, type StoredType } from '../../model/types.ts';
 import type { Scratch } from '../../sql/engine.ts';
 import { asText, cast } from '../../sql/expressions.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
-import { oneRow } from '../../sql/results.ts';
+import { allRows, oneRow } from '../../sql/results.ts';
 import type { Staging } from './address.ts';
 import type { Call, Client } from './client.ts';
 import { quoteName, quoteText, schemaName, typeName } from './dialect.ts';
@@ -22,8 +22,30 @@ const STATEMENT_CHARACTERS = 800_000;
 
 const typed = (value: string, { name, type }: NamedType) => `cast(${value} as ${typeName(type)}) as ${quoteName(name)}`;
 
+/** Trino has no infinite times, and does not read the years before 1 as the embedded engine writes them. */
+async function refuseEndlessTimes({ scratch, query, columns }: Cargo): Promise<void> {
+  const endless = columns.flatMap(({ type }, at) => {
+    const time = sql`c${at}`;
+    return isTime(type)
+      ? sql`case when ${time} < '0001-01-01' or ${time} = 'infinity' then ${asText(time, type)} end`
+      : [];
+  });
+  if (!endless.length) return;
+  const slots = list(columns.map((_, at) => sql`c${at}`));
+  const [row] = await allRows(
+    scratch,
+    sql`select coalesce(${list(endless)}) as found from (${query}) as sent (${slots}) where found is not null limit 1`,
+  );
+  if (!row) return;
+  throw new RirekiError(
+    'bad_value',
+    `Trino cannot hold the time ${row.found}. List it in null_values (--null-values), replace it in the source's query, or set its column's type to text.`,
+  );
+}
+
 /** Queries that together give the rows, from literals; none if those would pass `limit` characters. */
 export async function asQueries({ scratch, query, columns }: Cargo, limit: number): Promise<string[] | undefined> {
+  await refuseEndlessTimes({ scratch, query, columns });
   const parts: string[][] = [[]];
   let [total, inPart] = [0, 0];
   for await (const batch of (await scratch.query(query)).batches) {

@@ -29,7 +29,9 @@ function unpadded(number: Sql): Sql {
 }
 
 function holding({ whole, scale }: Size, requests: ColumnRequest[]): ColumnType | undefined {
-  if (requests.every((request) => request.role === 'value' && !knownType(request)))
+  // A stored column that has only been empty waits for a value, so that its table is not rewritten for nothing.
+  const takesType = (request: ColumnRequest) => (whole === null ? !request.type : !knownType(request));
+  if (requests.every((request) => request.role === 'value' && takesType(request)))
     return unsizedDecimal(whole ?? 0, scale);
   const isKey = requests.some(({ role }) => role === 'key');
   if (whole === null) return 'unknown';

@@ -76,7 +76,8 @@ function newValueType(column: TextColumn, found: ColumnShapes): ColumnType {
 function newType(column: TextColumn, found: ColumnShapes): ColumnType {
   const { role } = column.request;
   if (!found.shapes.size) {
-    return (role === 'value' && column.source.isUnsizedDecimal && unsizedDecimal(0, 0)) || 'unknown';
+    const isNewDecimal = role === 'value' && column.source.isUnsizedDecimal && !column.request.type;
+    return (isNewDecimal && unsizedDecimal(0, 0)) || 'unknown';
   }
   if (role === 'time') return timeType(column, found);
   if (role === 'sequence') return areTimes(found) ? timeType(column, found) : (exactType(found) ?? 'integer');
@@ -106,7 +107,7 @@ export function dependsOnTexts({ request }: TextColumn): boolean {
 export function chosenType(column: TextColumn, found: ColumnShapes): ColumnType {
   const type = knownType(column.request);
   if (!type) return newType(column, found);
-  if (isTime(type)) return only(found, 'date', 'midnight', 'far date') ? type : timeType(column, found);
+  if (isTime(type)) return found.shapes.has('time') || found.shapes.has('moment') ? timeType(column, found) : type;
   if (column.request.role !== 'key' || type !== 'integer') return widenedNumber(type, found);
   // If the key became text, `7.0` would be a new key and `7` a removed one, and a report's total would be a row.
   return found.shapes.has('round') || only(found, 'integer', 'whole', 'total') ? type : 'text';

@@ -58,9 +58,10 @@ function missingSetting(request: ColumnRequest, value: string, type?: ColumnType
 }
 
 function misfitKey(request: ColumnRequest, value: string): string {
-  const cause = request.type
-    ? 'is not written as the stored keys are'
-    : 'is an integer written as a float, and as text it would be another key than the same integer written plainly';
+  const cause =
+    request.type === 'integer'
+      ? 'is not written as the stored keys are'
+      : 'is an integer written as a float, and as text it would be another key than the same integer written plainly';
   const remedy = isWritten(value, NUMBER)
     ? `Read such keys as numbers with ${declaring(request.name, 'integer')}`
     : 'Correct it';

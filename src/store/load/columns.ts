@@ -13,6 +13,7 @@ import { raw } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
 import type { Plan } from '../../vault/load/plan.ts';
 import type { Delivered, Value } from '../../vault/load/stage.ts';
+import { checkWidening } from '../../vault/operations/check-widening.ts';
 
 /** What a load wants from a delivery. `columns` are the stored ones, then any new ones. */
 export interface Wanted {
@@ -70,11 +71,13 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
       time_unit: own.time_unit ?? settings.time_unit,
       null_values: own.null_values ?? settings.null_values,
     };
-    const type = declared ?? (had === 'unknown' ? undefined : had);
+    const isStored = previous?.columns.some((column) => column.name === name && column.type === had);
+    const type = declared ?? (had === 'unknown' && !isStored ? undefined : had);
     return requests.push({ header, name, role, type, declared: declared !== undefined, text }) - 1;
   }
   const places = columns.map((column) => request(column.name, roleFor(settings, column), column.type));
   const time = request(settings.time, 'time');
+  if (time !== undefined) required(requests[time], 'a request').datesRows = true;
   const sequence = kind === 'changes' ? request(settings.sequence, 'sequence', previous?.sequenceType) : undefined;
   const hasMarks = typeof settings.deleted === 'object' && settings.deleted.equals !== undefined;
   const deleted = request(deletedName(settings), 'value', 'unknown', hasMarks ? 'text' : undefined);
@@ -91,6 +94,7 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
     column.type = value.type;
     values.set(column.name, value);
   }
+  await checkWidening(target, previous, columns);
   return {
     columns,
     values,

@@ -1,6 +1,7 @@
 import { decimal, MAX_DIGITS } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
+import { infiniteCount } from '../../typing/times.ts';
 import type { Field, Shape } from '../events/events.ts';
 import {
   BYTES,
@@ -10,6 +11,7 @@ import {
   VARIABLE_DECIMAL,
   wholeNumber,
   writtenAs,
+  writtenTime,
 } from '../events/values.ts';
 
 /** Kafka Connect's description of a value. */
@@ -28,13 +30,11 @@ const millis: InMicros = (count) => sql`${count} * 1000`;
 const micros: InMicros = (count) => count;
 const nanos: InMicros = (count) => sql`(${count} - (${count} % 1000 + 1000) % 1000) // 1000`;
 
-/** The two numbers are how the PostgreSQL connector writes the infinities. */
 function timestamp(inMicros: InMicros): Field {
   return {
     type: 'timestamp',
-    decode: (written) => sql`case ${written}
-      when '9223372036825200000' then timestamp 'infinity' when '-9223372036832400000' then timestamp '-infinity'
-      else make_timestamp(${inMicros(wholeNumber(written))}) end`,
+    decode: (written) =>
+      sql`case when ${infiniteCount(written)} is null then make_timestamp(${inMicros(wholeNumber(written))}) else ${infiniteCount(written)} end`,
   };
 }
 
@@ -63,9 +63,9 @@ const LOGICAL_TYPES: Record<string, Field> = {
   'io.debezium.time.Timestamp': timestamp(millis),
   'io.debezium.time.MicroTimestamp': timestamp(micros),
   'io.debezium.time.NanoTimestamp': timestamp(nanos),
-  'io.debezium.time.ZonedTimestamp': writtenAs('timestamptz'),
-  'io.debezium.time.IsoDate': { type: 'date', decode: (written) => cast(sql`rtrim(${written}, 'Z')`, 'date') },
-  'io.debezium.time.IsoTimestamp': writtenAs('timestamp'),
+  'io.debezium.time.ZonedTimestamp': writtenTime('timestamptz'),
+  'io.debezium.time.IsoDate': writtenTime('date'),
+  'io.debezium.time.IsoTimestamp': writtenTime('timestamp'),
   'io.debezium.data.Json': JSON_TEXT,
   'io.debezium.data.VariableScaleDecimal': VARIABLE_DECIMAL,
 };

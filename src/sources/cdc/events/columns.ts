@@ -20,6 +20,8 @@ export interface EventColumn extends Pick<Field, 'type' | 'isString'> {
   /** Whether `value` may be null where something was written. */
   mayFail: boolean;
   hasPlaceholders: boolean;
+  /** Whether its schema says that it holds numbers, but gives them no type of ours. */
+  isUnsizedDecimal?: boolean;
 }
 
 function isStringIn(header: string): Sql {
@@ -73,7 +75,8 @@ export async function columnsOf(events: Events, documents: Documents, target: Ta
       const field = shape.get(name);
       return field ? [[id, field]] : [];
     });
-    if (!fields.length) {
+    const hasSchema = fields.length > 0;
+    if (!hasSchema) {
       const [kind = null, hasNonNumber] = [found[`kind${at}`], found[`non_number${at}`] === 'true'];
       fields.push(['', fieldWithoutSchema({ kind, declared, stored, hasTimeUnit: Boolean(timeUnit), hasNonNumber })]);
     }
@@ -84,6 +87,7 @@ export async function columnsOf(events: Events, documents: Documents, target: Ta
       name,
       type,
       isString: all.some((field) => field.isString),
+      isUnsizedDecimal: hasSchema && !type,
       mayFail: all.some((field) => field.decode),
     };
     const from = type ?? 'text';

@@ -54,7 +54,7 @@ function tombstoneTime({ name, type, isString }: EventColumn, target: Target): S
 }
 
 function sourceColumn(column: EventColumn, at: number, { target, implied }: Parts): SourceColumn {
-  const { name, type, isString } = column;
+  const { name, type, isString, isUnsizedDecimal } = column;
   const { time } = target.settings;
   const isOwnTime = !implied.time && time !== undefined && sameColumn(target.settings, time, name);
   const stored = raw(`v${at}`);
@@ -62,7 +62,13 @@ function sourceColumn(column: EventColumn, at: number, { target, implied }: Part
   if (type === 'json') return typed(name, type, converted(cast(value, 'text'), 'text', 'json', 'UTC'));
   if (type) return typed(name, type, value);
   if (isString) return { ...typed(name, 'text', value), infers: 'times' };
-  return { ...typed(name, 'text', value), nativeType: 'number', infers: 'anything', isNumber: sql`true` };
+  return {
+    ...typed(name, 'text', value),
+    nativeType: 'number',
+    infers: 'anything',
+    isNumber: sql`true`,
+    isUnsizedDecimal,
+  };
 }
 
 export function relationOf(parts: Parts): Relation {

@@ -32,9 +32,21 @@ export function writtenAs(type: ColumnType): Field {
 export const JSON_TEXT = writtenAs('json');
 export const BYTES: Field = { type: 'binary', decode: (written) => sql`from_base64(${written})` };
 
+/** The engine's cast also takes words, such as `epoch`. Of those, only the infinities are times. */
+export function writtenTime(type: 'date' | 'timestamp' | 'timestamptz'): Field {
+  return {
+    type,
+    decode: (written) => sql`case when regexp_matches(${written}, '[0-9]|^-?infinity$')
+      then ${cast(type === 'date' ? sql`rtrim(${written}, 'Z')` : written, type)} end`,
+  };
+}
+
+/** Days since 1970. The two numbers are how Debezium's PostgreSQL connector writes the infinities. */
 export const DAYS: Field = {
   type: 'date',
-  decode: (written) => sql`date '1970-01-01' + cast(${wholeNumber(written)} as integer)`,
+  decode: (written) => sql`case ${written}
+    when '-2147472692' then date 'infinity' when '-2147472691' then date '-infinity'
+    else date '1970-01-01' + cast(${wholeNumber(written)} as integer) end`,
 };
 
 export const VARIABLE_DECIMAL: Field = {
