@@ -3,17 +3,10 @@ import type { TableSettings } from '../../model/settings.ts';
 import type { Stream, StreamContext } from '../../sources/cdc/events/stream.ts';
 import type { Driver } from '../../sources/cdc/replication/server.ts';
 
-async function postgresDriver(url: string): Promise<Driver> {
+export async function postgresDriver(url: string): Promise<Driver> {
   if (!/^postgres(ql)?:\/\//i.test(url))
     throw new RirekiError('config', 'replication.database must be a postgres:// URL.');
-  const [{ addressOf }, { connect }, { failure }, { plainType }] = await Promise.all([
-    import('../../engines/postgres/address.ts'),
-    import('../../engines/postgres/connect.ts'),
-    import('../../engines/postgres/failures.ts'),
-    import('../../engines/postgres/values.ts'),
-  ]);
-  const address = addressOf(url);
-  return { connect: (more) => connect(address, more), failure: (cause) => failure(cause, address.place), plainType };
+  return (await import('../../engines/postgres/driver.ts')).driverFor(url);
 }
 
 export function hasStream({ source }: TableSettings): boolean {

@@ -1,0 +1,112 @@
+/**
+ * How far each table has read a database's log. A load stores its position in the load log. Log that holds nothing for
+ * a table makes no load, so that progress goes to `rireki_positions`. The source is never told to forget more than
+ * these two record, so a slot that is further on proves that the history was restored or a load was undone.
+ */
+import type { Definition } from '../../model/definition.ts';
+import { type Instant, instantOf } from '../../model/time.ts';
+import type { Workspace } from '../../sql/engine.ts';
+import { clock, instant } from '../../sql/expressions.ts';
+import { list, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
+import { insertion } from '../../sql/patch.ts';
+import { allRows, oneRow } from '../../sql/results.ts';
+import type { TableSpec } from '../../sql/schema.ts';
+import { LOG } from '../../vault/log/log.ts';
+import type { Session } from '../session.ts';
+
+const POSITIONS: TableSpec = {
+  name: 'rireki_positions',
+  columns: [
+    { name: 'table_name', type: 'text' },
+    { name: 'generation', type: 'integer' },
+    // The row counts only while this is the table's newest standing load from its stream.
+    { name: 'after_load_id', type: 'integer' },
+    { name: 'source_position', type: 'text' },
+    { name: 'saved_at', type: 'timestamp' },
+  ],
+};
+
+/** How the `source_position` of a re-sync starts. It names the snapshot that was read, and no place in the log. */
+export const SNAPSHOT_PREFIX = 'snapshot ';
+
+export interface StoredPosition {
+  generation: number;
+  /** The newest standing load from the stream. */
+  loadId: number;
+  position: string;
+  /** The extracts that were loaded from the live table by other means than the stream. */
+  resyncs: { asOf: Instant; snapshot: string }[];
+}
+
+type Logged = Pick<Definition, 'name' | 'generation'>;
+
+async function positionsExist(workspace: Workspace): Promise<boolean> {
+  return (await workspace.columnsOf([POSITIONS.name])).size > 0;
+}
+
+/** By table, from the load log alone. A table that has no load from a stream is left out. */
+export async function loggedPositions(workspace: Workspace, tables: Logged[]): Promise<Map<string, StoredPosition>> {
+  const positions = new Map<string, StoredPosition>();
+  if (!tables.length) return positions;
+  const standing = step(
+    'standing_loads',
+    sql`select table_name, generation, load_id, max(as_of) as as_of, max(source_position) as source_position
+        from ${table(LOG.name)}
+        where table_name in (${list(tables.map(({ name }) => text(name)))}) and action in ('load', 'undo')
+        group by table_name, generation, load_id having max(action) = 'load' and max(source_position) is not null`,
+  );
+  const isResync = sql`source_position like ${text(`${SNAPSHOT_PREFIX}%`)}`;
+  const ranked = step(
+    'ranked_loads',
+    sql`select *, row_number() over (partition by table_name, generation, ${isResync} order by load_id desc) as recency
+        from ${standing}`,
+  );
+  const rows = await allRows(workspace, sql`select * from ${ranked} where recency = 1 or ${isResync} order by load_id`);
+  for (const { name, generation } of tables) {
+    const own = rows.filter((row) => row.table_name === name && Number(row.generation) === generation);
+    const resyncs = own.filter((row) => row.source_position?.startsWith(SNAPSHOT_PREFIX));
+    const last = own.find((row) => !resyncs.includes(row));
+    if (!last) continue;
+    positions.set(name, {
+      generation,
+      loadId: Number(last.load_id),
+      position: String(last.source_position),
+      resyncs: resyncs.map((row) => ({
+        asOf: instantOf(String(row.as_of)),
+        snapshot: String(row.source_position).slice(SNAPSHOT_PREFIX.length),
+      })),
+    });
+  }
+  return positions;
+}
+
+/** The same, with the progress that made no load. */
+export async function storedPositions(workspace: Workspace, tables: Logged[]): Promise<Map<string, StoredPosition>> {
+  const positions = await loggedPositions(workspace, tables);
+  if (!positions.size || !(await positionsExist(workspace))) return positions;
+  for (const row of await allRows(workspace, sql`select * from ${table(POSITIONS.name)} order by saved_at`)) {
+    const stored = positions.get(String(row.table_name));
+    if (stored?.generation === Number(row.generation) && stored.loadId === Number(row.after_load_id))
+      stored.position = String(row.source_position);
+  }
+  return positions;
+}
+
+/** Records, for all these tables at once, progress that made no load. */
+export async function savePositions(session: Session, positions: Map<string, StoredPosition>): Promise<void> {
+  if (!positions.size) return;
+  await session.write({ locks: [POSITIONS.name] }, async (turn) => {
+    if (!(await positionsExist(turn))) await turn.alter([{ kind: 'create table', table: POSITIONS }]);
+    const { now } = await oneRow(turn, sql`select ${clock} as now`);
+    const savedAt = instant(instantOf(String(now)));
+    const rows = [...positions].map(
+      ([name, { generation, loadId, position }]) =>
+        sql`select ${text(name)}, ${generation}, ${loadId}, ${text(position)}, ${savedAt}`,
+    );
+    const names = list([...positions.keys()].map(text));
+    await turn.commit({
+      log: insertion(POSITIONS, unionAll(rows)),
+      derived: [sql`delete from ${table(POSITIONS.name)} where table_name in (${names}) and saved_at <> ${savedAt}`],
+    });
+  });
+}
