@@ -8,9 +8,9 @@ import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, instant } from '../../sql/expressions.ts';
 import { list, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
-import { insertion } from '../../sql/patch.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { deletion, insertion } from '../../sql/writes.ts';
 import { LOG } from '../../vault/log/log.ts';
 import type { Session } from '../session.ts';
 
@@ -106,7 +106,7 @@ export async function savePositions(session: Session, positions: Map<string, Sto
     const names = list([...positions.keys()].map(text));
     await turn.commit({
       log: insertion(POSITIONS, unionAll(rows)),
-      derived: [sql`delete from ${table(POSITIONS.name)} where table_name in (${names}) and saved_at <> ${savedAt}`],
+      derived: [deletion(POSITIONS.name, sql`table_name in (${names}) and saved_at <> ${savedAt}`)],
     });
   });
 }
