@@ -2,10 +2,11 @@ import { RirekiError, required } from '../model/errors.ts';
 import { beforeExpansion, withoutPasswords } from '../model/secrets.ts';
 import { type Instant, instantOf } from '../model/time.ts';
 import { quoted } from '../model/words.ts';
-import type { Engine, Workspace } from '../sql/engine.ts';
+import type { Workspace } from '../sql/engine.ts';
 import { clock } from '../sql/expressions.ts';
 import { type Sql, sql } from '../sql/fragment.ts';
 import { oneRow } from '../sql/results.ts';
+import type { SourceEngine, SourceWorkspace } from '../sql/source.ts';
 import { bare } from '../sql/users-sql.ts';
 import type { ColumnRequest, Delivery, Input, Reading } from './delivery.ts';
 import { copied, landed, type TableRelation } from './tables/copies.ts';
@@ -16,7 +17,7 @@ export interface TableSource {
   table?: string;
   query?: string;
   /** A condition that leaves rows out where they are, before any is read. */
-  filter?(relation: TableRelation, reading: Reading): Promise<Sql | undefined>;
+  filter?(relation: TableRelation<SourceWorkspace>, reading: Reading): Promise<Sql | undefined>;
 }
 
 const LONGEST_NAME = 200;
@@ -29,24 +30,31 @@ function nameOf({ table, query = '' }: TableSource): string {
 }
 
 /** A user's rows where they are, with their own columns. */
-export async function residentRelation(home: Workspace, name: string, rows: Sql): Promise<TableRelation> {
+export async function residentRelation<Home extends SourceWorkspace>(
+  home: Home,
+  name: string,
+  rows: Sql,
+): Promise<TableRelation<Home>> {
   const columns = await home.describe(rows);
   const repeated = columns.find((column, at) => columns.findIndex((other) => other.name === column.name) < at);
   if (!repeated) return { name, home, rows, columns };
   throw new RirekiError('bad_input', `${name} has two columns named ${quoted(repeated.name)}. Rename one with "as".`);
 }
 
-export async function tableRelation(home: Workspace, source: TableSource): Promise<TableRelation> {
+export async function tableRelation<Home extends SourceWorkspace>(
+  home: Home,
+  source: TableSource,
+): Promise<TableRelation<Home>> {
   const { table, query = '' } = source;
   const rows = table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table)}`;
   return residentRelation(home, nameOf(source), rows);
 }
 
-async function snapshotTimeOf(home: Workspace): Promise<Instant> {
+async function snapshotTimeOf(home: SourceWorkspace): Promise<Instant> {
   return home.snapshotTime?.() ?? instantOf(String((await oneRow(home, sql`select ${clock} as read_at`)).read_at));
 }
 
-async function relationIn(home: Workspace, source: TableSource, reading: Reading) {
+async function relationIn<Home extends SourceWorkspace>(home: Home, source: TableSource, reading: Reading) {
   const whole = { ...(await tableRelation(home, source)), snapshotTime: await snapshotTimeOf(home) };
   const condition = await source.filter?.(whole, reading);
   return condition ? { ...whole, rows: sql`select * from (${whole.rows}) as whole where ${condition}` } : whole;
@@ -54,7 +62,7 @@ async function relationIn(home: Workspace, source: TableSource, reading: Reading
 
 /** Puts off reading until it is known which columns are wanted, so that the others stay where they are. */
 function deliveryOf(
-  relation: TableRelation,
+  relation: TableRelation<SourceWorkspace>,
   home: Workspace,
   reading: Reading,
   read: (requests: ColumnRequest[]) => Promise<TableRelation>,
@@ -80,9 +88,9 @@ function once(copy: (headers: number[]) => Promise<TableRelation>) {
  * A table or query. Without an `engine` it is in the target database, and is read in place. With one, its rows land in
  * the embedded engine, read by one statement in one snapshot.
  */
-export function tableInput(source: TableSource, engine?: Engine): Input {
+export function tableInput(source: TableSource, engine?: SourceEngine): Input {
   const name = nameOf(source);
-  let foreign: Workspace | undefined;
+  let foreign: SourceWorkspace | undefined;
 
   async function inPlace(reading: Reading): Promise<Delivery> {
     const relation = await relationIn(reading.target, source, reading);
@@ -92,7 +100,7 @@ export function tableInput(source: TableSource, engine?: Engine): Input {
     return deliveryOf(relation, reading.target, reading, read);
   }
 
-  async function fromElsewhere(reading: Reading, from: Engine): Promise<Delivery> {
+  async function fromElsewhere(reading: Reading, from: SourceEngine): Promise<Delivery> {
     await foreign?.close();
     foreign = await from.workspace();
     const relation = await relationIn(foreign, source, reading);

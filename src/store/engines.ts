@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { RirekiError } from '../model/errors.ts';
 import { isConnectionString } from '../model/secrets.ts';
 import type { Engine, EngineOptions } from '../sql/engine.ts';
+import type { SourceEngine } from '../sql/source.ts';
 
 /** Otherwise it would become the name of a new DuckDB file, password and all. The message does not repeat it. */
 function refuseConnectionString(database: string): void {
@@ -32,4 +33,9 @@ export async function openEngine(database: string, options: EngineOptions): Prom
         `Rireki has no engine for ${scheme}://. Name a DuckDB file, or a postgres://, bigquery:// or trino:// URL.`,
       );
   }
+}
+
+/** Opens a database in order to read tables and queries from it. Any engine can be a source. */
+export function openSource(database: string, options: EngineOptions): Promise<SourceEngine> {
+  return openEngine(database, options);
 }

@@ -30,13 +30,6 @@ export async function writeTable<T>(
   given: TableSettings,
   work: (turn: Turn, catalog: Catalog) => Promise<T>,
 ): Promise<T> {
-  let locks = locksFor(session, undefined, name, given);
-  for (;;) {
-    const done = await session.write({ locks }, async (turn, catalog) => {
-      const lacking = locksFor(session, catalog, name, given).filter((lock) => !locks.includes(lock));
-      return lacking.length ? { lacking } : { result: await work(turn, catalog) };
-    });
-    if (!done.lacking) return done.result;
-    locks = [...locks, ...done.lacking];
-  }
+  const locksIn = (catalog?: Catalog) => locksFor(session, catalog, name, given);
+  return session.write({ locks: locksIn(), locksIn }, work);
 }

@@ -3,10 +3,11 @@ import type { Config, FileSettings, TableSettings } from '../model/settings.ts';
 import { parseDuration } from '../model/time.ts';
 import type { Reading } from '../sources/delivery.ts';
 import type { Engine, EngineOptions, Scratch, Turn, Workspace } from '../sql/engine.ts';
+import type { SourceEngine } from '../sql/source.ts';
 import { clearTemporaryFolders } from '../system/temporary.ts';
-import { finishUnfinished, type Holding, locksOfBegun, withLocks } from '../vault/commit/locks.ts';
+import { finishUnfinished, type LockRequest, locksOfBegun, withLocks } from '../vault/commit/locks.ts';
 import { type Catalog, readCatalog } from '../vault/log/catalog.ts';
-import { openEngine } from './engines.ts';
+import { openEngine, openSource } from './engines.ts';
 import type { OpenOptions } from './options.ts';
 
 const DEFAULT_WAIT_SECONDS = 60;
@@ -33,7 +34,7 @@ export class Session {
   readonly engine: Engine;
   readonly config: Config;
   readonly options: OpenOptions;
-  private readonly others = new Map<string, Promise<Engine>>();
+  private readonly others = new Map<string, Promise<SourceEngine>>();
   private readonly stopping = new AbortController();
 
   constructor(engine: Engine, config: Config, options: OpenOptions) {
@@ -64,9 +65,9 @@ export class Session {
   }
 
   /** Another database to read from. It closes with the session. */
-  otherEngine(database: string): Promise<Engine> {
+  otherEngine(database: string): Promise<SourceEngine> {
     const engine =
-      this.others.get(database) ?? openEngine(database, { ...engineOptions(this.options), readOnly: true });
+      this.others.get(database) ?? openSource(database, { ...engineOptions(this.options), readOnly: true });
     this.others.set(database, engine);
     return engine;
   }
@@ -79,7 +80,8 @@ export class Session {
 
   async openReader(): Promise<Reader> {
     this.signal.throwIfAborted();
-    if (!this.options.readOnly || !this.engine.dialect.capabilities.transactions) await finishUnfinished(this.engine);
+    if (!this.options.readOnly || !this.engine.dialect.capabilities.transactions)
+      await finishUnfinished(this.engine, this.options.onNotice);
     const workspace = await this.engine.workspace();
     try {
       return { workspace, catalog: await this.settled(await readCatalog(workspace)), close: () => workspace.close() };
@@ -93,7 +95,11 @@ export class Session {
   private async settled(catalog: Catalog): Promise<Catalog> {
     const locks = locksOfBegun(catalog);
     if (!locks.length) return catalog;
-    return withLocks(this.engine, { locks }, async (_, finished) => finished).catch((error: unknown) => {
+    return withLocks(
+      this.engine,
+      { locks, onlyReads: true, notice: this.options.onNotice },
+      async (_, finished) => finished,
+    ).catch((error: unknown) => {
       if (!(error instanceof RirekiError && ['database', 'busy'].includes(error.code))) throw error;
       this.notice(
         `A change to ${[...new Set(locks)].join(', ')} is unfinished, so reading it may fail. ${error.message}`,
@@ -108,10 +114,10 @@ export class Session {
   }
 
   /** Runs `work` with the named hubs to itself, after finishing whatever their last holder left. */
-  async write<T>(holding: Holding, work: (turn: Turn, catalog: Catalog) => Promise<T>): Promise<T> {
+  async write<T>(request: LockRequest, work: (turn: Turn, catalog: Catalog) => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
     if (this.options.readOnly) throw new RirekiError('usage', 'This store was opened with readOnly, and cannot write.');
-    return withLocks(this.engine, holding, work);
+    return withLocks(this.engine, { ...request, notice: this.options.onNotice }, work);
   }
 
   /** What an `Input` needs to open. Close it once its rows have been read. */
@@ -133,7 +139,7 @@ export class Session {
     return { ...reading, close: async () => (await own)?.close() };
   }
 
-  private async engines(): Promise<Engine[]> {
+  private async engines(): Promise<SourceEngine[]> {
     const opened = await Promise.allSettled(this.others.values());
     return [this.engine, ...opened.flatMap((other) => (other.status === 'fulfilled' ? [other.value] : []))];
   }

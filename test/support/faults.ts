@@ -1,10 +1,12 @@
 /** Fails a command at each of its statements in turn, and checks what it leaves. */
+
 import assert from 'node:assert/strict';
 import { RirekiError } from '../../src/model/errors.ts';
 import { Sql, sql } from '../../src/sql/fragment.ts';
 import { openSession } from '../../src/store/session.ts';
 import { storeOf } from '../../src/store/store.ts';
 import { freshDatabase } from './database.ts';
+import { overriding } from './no-transactions.ts';
 import { extract, lines, verified } from './stores.ts';
 
 /** The same statement, which the engine itself will refuse when its time comes. */
@@ -26,7 +28,7 @@ function spoiledWrite(write) {
 }
 
 /** Makes a turn fail where `isDue(label)` says so. It is asked once for each statement, and once after each commit. */
-function sabotage(turn, isDue) {
+export function sabotage(turn, isDue) {
   const lost = () => new RirekiError('connection', 'The connection was lost.');
   const wrapped = {
     query: (query, options) => turn.query(isDue('query') ? spoiled(query) : query, options),
@@ -49,9 +51,7 @@ function sabotage(turn, isDue) {
       if (isDue('answer to the commit')) throw lost();
     },
   };
-  return new Proxy(turn, {
-    get: (_, name) => wrapped[name] ?? (typeof turn[name] === 'function' ? turn[name].bind(turn) : turn[name]),
-  });
+  return overriding(turn, wrapped);
 }
 
 const CONFIG = {
@@ -116,8 +116,9 @@ function revisionsOf(session) {
   );
 }
 
-async function prepared(command) {
+async function prepared(command, wrap) {
   const session = await openSession(freshDatabase(), { config: CONFIG });
+  session.engine = wrap(session.engine);
   const store = storeOf(session);
   await command.before(store.table('t'));
   // A session looks for the catalog only once. After that, every try has the same statements.
@@ -134,11 +135,12 @@ async function prepared(command) {
 
 /**
  * After each failure, the next command must find the state before or the state after, and from the state before, a
- * second try must reach the state after. `only` picks the statements by their labels. Gives what each failure left.
+ * second try must reach the state after. `only` picks the statements by their labels. `wrap` may replace the engine.
+ * Gives what each failure left.
  */
-export async function failAtEachStatement(command, only = /./) {
+export async function failAtEachStatement(command, only = /./, wrap = (engine) => engine) {
   const labels = [];
-  let place = await prepared(command);
+  let place = await prepared(command, wrap);
   const before = await stateOf(place.store);
   await place.runFailing((label) => !labels.push(label));
   const after = await stateOf(place.store);
@@ -148,7 +150,7 @@ export async function failAtEachStatement(command, only = /./) {
   try {
     for (const [nth, label] of labels.entries()) {
       if (!only.test(label)) continue;
-      if (!isAsPrepared) place = await place.store.close().then(() => prepared(command));
+      if (!isAsPrepared) place = await place.store.close().then(() => prepared(command, wrap));
       const where = `after failing at statement ${nth + 1} of ${labels.length}, ${label}`;
       let seen = 0;
       await assert.rejects(

@@ -14,7 +14,7 @@ function declaredIn({ repeating = [], copied = [] }: TableSpec, column: NamedTyp
   return copied.includes(column.name) ? sql`${declared(column)} using compression fsst` : declared(column);
 }
 
-function statementsFor(change: SchemaChange): Sql[] {
+export function statementsFor(change: SchemaChange): Sql[] {
   switch (change.kind) {
     case 'create table':
       return [

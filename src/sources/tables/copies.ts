@@ -2,6 +2,7 @@ import { type ColumnType, isDecimal } from '../../model/types.ts';
 import type { ForeignColumn, Scratch, Workspace } from '../../sql/engine.ts';
 import { cast, converted, nullOf, zoned } from '../../sql/expressions.ts';
 import { list, raw, type Sql, sql } from '../../sql/fragment.ts';
+import type { SourceWorkspace } from '../../sql/source.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
 
 export interface TableColumn extends SourceColumn, ForeignColumn {
@@ -9,12 +10,14 @@ export interface TableColumn extends SourceColumn, ForeignColumn {
   mayBeNaN?: boolean;
 }
 
-export interface TableRelation extends Relation {
+/** A table's rows. Until they have been copied from another database, their `home` can only be read. */
+export interface TableRelation<Home extends SourceWorkspace = Workspace> extends Omit<Relation, 'home'> {
+  home: Home;
   columns: TableColumn[];
 }
 
 /** A query of the columns at `headers`, as `c0`, `c1`, … One that cannot be kept is null here, and refused later. */
-function chosen({ rows, columns }: TableRelation, headers: number[]): Sql {
+function chosen({ rows, columns }: TableRelation<SourceWorkspace>, headers: number[]): Sql {
   const values = headers.map((header, at) => {
     const column = columns[header];
     return sql`${column?.type ? columnValue(column) : nullOf('text')} as ${raw(`c${at}`)}`;
@@ -22,7 +25,7 @@ function chosen({ rows, columns }: TableRelation, headers: number[]): Sql {
   return sql`select ${list(values)} from (${rows}) as delivered`;
 }
 
-function inCopy({ columns }: TableRelation, headers: number[]): TableColumn[] {
+function inCopy({ columns }: TableRelation<SourceWorkspace>, headers: number[]): TableColumn[] {
   return columns.map((column, header) => ({ ...column, field: `c${headers.indexOf(header)}`, read: (value) => value }));
 }
 
@@ -38,13 +41,17 @@ function fromCell(cell: Sql, type: ColumnType = 'text'): Sql {
   return converted(cell, 'text', type, 'UTC');
 }
 
-async function appended(home: Workspace, query: Sql, width: number, scratch: Scratch): Promise<Sql> {
+async function appended(home: SourceWorkspace, query: Sql, width: number, scratch: Scratch): Promise<Sql> {
   const { batches } = await home.query(query, { untrusted: true });
   return sql`select * from ${await scratch.append(width, batches)}`;
 }
 
 /** Some of a relation's columns, in the embedded engine. No more than a batch of rows is in memory at a time. */
-export async function landed(relation: TableRelation, headers: number[], scratch: Scratch): Promise<TableRelation> {
+export async function landed(
+  relation: TableRelation<SourceWorkspace>,
+  headers: number[],
+  scratch: Scratch,
+): Promise<TableRelation> {
   const { home } = relation;
   const query = chosen(relation, headers);
   const columns = inCopy(relation, headers);

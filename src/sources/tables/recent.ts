@@ -6,6 +6,7 @@ import { type ColumnType, isNumber, isTime } from '../../model/types.ts';
 import { asText, cast, fromInstant, instant, literal } from '../../sql/expressions.ts';
 import { identifier, type Sql, sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
+import type { SourceWorkspace } from '../../sql/source.ts';
 import type { Input, Reading } from '../delivery.ts';
 import type { TableSource } from '../table.ts';
 import type { TableRelation } from './copies.ts';
@@ -22,7 +23,7 @@ interface Marker {
   type: ColumnType;
 }
 
-function markerOf({ name, columns }: TableRelation, { column, overlap, settings }: Since): Marker {
+function markerOf({ name, columns }: TableRelation<SourceWorkspace>, { column, overlap, settings }: Since): Marker {
   const headers = columns.map((each) => each.name);
   const found = columns[findHeader(headers, column, { settings, known: [] }) ?? -1];
   if (!found) {
@@ -69,7 +70,7 @@ export function recentRows(since: Since, filtered: (filter: TableSource['filter'
   let next: string | undefined;
 
   // The new mark is read before the rows, so that even without a snapshot it is never ahead of them.
-  async function filter(relation: TableRelation, { timezone }: Reading): Promise<Sql | undefined> {
+  async function filter(relation: TableRelation<SourceWorkspace>, { timezone }: Reading): Promise<Sql | undefined> {
     const marker = markerOf(relation, since);
     const { value, type } = marker;
     const isRecent = mark === undefined ? undefined : sql`${value} >= ${startOf(mark, type, since.overlap)}`;

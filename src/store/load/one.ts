@@ -183,12 +183,12 @@ async function commitLoad(
   { plan, change }: PlannedLoad,
   fingerprint?: string,
 ): Promise<LoadSummary> {
-  const { session, catalog, logHead, input, options } = attempt;
+  const { catalog, logHead, input, options } = attempt;
   const { definition } = plan.stored;
   options.onStep?.('writing');
   // This fills a work table, so it comes first: DuckDB reads a table made in the open transaction on only one thread.
   const derived = derivedPatches(turn, plan);
-  const { unwritten } = await applyChange(turn, session.engine, catalog, change);
+  const { unwritten } = await applyChange(turn, catalog, change);
   const [loadId, loadTime] = [logHead.lastLoadId + 1, timeAfter(plan.clock, logHead.lastLogged)];
   const log = logging(definition, {
     ...logRowOf(attempt, plan),

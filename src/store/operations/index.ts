@@ -77,7 +77,7 @@ async function drop(session: Session, name: string, options: DropOptions): Promi
   const { rows, hub, others } = await writeTable(session, name, {}, async (turn, catalog) => {
     const definition = catalog.table(name);
     const rows = await rowsToDrop(turn, catalog, definition);
-    await dropTable(turn, session.engine, catalog, definition, signed(options));
+    await dropTable(turn, catalog, definition, signed(options));
     return {
       rows,
       hub: definition.hub,

@@ -73,7 +73,7 @@ export function rebuild(
     if (!options.force) refuseLosses(previous, next);
     await refuseTakenNames(turn, change, (physical) => catalog.ownerOf(physical));
     await checkHubMove(turn, catalog, change);
-    await rebuildTable(turn, session.engine, catalog, change, signed(options));
+    await rebuildTable(turn, catalog, change, signed(options));
     const history = sql`select 1 as one from ${table(historySpec(next).name)}`;
     const { versions = 0 } = await countRows(turn, [['versions', history]]);
     return { table: name, versions, lostColumns: lostColumns(previous, next) };

@@ -74,7 +74,7 @@ async function verifyTable(
   if (session.engine.dialect.capabilities.snapshots || problems.every(({ check }) => check === 'against'))
     return problems;
   // A load may have been half-way. Only now is it worth making loads wait.
-  return withLocks(session.engine, { locks: [hub] }, check);
+  return withLocks(session.engine, { locks: [hub], onlyReads: true }, check);
 }
 
 /** Checks one table, or with no name, all. */

@@ -14,11 +14,11 @@ import type { TableAsKnown } from '../../queries/stretches.ts';
 import { lastLoadTimes } from '../../queries/tags.ts';
 import { timeline } from '../../queries/timeline.ts';
 import { instant } from '../../sql/expressions.ts';
-import { anyOf, sql, table, text } from '../../sql/fragment.ts';
+import { anyOf, sql, text } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
 import { allRows } from '../../sql/results.ts';
 import { bare } from '../../sql/users-sql.ts';
-import { LOG, logOf, timeOfLoad } from '../../vault/log/log.ts';
+import { LOG, logOf, logRows, timeOfLoad } from '../../vault/log/log.ts';
 import type { KnownOptions, Source } from '../options.ts';
 import type { Session } from '../session.ts';
 import { clockOfStore, optionalTime, zoneOf } from './clock.ts';
@@ -138,7 +138,10 @@ async function planLog(context: ReadContext, options: KnownOptions, where = sql`
     .map(({ table_name }) => String(table_name))
     .map((name) => sql`(table_name = ${text(name)} and load_time <= ${instant(knowledge?.(name))})`);
   const isKnown = knowledge ? anyOf(wasKnown) : sql`true`;
-  return log(sql`select * from ${table(LOG.name)} where ${where} and ${isKnown}`, clockOfStore(context));
+  return log(
+    sql`select * from ${logRows(context.catalog.format)} where ${where} and ${isKnown}`,
+    clockOfStore(context),
+  );
 }
 
 /** A dropped table keeps its log until it starts over. */

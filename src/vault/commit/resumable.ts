@@ -1,31 +1,31 @@
 /**
- * A drop or a rebuild changes several tables' schemas. Where no transaction can hold that, it is first noted in the
- * catalog, and from then on it counts: its steps can be run again, and whoever finds the note finishes it.
+ * A change of definition, a drop and a rebuild each alter several tables. Where no transaction can hold that, the
+ * operation is first noted in the catalog, and counts from then on. Each of its steps is safe to repeat, so whoever finds
+ * the note finishes it (`recovery.ts`). The last commit removes the note.
  */
-
 import type { Definition } from '../../model/definition.ts';
-import type { Engine, Turn } from '../../sql/engine.ts';
+import type { Turn } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
 import { sql } from '../../sql/fragment.ts';
 import type { SchemaChange } from '../../sql/schema.ts';
 import type { Write } from '../../sql/writes.ts';
-import type { Catalog, Entry } from '../log/catalog.ts';
+import { type Catalog, commitEntries, type Entry } from '../log/catalog.ts';
 import { type LogRow, logging, logOf } from '../log/log.ts';
-import { commitEntries } from '../operations/apply-definition.ts';
 import { forgettingErased } from '../operations/erase/digests.ts';
 import { pitViewName } from '../pit/layout.ts';
 import { hubNamesOf, pitsOfHub, tablesNeeding } from '../schema/hubs.ts';
 import { hubSpec } from '../schema/tables.ts';
 import { viewsOf } from '../schema/views.ts';
 
+/** A drop or a rebuild, as its note in the catalog holds it. */
 export interface Overhaul {
   previous: Definition;
-  /** What its finisher must hold. */
+  /** The locks that whoever finishes it must hold. */
   locks: string[];
   logged: LogRow & { action: 'drop' | 'rebuild' };
 }
 
-/** One part of an overhaul's work. Each step and write must be safe to repeat. */
+/** One part of an operation's work. Each step and write must be safe to repeat. */
 export interface Work {
   steps?: SchemaChange[];
   writes?: Write[];
@@ -36,18 +36,18 @@ export function droppingTables(names: string[]): SchemaChange[] {
   return names.map((name) => ({ kind: 'drop table', name }));
 }
 
-/** The table's views, and those of the PITs of some hubs. */
+/** Drops the table's views, and those of the PITs of some hubs. */
 export function droppingViews(catalog: Catalog, definition: Definition, hubs: string[]): SchemaChange[] {
   const ofPits = hubs.flatMap((hub) => pitsOfHub(catalog, hub)).map(pitViewName);
   return [...viewsOf(definition).map(({ name }) => name), ...ofPits].map((name) => ({ kind: 'drop view', name }));
 }
 
-/** Those of a table's hubs that no table needs `after` it has left them. */
+/** The hubs that a table used and that no table needs any more, given the catalog `after` the operation. */
 export function abandonedHubs(after: Catalog, previous: Definition) {
   return hubNamesOf(previous).flatMap((hub) => (tablesNeeding(after, hub).length ? [] : (after.hub(hub) ?? [])));
 }
 
-/** A hub's erasures go with it: under another key, they would keep out the wrong rows. */
+/** Drops the abandoned hubs with their erasures, which would keep the wrong rows out of a later hub of the same name. */
 export function droppingHubs(after: Catalog, previous: Definition): Work {
   const hubs = abandonedHubs(after, previous);
   return {
@@ -57,27 +57,41 @@ export function droppingHubs(after: Catalog, previous: Definition): Work {
   };
 }
 
-export async function beginOverhaul(turn: Turn, engine: Engine, catalog: Catalog, body: Overhaul): Promise<Catalog> {
-  if (engine.dialect.capabilities.transactionalSchema) return catalog;
-  return commitEntries(turn, catalog, [{ kind: 'overhaul', name: body.previous.name, body }]);
+/** The kinds of catalog entry that note an operation as begun. */
+type Note = Entry & { kind: 'change' | 'overhaul' };
+
+/** Notes an operation in the catalog before its first step, unless one transaction will hold all of it. */
+export async function noteBegun(turn: Turn, catalog: Catalog, note: Note): Promise<Catalog> {
+  return turn.dialect.capabilities.transactionalSchema ? catalog : commitEntries(turn, catalog, [note]);
 }
 
-/** Does the work, logs it once, and takes the note away. */
-export async function concludeOverhaul(
+/** Runs an operation's last steps, and commits its writes and entries together with the removal of its note. */
+export async function commitFinished(
   turn: Turn,
   catalog: Catalog,
-  { previous, logged }: Overhaul,
+  { kind, name }: Omit<Note, 'body'>,
   work: Work[],
 ): Promise<Catalog> {
   const entries = work.flatMap((part) => part.entries ?? []);
-  if (catalog.entries('overhaul').some(({ name }) => name === previous.name))
-    entries.push({ kind: 'overhaul', name: previous.name, body: null });
-  const loggedOnce = logging(
-    previous,
-    logged,
-    sql`from (select count(*) as earlier from (${logOf(previous)}) as entries where load_time = ${instant(logged.load_time)}) as tried
-    where earlier = 0`,
+  if (catalog.entries(kind).some((note) => note.name === name)) entries.push({ kind, name, body: null });
+  const steps = work.flatMap((part) => part.steps ?? []);
+  if (steps.length) await turn.alter(steps);
+  return commitEntries(
+    turn,
+    catalog,
+    entries,
+    work.flatMap((part) => part.writes ?? []),
   );
-  await turn.alter(work.flatMap((part) => part.steps ?? []));
-  return commitEntries(turn, catalog, entries, [...work.flatMap((part) => part.writes ?? []), loggedOnce]);
+}
+
+export function beginOverhaul(turn: Turn, catalog: Catalog, body: Overhaul): Promise<Catalog> {
+  return noteBegun(turn, catalog, { kind: 'overhaul', name: body.previous.name, body });
+}
+
+/** Finishes a drop or a rebuild, and adds its log row unless an earlier attempt did. */
+export function concludeOverhaul(turn: Turn, catalog: Catalog, overhaul: Overhaul, work: Work[]): Promise<Catalog> {
+  const { previous, logged } = overhaul;
+  const attempts = sql`select count(*) as earlier from (${logOf(previous)}) as entries where load_time = ${instant(logged.load_time)}`;
+  const loggedOnce = logging(previous, logged, sql`from (${attempts}) as attempts where earlier = 0`);
+  return commitFinished(turn, catalog, { kind: 'overhaul', name: previous.name }, [...work, { writes: [loggedOnce] }]);
 }

@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Definition, HubDefinition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import type { Instant } from '../../model/time.ts';
 import { quoted } from '../../model/words.ts';
-import type { Workspace } from '../../sql/engine.ts';
+import type { Turn, Workspace } from '../../sql/engine.ts';
 import { clock, instant, literal } from '../../sql/expressions.ts';
 import { sql, table, text, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
@@ -13,7 +14,8 @@ import { ownNames } from '../schema/owned.ts';
 import { physicalName } from '../schema/satellites.ts';
 import { hubSpec } from '../schema/tables.ts';
 
-export const FORMAT_VERSION = 1;
+/** The storage format that this release writes. It reads every older one; see `migrations.ts`. */
+export const FORMAT_VERSION = 2;
 
 export const TABLES: TableSpec = {
   name: 'rireki_tables',
@@ -29,9 +31,9 @@ export const TABLES: TableSpec = {
 
 /**
  * An `output` is a table that `--into` made. A `change` is a table's next definition, and an `overhaul` a drop or a
- * rebuild, while it is being applied.
+ * rebuild, while it is being applied. The `format` entry records the last migration.
  */
-export type EntryKind = 'table' | 'hub' | 'pit' | 'output' | 'change' | 'overhaul';
+export type EntryKind = 'table' | 'hub' | 'pit' | 'output' | 'change' | 'overhaul' | 'format';
 
 export interface Entry<Body = unknown> {
   kind: EntryKind;
@@ -46,9 +48,12 @@ type Revision = Entry & { revision: number };
 export class Catalog {
   /** False until the first write to this database. */
   readonly exists: boolean;
+  /** The storage format: the highest that any entry was saved in. */
+  readonly format: number;
   private readonly revisions: Revision[];
 
-  constructor(revisions: Revision[], exists: boolean) {
+  constructor(revisions: Revision[], exists: boolean, format = FORMAT_VERSION) {
+    this.format = format;
     this.revisions = revisions;
     this.exists = exists;
   }
@@ -64,6 +69,7 @@ export class Catalog {
     return this.entries<Definition>('table').map(({ body }) => ({
       ...body,
       hubKey: this.hub(body.hub)?.key ?? body.hubKey,
+      ...(this.format < FORMAT_VERSION && { olderFormat: this.format }),
     }));
   }
 
@@ -105,10 +111,10 @@ export class Catalog {
   }
 
   /** One statement that saves these entries. */
-  saving(entries: Entry[]): Write {
+  saving(entries: Entry[], format = this.format): Write {
     const rows = entries.map(({ kind, name, body }) => {
       const definition = literal(body === null ? null : JSON.stringify(body), 'text');
-      return sql`select ${text(kind)}, ${text(name)}, ${this.revisionOf(kind, name) + 1}, ${FORMAT_VERSION}, ${clock}, ${definition}`;
+      return sql`select ${text(kind)}, ${text(name)}, ${this.revisionOf(kind, name) + 1}, ${format}, ${clock}, ${definition}`;
     });
     return insertion(TABLES, unionAll(rows));
   }
@@ -117,8 +123,20 @@ export class Catalog {
   with(entries: Entry[]): Catalog {
     const isKept = (old: Entry) => !entries.some(({ kind, name }) => kind === old.kind && name === old.name);
     const saved = entries.map((entry) => ({ ...entry, revision: this.revisionOf(entry.kind, entry.name) + 1 }));
-    return new Catalog([...this.revisions.filter(isKept), ...saved], true);
+    return new Catalog([...this.revisions.filter(isKept), ...saved], true, this.format);
   }
+}
+
+/** Whether two values would be the same once stored as JSON, which drops members that are undefined. */
+export function isStoredAlike(a: unknown, b: unknown): boolean {
+  const stored = (value: unknown) => JSON.parse(JSON.stringify(value ?? null));
+  return isDeepStrictEqual(stored(a), stored(b));
+}
+
+/** Commits some entries, after any `vault` writes, and gives the catalog that results. */
+export async function commitEntries(turn: Turn, catalog: Catalog, entries: Entry[], vault?: Write[]): Promise<Catalog> {
+  await turn.commit({ vault, log: catalog.saving(entries) });
+  return catalog.with(entries);
 }
 
 /** `isThere` spares a round trip, once the catalog has been seen in this database. */
@@ -144,13 +162,13 @@ export async function readCatalog(workspace: Workspace, { isThere = false } = {}
     body: JSON.parse(row.definition ?? 'null') as unknown,
   }));
   // With no row, the log's table may not have been made yet.
-  return new Catalog(revisions, revisions.length > 0);
+  return revisions.length ? new Catalog(revisions, true, format) : new Catalog([], false);
 }
 
 /** A table's definition as it was before a load, which saves its own only after taking its time. */
 export async function definitionBefore(
   workspace: Workspace,
-  { name, generation }: Definition,
+  { name, generation, olderFormat }: Definition,
   loadTime: Instant,
 ): Promise<Definition | undefined> {
   const [row] = await allRows(
@@ -159,5 +177,5 @@ export async function definitionBefore(
         where kind = 'table' and name = ${text(name)} and revision >= ${generation} and saved_at < ${instant(loadTime)}
         order by revision desc limit 1`,
   );
-  return row?.definition ? JSON.parse(row.definition) : undefined;
+  return row?.definition ? { ...JSON.parse(row.definition), ...(olderFormat && { olderFormat }) } : undefined;
 }

@@ -1,11 +1,11 @@
 import type { Definition } from '../../model/definition.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { clock, countIf } from '../../sql/expressions.ts';
+import { clock } from '../../sql/expressions.ts';
 import { type Sql, sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Horizon } from '../load/route.ts';
-import { logOf, timeAfter } from './log.ts';
+import { loadSpans, logOf, spanStands, timeAfter } from './log.ts';
 
 /** What the log says that the next load must know. */
 export interface LogHead extends Horizon {
@@ -19,14 +19,14 @@ export interface LogHead extends Horizon {
 }
 
 function headOf(definition: Definition): Sql {
+  const stands = sql`action = 'load' and ${spanStands()}`;
   return sql`
-    select ${clock} as clock_time, max(load_id) as load_id, max(row_id) as row_id, max(logged) as logged, max(as_of) as as_of,
-      max(case when stands then extract_time end) as newest_extract, max(case when stands then last_time end) as newest_statement
-    from (
-      select load_id, max(last_row_id) as row_id, max(load_time) as logged, max(last_time) as last_time, max(as_of) as as_of,
-        max(case when delivery = 'extract' then as_of end) as extract_time, ${countIf(sql`action = 'undo'`)} = 0 as stands
-      from (${logOf(definition)}) as entries group by load_id
-    ) as loads`;
+    select ${clock} as clock_time, max(entries.load_id) as load_id, max(last_row_id) as row_id,
+      max(entries.load_time) as logged, max(as_of) as as_of,
+      max(case when ${stands} and delivery = 'extract' then as_of end) as newest_extract,
+      max(case when ${stands} then last_time end) as newest_statement
+    from (${logOf(definition)}) as entries
+    left join (${loadSpans(definition)}) as spans on spans.load_id = entries.load_id`;
 }
 
 export async function readLogHead(workspace: Workspace, definition: Definition | undefined): Promise<LogHead> {

@@ -3,7 +3,7 @@ import { RirekiError } from '../../model/errors.ts';
 import { type Instant, instantOf, later } from '../../model/time.ts';
 import type { ColumnType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { clock, instant, isAmongFew, literal } from '../../sql/expressions.ts';
+import { clock, instant, isAmongFew, literal, nullOf } from '../../sql/expressions.ts';
 import { identifier, list, nothing, Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
@@ -45,6 +45,8 @@ const COLUMNS = {
   bytes_billed: 'integer',
   user_name: 'text',
   note: 'text',
+  /** Which keys an extract covered, if not all of them. Storage format 1 lacks this column. */
+  coverage: 'text',
 } as const satisfies Record<string, ColumnType>;
 
 export const LOG: TableSpec = {
@@ -58,7 +60,7 @@ export type LogRow = { action: string; load_time: Instant } & {
   [Name in keyof typeof COLUMNS]?: string | number | Sql | null;
 };
 
-type Logged = Pick<Definition, 'name' | 'generation'>;
+type Logged = Pick<Definition, 'name' | 'generation' | 'olderFormat'>;
 
 /** Who did something, and why. */
 export type Signature = Pick<LogRow, 'user_name' | 'note'>;
@@ -82,28 +84,45 @@ export function loggingFor(rows: [Logged, LogRow][]): Write {
   return insertion(LOG, unionAll(rows.map(([definition, row]) => sql`select ${logValues(definition, row)}`)));
 }
 
-/** A table's log, since it was last dropped. */
-export function logOf({ name, generation }: Logged): Sql {
-  return sql`select * from ${table(LOG.name)} where table_name = ${text(name)} and generation = ${generation}`;
+/** The whole log, to follow `from`, with today's columns whichever storage format it is in. */
+export function logRows(format?: number): Sql {
+  if (format !== 1) return table(LOG.name);
+  // The columns are named because a migration may have added its own by now.
+  const columns = LOG.columns.map(({ name, type }) =>
+    name === 'coverage' ? sql`${nullOf(type)} as coverage` : identifier(name),
+  );
+  return sql`(select ${list(columns)} from ${table(LOG.name)}) as load_log`;
 }
 
-/** Each load's `load_id`, `load_time` and `undone_at`. */
-export function loadSpans(definition: Logged): Sql {
+/** A table's log rows since it was last dropped. */
+export function logOf({ name, generation, olderFormat }: Logged): Sql {
+  return sql`select * from ${logRows(olderFormat)} where table_name = ${text(name)} and generation = ${generation}`;
+}
+
+/** Each load's `load_id` and `load_time`, and `undone_at` if it has been undone. */
+export function loadSpans({ name, generation }: Logged): Sql {
   return sql`
     select load_id, min(load_time) as load_time, max(case when action = 'undo' then load_time end) as undone_at
-    from (${logOf(definition)}) as entries where action in ('load', 'undo') group by load_id`;
+    from ${table(LOG.name)} where table_name = ${text(name)} and generation = ${generation} and action in ('load', 'undo')
+    group by load_id`;
+}
+
+/**
+ * Whether a load stands: it has been committed and has not been undone, either now or at a `moment`. The row must have
+ * the columns of `loadSpans`, under the alias `spans` unless another is given.
+ */
+export function spanStands(moment?: Sql, spans: Sql = sql`spans`): Sql {
+  if (!moment) return sql`${spans}.undone_at is null`;
+  return sql`(${spans}.load_time <= ${moment} and (${spans}.undone_at is null or ${spans}.undone_at > ${moment}))`;
 }
 
 function isOfLoads(definition: Logged, where: Sql): Sql {
   return isAmongFew(sql`load_time`, sql`select load_time from (${loadSpans(definition)}) as spans where ${where}`);
 }
 
-/** Whether a row's load stands, or stood at a moment. A dead attempt's rows have a time that the log never names. */
+/** Whether the load that wrote a row stands, or stood at a moment. The rows of a failed commit belong to no load. */
 export function isStanding(definition: Logged, knownAt?: Instant): Sql {
-  const stood = knownAt
-    ? sql`load_time <= ${instant(knownAt)} and (undone_at is null or undone_at > ${instant(knownAt)})`
-    : sql`undone_at is null`;
-  return isOfLoads(definition, stood);
+  return isOfLoads(definition, spanStands(knownAt && instant(knownAt)));
 }
 
 /** Whether a row's load was made or undone after a moment. */

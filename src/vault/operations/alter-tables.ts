@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Definition, type HubDefinition, historyNames } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
 import { identifier, list, sql, table } from '../../sql/fragment.ts';
 import type { SchemaChange, TableSpec } from '../../sql/schema.ts';
+import { isStoredAlike } from '../log/catalog.ts';
 import { isStanding } from '../log/log.ts';
 import { derivedVersions } from '../rules/from-vault.ts';
 import { keysTouched } from '../rules/key-lookup.ts';
@@ -30,7 +32,7 @@ function hubChanges(hubs: SchemaChangePlan['hubs']): TableChange[] {
 }
 
 function isReshaped({ previous, next }: TableChange): boolean {
-  return JSON.stringify(previous?.columns) !== JSON.stringify(next.columns);
+  return !isDeepStrictEqual(previous?.columns, next.columns);
 }
 
 function tableChanges({ previous, next, hubs }: SchemaChangePlan): TableChange[] {
@@ -50,9 +52,8 @@ export function newNames(change: SchemaChangePlan): string[] {
 
 /** Whether `*_history` is to have other columns of ours, or another open end. */
 function restylesHistory({ previous, next }: SchemaChangePlan): boolean {
-  const style = ({ settings, openEnd }: Definition) =>
-    JSON.stringify([Object.entries(historyNames(settings)).sort(), openEnd]);
-  return previous !== undefined && style(previous) !== style(next);
+  const style = ({ settings, openEnd }: Definition) => [historyNames(settings), openEnd];
+  return previous !== undefined && !isStoredAlike(style(previous), style(next));
 }
 
 /** What is still to do for one table, given the columns that it has now. */
@@ -107,7 +108,7 @@ export async function refuseTakenNames(
 }
 
 /** Makes the tables and views match the next definition. It may be run again after being cut short. */
-export async function migrate(
+export async function alterTables(
   turn: Turn,
   change: SchemaChangePlan,
   { isResumed = false, dependents = [] as View[] } = {},

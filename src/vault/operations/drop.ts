@@ -1,5 +1,5 @@
 import type { Definition } from '../../model/definition.ts';
-import type { Engine, Turn, Workspace } from '../../sql/engine.ts';
+import type { Turn, Workspace } from '../../sql/engine.ts';
 import { type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
 import { countRows } from '../../sql/results.ts';
 import {
@@ -53,7 +53,6 @@ export async function finishDrop(turn: Turn, catalog: Catalog, drop: Overhaul): 
 /** Removes a table and all its history. Its log stays. */
 export async function dropTable(
   turn: Turn,
-  engine: Engine,
   catalog: Catalog,
   definition: Definition,
   signature: Signature,
@@ -63,5 +62,5 @@ export async function dropTable(
     locks: [definition.name.toLowerCase(), ...hubNamesOf(definition)],
     logged: { action: 'drop', load_time: await nextLogTime(turn, definition), ...signature },
   };
-  await finishDrop(turn, await beginOverhaul(turn, engine, catalog, drop), drop);
+  await finishDrop(turn, await beginOverhaul(turn, catalog, drop), drop);
 }

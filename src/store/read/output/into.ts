@@ -6,7 +6,7 @@ import { residentRelation } from '../../../sources/table.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { identifier, table } from '../../../sql/fragment.ts';
 import type { Catalog } from '../../../vault/log/catalog.ts';
-import { prepareCatalog } from '../../../vault/operations/apply-definition.ts';
+import { prepareCatalog } from '../../../vault/log/migrations.ts';
 import type { Session } from '../../session.ts';
 import { countWritten, isReport, openReadContext, type Planner, type UsersQuery } from '../context.ts';
 import { selecting, typedColumns } from '../in-database.ts';

@@ -1,5 +1,5 @@
 import type { Definition, Link } from '../../../model/definition.ts';
-import type { Engine, Turn, Workspace } from '../../../sql/engine.ts';
+import type { Turn, Workspace } from '../../../sql/engine.ts';
 import { identifier, list, type Sql, sql, table } from '../../../sql/fragment.ts';
 import { noRows } from '../../../sql/patch.ts';
 import { countRows } from '../../../sql/results.ts';
@@ -106,7 +106,6 @@ export async function finishRebuild(turn: Turn, catalog: Catalog, rebuild: Rebui
 /** Derives a table's history from its vault again, under its next definition. */
 export async function rebuildTable(
   turn: Turn,
-  engine: Engine,
   catalog: Catalog,
   change: Redefinition,
   signature: Signature,
@@ -130,5 +129,5 @@ export async function rebuildTable(
     locks: [previous.name.toLowerCase(), ...hubNamesOf(previous), ...hubNamesOf(next)],
     logged: { action: 'rebuild', load_time: time, rows_written: JSON.stringify(counts), ...signature },
   };
-  await finishRebuild(turn, await beginOverhaul(turn, engine, catalog, rebuild), rebuild, derived);
+  await finishRebuild(turn, await beginOverhaul(turn, catalog, rebuild), rebuild, derived);
 }
