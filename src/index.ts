@@ -6,6 +6,7 @@ import { type Store, storeOf } from './store/store.ts';
 export { type ErrorCode, RirekiError } from './model/errors.ts';
 export type { Verification } from './model/operations.ts';
 export type { Config, TableSettings } from './model/settings.ts';
+export type { TableStatus } from './model/status.ts';
 export type { LoadOutcome, LoadSummary } from './model/summary.ts';
 export type { TracedStatement } from './sql/trace.ts';
 export type { LoadOptions, OpenOptions } from './store/options.ts';

@@ -40,7 +40,8 @@ const SECTIONS = [
 ] as const;
 
 export function settingReference(): string {
-  const rows = rowsOf(toJSONSchema(configShape));
+  // The settings under `defaults` are those of a table, and are listed once.
+  const rows = rowsOf(toJSONSchema(configShape)).filter(([path]) => !path?.startsWith('defaults.'));
   const sections = SECTIONS.flatMap(([prefix, title]) => {
     const own = rows.filter(([path = '']) => SECTIONS.findLast(([start]) => path.startsWith(start))?.[0] === prefix);
     return [

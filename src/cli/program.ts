@@ -17,6 +17,7 @@ import { restated } from './commands/restated.ts';
 import { run } from './commands/run.ts';
 import { show } from './commands/show.ts';
 import { sql } from './commands/sql.ts';
+import { status } from './commands/status.ts';
 import { tag } from './commands/tag.ts';
 import { timeline } from './commands/timeline.ts';
 import { ui } from './commands/ui.ts';
@@ -32,7 +33,7 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start:': [(root) => demo(root, program), init, importCommand],
   'Load:': [load, run, follow],
   'Read:': [history, show, diff, restated, join, rate, timeline, sql, ui],
-  'Look after:': [log, tag, undo, verify, rebuild, pit, erase, drop],
+  'Look after:': [status, log, tag, undo, verify, rebuild, pit, erase, drop],
 };
 
 export function program(): Command {
@@ -46,6 +47,9 @@ export function program(): Command {
     .configureOutput({ writeOut: (text) => void print(text), writeErr: (text) => warn(text.trimEnd()) })
     .showHelpAfterError('Add --help to see the commands and their flags.')
     .hook('preAction', (_, command) => {
+      if (root.opts().format === 'prometheus' && command.name() !== 'status') {
+        command.error('error: only status has --format prometheus. Use table, csv, json or jsonl.');
+      }
       for (const [name, value] of Object.entries(root.opts())) command.setOptionValue(name, value);
     });
   addGlobalFlags(root)

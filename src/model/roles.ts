@@ -42,6 +42,18 @@ export function askedNames(settings: TableSettings): string[] {
   ];
 }
 
+/** Whether a setting says what to do with a column, so that `new_columns` need not. */
+export function isReviewed(settings: TableSettings, name: string): boolean {
+  const named = [...keyNames(settings), ...askedNames(settings), ...Object.keys(settings.columns ?? {})];
+  return isAmong(settings, name, [...named, ...listOf(settings.ignore)]);
+}
+
+/** A column that `new_columns: ignore` once left out stays out until it is reviewed, or new columns are tracked again. */
+function awaitsReview(settings: TableSettings, name: string): boolean {
+  const isWanted = (settings.new_columns ?? 'track') === 'track';
+  return !isWanted && isAmong(settings, name, settings.unreviewed) && !isReviewed(settings, name);
+}
+
 export function satelliteOf(settings: TableSettings, name: string): string | undefined {
   if (isAmong(settings, name, settings.carry)) return 'carry';
   return Object.entries(settings.satellites ?? {}).find(([, names]) => isAmong(settings, name, names))?.[0];
@@ -57,7 +69,7 @@ export function roleOf(settings: TableSettings, name: string, { isTracked = fals
   const isLeftOut =
     settings.track !== undefined ||
     isAmong(settings, name, settings.ignore) ||
-    (!isTracked && isAmong(settings, name, [...special, ...dating]));
+    (!isTracked && (isAmong(settings, name, [...special, ...dating]) || awaitsReview(settings, name)));
   if (!isLeftOut) return 'tracked';
   return settings.psa && !isAmong(settings, name, dating) ? 'archived' : undefined;
 }

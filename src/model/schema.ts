@@ -1,4 +1,5 @@
 import type { core, ZodMiniType } from 'zod/mini';
+import { sourceWithDefaults } from './defaults.ts';
 import { RirekiError } from './errors.ts';
 import type { Config, TableSettings } from './settings.ts';
 import { configShape, tableShape } from './shapes.ts';
@@ -43,8 +44,33 @@ function refuse(problems: Problem[]): void {
   if (problems.length > 0) throw new RirekiError('config', problems.map(({ message }) => message).join('\n'));
 }
 
+function valueAt(value: unknown, path: SettingPath): unknown {
+  return path.reduce((owner, name) => (owner as Record<PropertyKey, unknown> | null | undefined)?.[name], value);
+}
+
+const isMapping = (value: unknown): value is object =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** A table's source need only be complete together with the default source. */
+function withCompletedSources(config: unknown): unknown {
+  const [defaults, tables] = [valueAt(config, ['defaults', 'source']), valueAt(config, ['tables'])];
+  if (!isMapping(defaults) || !isMapping(tables)) return config;
+  const completed = Object.entries(tables).map(([name, table]) => {
+    const own = valueAt(table, ['source']);
+    return [name, isMapping(own) ? { ...table, source: sourceWithDefaults(defaults, own) } : table];
+  });
+  return { ...(config as object), tables: Object.fromEntries(completed) };
+}
+
 export function configProblems(config: unknown): Problem[] {
-  return problemsIn(configShape satisfies ZodMiniType<Config>, config, []);
+  // A fault in a default is reported where it is written, and not again for each table.
+  const isInherited = ({ path }: Problem) =>
+    path[0] === 'tables' &&
+    path[2] === 'source' &&
+    valueAt(config, path) === undefined &&
+    valueAt(config, ['defaults', ...path.slice(2)]) !== undefined;
+  const problems = problemsIn(configShape satisfies ZodMiniType<Config>, withCompletedSources(config), []);
+  return problems.filter((problem) => !isInherited(problem));
 }
 
 export function checkedConfig(config: unknown): Config {

@@ -88,6 +88,14 @@ export interface TimeSettings {
   open_end?: string | null;
 }
 
+/** How often a table should be loaded, for `status`. */
+export interface ExpectSettings {
+  /** A duration such as `1d`, a cron expression in the table's zone, or `never`. */
+  every: string;
+  /** How late a delivery may be before the table is stale. */
+  grace?: string;
+}
+
 export interface TableSettings extends TimeSettings, FileSettings {
   key?: Names;
   time?: string;
@@ -109,6 +117,11 @@ export interface TableSettings extends TimeSettings, FileSettings {
   references?: Record<string, Names | { table: string; columns: Names }>;
   effective?: { from: string; to?: string };
   psa?: boolean;
+  /** What happens to a column that appears after the first load, and that no setting names. Default: `track`. */
+  new_columns?: 'track' | 'ignore' | 'refuse';
+  /** @internal The columns that `new_columns: ignore` has left out. Rireki keeps this list; users cannot set it. */
+  unreviewed?: string[];
+  expect?: ExpectSettings;
 }
 
 export interface PitSettings {
@@ -119,8 +132,18 @@ export interface PitSettings {
   keep?: number | string;
 }
 
+/** Its `source` holds only what the tables' sources have in common. */
+export interface DefaultSettings extends Omit<TableSettings, 'source'> {
+  source?: Pick<SourceSettings, 'database' | 'since' | 'overlap' | 'as_of'> & {
+    kafka?: Partial<KafkaSettings>;
+    replication?: Partial<ReplicationSettings>;
+  };
+}
+
 export interface Config extends TimeSettings {
   database?: string;
+  /** Settings for every table. A table's own setting wins. */
+  defaults?: DefaultSettings;
   tables?: Record<string, TableSettings>;
   pit?: Record<string, PitSettings>;
 }

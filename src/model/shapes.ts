@@ -123,6 +123,25 @@ const source = section({
 
 const HEADER = 'a list such as [id, name], or auto';
 const FOOTER = 'a number of rows, or blank';
+const { database, since, overlap, as_of } = source.shape;
+const defaultSource = section({
+  ...{ database, since, overlap, as_of },
+  kafka: z.optional(z.partial(kafka)),
+  replication: z.optional(z.partial(replication)),
+});
+
+const EVERY = 'a duration such as 1d, a cron expression such as "0 6 * * 1-5", or never';
+const expect = section({
+  every: described(
+    textThat(
+      (every) => (isDuration(every) ? Number.parseFloat(every) > 0 : /^(never|@[a-z]+|\S+( +\S+){4,5})$/.test(every)),
+      EVERY,
+    ),
+    `How often a delivery is expected: ${EVERY}. Cron times are in the table's zone.`,
+  ),
+  grace: setting(duration, 'How late a delivery may be before the table is stale. Default: 0s.'),
+});
+
 const REMOVABLE = 'a count, a share below 1, or a percentage such as 80%';
 export const tableShape = section({
   key: setting(someNames, 'The columns that identify a row.'),
@@ -130,6 +149,10 @@ export const tableShape = section({
   track: setting(names, 'The columns whose history is kept. Default: all but key, time, sequence and deleted.'),
   ignore: setting(names, 'Columns to leave out, instead of listing those to track.'),
   carry: setting(names, 'Columns that start no version: each version shows their last values.'),
+  new_columns: setting(
+    oneOf(['track', 'ignore', 'refuse']),
+    'What happens to a column that appears after the first load, and that no setting names. Default: track.',
+  ),
   sequence: setting(text, 'The column that orders changes of one instant.'),
   deleted: setting(
     z.union(
@@ -141,6 +164,7 @@ export const tableShape = section({
   delivery: setting(oneOf(DELIVERY_KINDS), 'What a delivery is. Default: extract.'),
   as_of: setting(text, 'A column that dates full copies: each distinct value is one extract.'),
   source: setting(source, 'What run and follow read, and load when it is given no input.'),
+  expect: setting(expect, 'How often the table should be loaded. status reports it when it is not.'),
   columns: setting(
     named(z.union([type, column], must('a type, or a mapping of settings')), 'columns'),
     "Each column's type, or its settings.",
@@ -219,6 +243,10 @@ const pit = section({
 export const configShape = section({
   database: setting(text, 'A DuckDB file, or a postgres://, bigquery:// or trino:// URL. Default: rireki.duckdb.'),
   ...timeSettings,
+  defaults: setting(
+    section({ ...tableShape.shape, source: setting(defaultSource, "Completes each table's own source.") }),
+    "Any table setting, for all tables. A table's own setting wins.",
+  ),
   tables: setting(named(tableShape, 'tables'), 'The tables whose history is kept, by name.'),
   pit: setting(named(pit, 'PIT tables'), 'Point-in-time tables, by name.'),
 });

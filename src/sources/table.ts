@@ -16,6 +16,8 @@ import { typedDelivery } from './typing/index.ts';
 export interface TableSource {
   table?: string;
   query?: string;
+  /** The time of a snapshot that it shares with other tables. */
+  snapshotTime?: Instant;
   /** A condition that leaves rows out where they are, before any is read. */
   filter?(relation: TableRelation<SourceWorkspace>, reading: Reading): Promise<Sql | undefined>;
 }
@@ -55,7 +57,8 @@ async function snapshotTimeOf(home: SourceWorkspace): Promise<Instant> {
 }
 
 async function relationIn<Home extends SourceWorkspace>(home: Home, source: TableSource, reading: Reading) {
-  const whole = { ...(await tableRelation(home, source)), snapshotTime: await snapshotTimeOf(home) };
+  const relation = await tableRelation(home, source);
+  const whole = { ...relation, snapshotTime: source.snapshotTime ?? (await snapshotTimeOf(home)) };
   const condition = await source.filter?.(whole, reading);
   return condition ? { ...whole, rows: sql`select * from (${whole.rows}) as whole where ${condition}` } : whole;
 }
@@ -88,7 +91,7 @@ function once(copy: (headers: number[]) => Promise<TableRelation>) {
  * A table or query. Without an `engine` it is in the target database, and is read in place. With one, its rows land in
  * the embedded engine, read by one statement in one snapshot.
  */
-export function tableInput(source: TableSource, engine?: SourceEngine): Input {
+export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'workspace'>): Input {
   const name = nameOf(source);
   let foreign: SourceWorkspace | undefined;
 
@@ -100,7 +103,7 @@ export function tableInput(source: TableSource, engine?: SourceEngine): Input {
     return deliveryOf(relation, reading.target, reading, read);
   }
 
-  async function fromElsewhere(reading: Reading, from: SourceEngine): Promise<Delivery> {
+  async function fromElsewhere(reading: Reading, from: Pick<SourceEngine, 'workspace'>): Promise<Delivery> {
     await foreign?.close();
     foreign = await from.workspace();
     const relation = await relationIn(foreign, source, reading);

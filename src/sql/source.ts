@@ -2,6 +2,7 @@
 import { RirekiError } from '../model/errors.ts';
 import type { Instant } from '../model/time.ts';
 import type { Cell, ColumnType, NamedType } from '../model/types.ts';
+import type { DeclaredTable, WantedTables } from './declared.ts';
 import type { Dialect } from './dialect.ts';
 import type { Scratch } from './engine.ts';
 import type { Sql } from './fragment.ts';
@@ -34,6 +35,8 @@ export interface SourceWorkspace {
   describe(query: Sql): Promise<ForeignColumn[]>;
   /** Quotes a user's `name`, `schema.name` or `catalog.schema.name`. A bare name is looked for in our schema first. */
   foreignTable(name: string): Promise<Sql>;
+  /** What the database's catalog says about a user's tables. It gives none for a schema that does not exist. */
+  declaredTables(wanted: WantedTables): Promise<DeclaredTable[]>;
   /**
    * A faster way than `query` to bring rows to the embedded engine. It gives a query there, whose text columns `c0`,
    * `c1`, … can be cast as cells can.
@@ -46,8 +49,22 @@ export interface SourceWorkspace {
   close(): Promise<void>;
 }
 
+/** One state of a database, from which several tables can be read one after another. */
+export interface Snapshot {
+  /** When it was taken. */
+  time: Instant;
+  /**
+   * A workspace that sees this state. Only one is open at a time, and closing it must not end the snapshot. It is missing
+   * where no other process can write meanwhile, so that any workspace sees the state.
+   */
+  workspace?(): Promise<SourceWorkspace>;
+  close(): Promise<void>;
+}
+
 export interface SourceEngine {
   workspace(): Promise<SourceWorkspace>;
+  /** It is missing if the database cannot keep one state from one statement to the next. */
+  snapshot?(): Promise<Snapshot>;
   /** Lets other processes open the database until the next call. */
   release?(): Promise<void>;
   /** Cancels whatever is running, which then fails with the code `cancelled`. */

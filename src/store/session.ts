@@ -1,3 +1,4 @@
+import { withDefaults } from '../model/defaults.ts';
 import { RirekiError, required } from '../model/errors.ts';
 import type { Config, FileSettings, TableSettings } from '../model/settings.ts';
 import { parseDuration } from '../model/time.ts';
@@ -59,9 +60,12 @@ export class Session {
 
   /** What the config says of a table, with the settings that it gives for all tables. */
   configured(name: string): TableSettings {
-    const { time_type, open_end, tables = {} } = this.config;
+    const { time_type, open_end, defaults = {}, tables = {} } = this.config;
     const timezone = this.options.timezone ?? this.config.timezone;
-    return { timezone, time_type, open_end, ...(Object.hasOwn(tables, name) && tables[name]) };
+    return withDefaults(
+      { timezone, time_type, open_end, ...defaults },
+      (Object.hasOwn(tables, name) && tables[name]) || {},
+    );
   }
 
   /** Another database to read from. It closes with the session. */

@@ -1,5 +1,6 @@
 import type { Verification } from '../model/operations.ts';
 import { listOf, type Names, type TableSettings } from '../model/settings.ts';
+import type { TableStatus } from '../model/status.ts';
 import type { LoadOutcome } from '../model/summary.ts';
 import type { InitOptions } from './config/init.ts';
 import { type RunOptions, run } from './load/run.ts';
@@ -8,6 +9,7 @@ import { verify } from './operations/verify.ts';
 import type { Source } from './options.ts';
 import { type StoreReads, storeReads } from './read/reads.ts';
 import type { Session } from './session.ts';
+import type { StatusOptions } from './status/index.ts';
 import type { FollowedLoad, FollowOptions } from './stream/follow.ts';
 import { type Table, tableOf } from './table.ts';
 
@@ -22,6 +24,8 @@ export interface Store extends StoreReads, StorePits {
   unfollow(table: string): Promise<string[]>;
   /** The text of a commented `rireki.yaml`, proposed from a sample of a table. */
   init(sample: Source, options?: InitOptions): Promise<string>;
+  /** Whether the history of these tables, or of all, is being kept. */
+  status(tables?: Names, options?: StatusOptions): Promise<TableStatus[]>;
   /** Verifies every table. */
   verify(): Promise<Verification>;
   close(): Promise<void>;
@@ -38,6 +42,8 @@ export function storeOf(session: Session): Store {
     },
     unfollow: async (table) => (await import('./stream/sources.ts')).dropStream(table, session.configured(table)),
     init: async (sample, options) => (await import('./config/init.ts')).proposeConfig(session, sample, options),
+    status: async (tables, options = {}) =>
+      (await import('./status/index.ts')).status(session, listOf(tables), options),
     verify: () => verify(session, undefined),
     close: () => session.close(),
   };

@@ -21,7 +21,12 @@ export function addGlobalFlags(program: Command): Command {
   return program
     .option('--db <url>', "a DuckDB file or a server's URL (default: RIREKI_DB, the config's, rireki.duckdb)", filled)
     .option('--config <file>', `the config file (default: ${DEFAULT_CONFIG})`, filled)
-    .addOption(new Option('--format <format>', 'how to print data; by default, as a table').choices(FORMATS))
+    .addOption(
+      new Option('--format <format>', 'how to print data; by default, as a table (prometheus is for status)').choices([
+        ...FORMATS,
+        'prometheus',
+      ]),
+    )
     .option('-q, --quiet', 'print only data and errors')
     .option('--trace', 'print each SQL statement, with its step and its time, on stderr')
     .option('--wait <duration>', 'how long to wait for a database that someone else holds (default: 60s)', duration)

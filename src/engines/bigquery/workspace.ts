@@ -1,12 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import type { NamedType } from '../../model/types.ts';
+import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, labelled, list, type Sql, sql, table } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
 import { rendered, type Statement } from '../../sql/trace.ts';
 import type { Dataset } from './dataset.ts';
+import { declaredTables } from './declared.ts';
 import { Jobs } from './jobs.ts';
 import { fieldFor, restored, writeParquet } from './parquet.ts';
 import { foreignColumn, storedType } from './values.ts';
@@ -60,6 +62,10 @@ export class BigQueryWorkspace implements Workspace {
     // The console copies a name in backticks, and bq writes a colon after the project.
     const parts = nameParts(name.replaceAll('`', '').replace(/^([\w-]+):(?=\w+\.[^.]+$)/, '$1.'));
     return list([...[project, dataset].slice(0, Math.max(3 - parts.length, 0)), ...parts].map(identifier), '.');
+  }
+
+  declaredTables(wanted: WantedTables): Promise<DeclaredTable[]> {
+    return declaredTables(this.dataset.address, wanted);
   }
 
   async columnsOf(tables: string[]): Promise<Map<string, NamedType[]>> {

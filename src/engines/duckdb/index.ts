@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { RirekiError } from '../../model/errors.ts';
+import { now } from '../../model/time.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
+import type { Snapshot } from '../../sql/source.ts';
 import { rendered, Tracer } from '../../sql/trace.ts';
 import { Connection } from './connection.ts';
 import { dialect } from './dialect.ts';
@@ -55,6 +57,12 @@ class DuckDbEngine implements Engine {
     }
     const { connection, done } = await this.connect();
     return new DuckDbWorkspace(connection, done);
+  }
+
+  /** While a workspace is open, the file's lock keeps every other process from writing. */
+  async snapshot(): Promise<Snapshot> {
+    const holder = await this.workspace();
+    return { time: now(), close: () => holder.close() };
   }
 
   /** The file's lock keeps other processes out, so turns need only queue within this one. */

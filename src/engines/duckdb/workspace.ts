@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell, NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
+import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { ForeignColumn, Result, Scratch } from '../../sql/engine.ts';
 import { identifier, labelled, list, raw, type Sql, sql, text, usersSql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
@@ -10,6 +11,7 @@ import { allRows } from '../../sql/results.ts';
 import { rendered, type Statement, textOf } from '../../sql/trace.ts';
 import { temporaryPrefix } from '../../system/temporary.ts';
 import type { Connection } from './connection.ts';
+import { declaredTables } from './declared.ts';
 import { dialect, storedTypeNamed } from './dialect.ts';
 
 export class DuckDbWorkspace implements Scratch {
@@ -67,6 +69,10 @@ export class DuckDbWorkspace implements Scratch {
       );
     });
     return usersSql(found, nameParts(name));
+  }
+
+  declaredTables(wanted: WantedTables): Promise<DeclaredTable[]> {
+    return declaredTables(this, wanted);
   }
 
   /** By asking for each, since listing the catalog first builds all of DuckDB's own views, which slows every command. */

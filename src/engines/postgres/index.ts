@@ -1,13 +1,14 @@
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
+import type { Snapshot } from '../../sql/source.ts';
 import { rendered, Tracer } from '../../sql/trace.ts';
 import { type Address, addressOf } from './address.ts';
 import { dialectFor } from './dialect.ts';
 import { ensureSchema, takeLocks } from './locks.ts';
 import { Pool } from './pool.ts';
 import { resultOf } from './results.ts';
-import { StaleSnapshot } from './transaction.ts';
+import { exportSnapshot, StaleSnapshot } from './transaction.ts';
 import { PostgresTurn } from './turn.ts';
 import { type Lease, PostgresWorkspace } from './workspace.ts';
 
@@ -33,6 +34,16 @@ class PostgresEngine implements Engine {
 
   async workspace(): Promise<Workspace> {
     return new PostgresWorkspace(await this.lease());
+  }
+
+  async snapshot(): Promise<Snapshot> {
+    const { connection, giveBack } = await this.lease();
+    const { id, time } = await exportSnapshot(connection).catch(async (error: unknown) => {
+      await giveBack();
+      throw error;
+    });
+    const workspace = async () => new PostgresWorkspace({ ...(await this.lease()), snapshot: id });
+    return { time, workspace, close: giveBack };
   }
 
   async takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T> {

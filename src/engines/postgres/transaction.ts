@@ -2,7 +2,10 @@ import { RirekiError } from '../../model/errors.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Statement } from '../../sql/trace.ts';
 import type { Answer, Connection } from './connection.ts';
+import { quoteText } from './dialect.ts';
 
+const BEGIN = 'begin isolation level repeatable read';
+const CLOCK = "timezone('UTC', clock_timestamp())";
 const NEXT_STEP = ['release step', 'savepoint step'];
 
 /**
@@ -27,23 +30,37 @@ export function refuseReplaced(answer: Answer | undefined): void {
   if (table) throw new StaleSnapshot(table);
 }
 
+/**
+ * Begins a transaction whose snapshot other sessions can read for as long as it is open. It reads no table itself, so it
+ * holds no lock that could keep the application from altering one.
+ */
+export async function exportSnapshot(connection: Connection): Promise<{ id: string; time: Instant }> {
+  const answers = await connection.runAll([
+    BEGIN,
+    'set local idle_in_transaction_session_timeout = 0',
+    `select ${CLOCK}, pg_export_snapshot()`,
+  ]);
+  const [time, id] = answers.at(-1)?.rows[0] ?? [];
+  return { id: String(id), time: instantOf(String(time)) };
+}
+
 /** One snapshot, begun by its first step. A step that fails is undone alone, so that its caller may ask why. */
 export class Transaction {
   readonly connection: Connection;
+  /** The id of an exported snapshot to read. */
+  private readonly snapshot?: string;
   private began?: Instant;
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, snapshot?: string) {
     this.connection = connection;
+    this.snapshot = snapshot;
   }
 
   async begin(): Promise<Instant> {
     if (!this.began) {
-      const [, clock] = await this.connection.runAll([
-        'begin isolation level repeatable read',
-        "select timezone('UTC', clock_timestamp())",
-        'savepoint step',
-      ]);
-      this.began = instantOf(String(clock?.rows[0]?.[0]));
+      const imported = this.snapshot ? [`set transaction snapshot ${quoteText(this.snapshot)}`] : [];
+      const answers = await this.connection.runAll([BEGIN, ...imported, `select ${CLOCK}`, 'savepoint step']);
+      this.began = instantOf(String(answers.at(-2)?.rows[0]?.[0]));
     }
     return this.began;
   }

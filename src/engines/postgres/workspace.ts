@@ -1,6 +1,7 @@
 import { required } from '../../model/errors.ts';
 import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
+import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { labelled, raw, type Sql, sql } from '../../sql/fragment.ts';
@@ -9,6 +10,7 @@ import { nativeTypes, qualifiedName, storedColumns } from './catalog.ts';
 import type { Connection } from './connection.ts';
 import { copyIn } from './copy-in.ts';
 import { copyOut } from './copy-out.ts';
+import { declaredTables } from './declared.ts';
 import { quoteName, storableName } from './dialect.ts';
 import { FIRST_BATCH_ROWS, resultOf } from './results.ts';
 import { REPLACED_TABLES, refuseReplaced, StaleSnapshot, Transaction } from './transaction.ts';
@@ -19,6 +21,8 @@ export interface Lease {
   connection: Connection;
   schema: string;
   dialect: Dialect;
+  /** The id of an exported snapshot, which the workspace is to read instead of taking its own. */
+  snapshot?: string;
   giveBack(): Promise<void>;
 }
 
@@ -37,7 +41,7 @@ export class PostgresWorkspace implements Workspace {
   constructor(lease: Lease) {
     this.lease = lease;
     this.dialect = lease.dialect;
-    this.transaction = new Transaction(lease.connection);
+    this.transaction = new Transaction(lease.connection, lease.snapshot);
   }
 
   /** Fills the work tables that were asked for. An open cursor would keep its tables from being altered. */
@@ -73,7 +77,7 @@ export class PostgresWorkspace implements Workspace {
   }
 
   async describe(query: Sql): Promise<ForeignColumn[]> {
-    const mayStartOver = !this.hasRead && !this.waiting.length;
+    const mayStartOver = !this.hasRead && !this.waiting.length && !this.lease.snapshot;
     const transaction = await this.ready();
     const fields = await fieldsOf(transaction, query.render(this.dialect));
     try {
@@ -89,6 +93,10 @@ export class PostgresWorkspace implements Workspace {
 
   async foreignTable(name: string): Promise<Sql> {
     return raw(await qualifiedName(this.transaction, name));
+  }
+
+  declaredTables(wanted: WantedTables): Promise<DeclaredTable[]> {
+    return declaredTables(this, wanted);
   }
 
   async columnsOf(tables: string[]): Promise<Map<string, NamedType[]>> {

@@ -1,11 +1,13 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
+import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, list, raw, type Sql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
 import type { Statement } from '../../sql/trace.ts';
 import type { Call, Client } from './client.ts';
+import { declaredTables } from './declared.ts';
 import { dialectOf, quoteName, quoteText, schemaName } from './dialect.ts';
 import { type Lease, namesOf } from './lease.ts';
 import { dropTables, removeStagedFiles } from './leftovers.ts';
@@ -77,6 +79,10 @@ export class TrinoWorkspace implements Workspace {
     const { catalog, schema } = this.client.address;
     const parts = nameParts(name);
     return list([...[catalog, schema].slice(0, Math.max(3 - parts.length, 0)), ...parts].map(identifier), '.');
+  }
+
+  declaredTables(wanted: WantedTables): Promise<DeclaredTable[]> {
+    return declaredTables(this, this.client.address, wanted);
   }
 
   async columnsOf(tables: string[]): Promise<Map<string, NamedType[]>> {

@@ -9,7 +9,7 @@ import type { ColumnRequest, Delivery } from '../delivery.ts';
 /** Keys are looked for among this many columns. */
 const KEY_CANDIDATES = 6;
 const KEY_NAME = /(?:^|[\W_])(?:id|key|code|no|number|sku|symbol|uuid)$|(?:ID|Id|コード|番号)$/;
-const CHANGE_TIME = /updat|modif|chang|更新/i;
+export const CHANGE_TIME = /updat|modif|chang|更新/i;
 
 export interface ColumnProfile {
   name: string;

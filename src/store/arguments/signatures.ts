@@ -107,7 +107,8 @@ export const STORE: Signatures<Omit<Store, 'table'>> = {
   execute: ['promise', ['statement', is.text.required]],
   refreshPits: ['promise', ['names', is.names]],
   pit: ['rows', ['name', is.text.required], known],
-  init: ['promise', ['sample', is.source.required], { ...reading, table: is.text }],
+  init: ['promise', ['sample', is.source.required], { ...reading, table: is.text, existing: is.text, folder: is.text }],
+  status: ['promise', ['tables', is.names], { at: is.time, accept: is.flag, note: is.text }],
   verify: ['promise'],
   close: ['promise'],
 };

@@ -18,7 +18,8 @@ const PATHS = /^(database|tables\/[^/]+\/(rejects|source\/(database|files(\/\d+)
 /** These settings are repeated in the log, and by a database that refuses them. */
 const LOGGED = /^tables\/[^/]+\/source\/(query|table)$/;
 
-function typed(text: string, place: string, folder: string): unknown {
+function typed(text: string, written: string, folder: string): unknown {
+  const place = written.replace(/^defaults\//, 'tables/defaults/');
   if (NULLABLE.test(place) && /^(null|~|)$/i.test(text)) return null;
   if (text === '' && !/\/\d+$/.test(place)) return undefined;
   if (BOOLEANS.test(place) && /^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';

@@ -9,6 +9,7 @@ import type { Workspace } from '../../sql/engine.ts';
 import { earlierLoads } from '../../vault/log/earlier-loads.ts';
 import type { LoadOptions } from '../options.ts';
 import type { Session } from '../session.ts';
+import { recordRefusal } from '../status/record.ts';
 import { IF_RENAMED, noSuchColumn } from './columns.ts';
 import type { LoadRequest } from './many.ts';
 import { readingFor, settingsFor } from './one.ts';
@@ -91,6 +92,7 @@ export async function splitIntoCopies(
     } catch (cause) {
       const error = about(input, cause);
       if (!isRefusal(error)) throw error;
+      await recordRefusal(session, { name, given, input, options, error });
       refusals.push({ table: name, source: input.name, status: 'refused', error });
     }
   }

@@ -5,16 +5,25 @@ import { expandPaths, fileInput, partsInput } from '../../sources/files/index.ts
 import { objectsInput } from '../../sources/objects.ts';
 import { tableInput } from '../../sources/table.ts';
 import { recentRows } from '../../sources/tables/recent.ts';
+import type { Snapshot } from '../../sql/source.ts';
 import type { LoadOptions, Source } from '../options.ts';
 import type { Session } from '../session.ts';
 
 const IN_DATABASE = /^(table|query):(.*)$/s;
 
-async function databaseInput(session: Session, source: SourceSettings, settings: TableSettings = {}): Promise<Input> {
+async function databaseInput(
+  session: Session,
+  source: SourceSettings,
+  settings: TableSettings = {},
+  snapshot?: Snapshot,
+): Promise<Input> {
   const { table, query, database, since, overlap } = source;
-  const engine = database === undefined ? undefined : await session.otherEngine(database);
-  if (since === undefined) return tableInput({ table, query }, engine);
-  return recentRows({ column: since, overlap, settings }, (filter) => tableInput({ table, query, filter }, engine));
+  const elsewhere = database === undefined ? undefined : await session.otherEngine(database);
+  // A load's own transaction cannot read an older snapshot, so even a table of our database is then read from outside it.
+  const engine = snapshot?.workspace ? { workspace: snapshot.workspace } : elsewhere;
+  const rows = { table, query, snapshotTime: snapshot?.time };
+  if (since === undefined) return tableInput(rows, engine);
+  return recentRows({ column: since, overlap, settings }, (filter) => tableInput({ ...rows, filter }, engine));
 }
 
 function checkSince(
@@ -51,11 +60,13 @@ export function hasBatchSource({ source }: TableSettings): boolean {
   return source !== undefined && ['table', 'query', 'files'].some((kind) => kind in source);
 }
 
-async function configuredInputs(
+/** The deliveries of a table's own source. One in a database is read from `snapshot`, if that is given. */
+export async function configuredInputs(
   session: Session,
   name: string,
   settings: TableSettings,
   options: LoadOptions,
+  snapshot?: Snapshot,
 ): Promise<Input[]> {
   const { source } = settings;
   if (!source || !hasBatchSource(settings)) {
@@ -66,7 +77,9 @@ async function configuredInputs(
   }
   checkSince(name, settings, options);
   if (source.files !== undefined) return inputsOf(session, name, settings, listOf(source.files), options);
-  return [await databaseInput(session, { ...source, database: options.sourceDb ?? source.database }, settings)];
+  return [
+    await databaseInput(session, { ...source, database: options.sourceDb ?? source.database }, settings, snapshot),
+  ];
 }
 
 /** The deliveries that some sources hold; with none, those of the table's own source. */

@@ -6,6 +6,7 @@ import type { Input } from '../../sources/delivery.ts';
 import { earlierLoads } from '../../vault/log/earlier-loads.ts';
 import type { LoadOptions } from '../options.ts';
 import type { Session } from '../session.ts';
+import { recordRefusal } from '../status/record.ts';
 import { asOfColumn, splitIntoCopies } from './dated-copies.ts';
 import { type InputOptions, loadInput, settingsFor } from './one.ts';
 import { about, isRefusal, skipped } from './outcomes.ts';
@@ -150,6 +151,7 @@ async function* loadInputs(
       } catch (cause) {
         const error = about(input, cause);
         if (!isRefusal(error)) throw error;
+        await recordRefusal(session, { name, given, input, options, error });
         outcome = { table: name, source: input.name, status: 'refused', error };
       }
       await input.dispose?.();

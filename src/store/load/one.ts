@@ -4,6 +4,7 @@ import { columnsFor, zoneOf } from '../../model/define.ts';
 import type { HubDefinition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { namesOf } from '../../model/headers.ts';
+import { reviewNewColumns } from '../../model/new-columns.ts';
 import { keyNames } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { LoadSummary } from '../../model/summary.ts';
@@ -90,16 +91,27 @@ export async function loadInput(
       const earlier = await alreadyLoaded(input, timing, options, () => earlierLoads(workspace, stored, timing.asOf));
       if (earlier) return { summary: skipped(session, stored, input, timing, earlier), notices: [] };
     }
-    const attempt: Attempt = { session, catalog, name, settings, input, options, timing, logHead, seconds };
     const reading = readingFor(session, workspace, settings);
     try {
       options.onStep?.('reading');
       const delivery = await input.open(reading);
+      const review = reviewNewColumns(settings, stored, delivery.headers);
+      const attempt: Attempt = {
+        session,
+        catalog,
+        name,
+        settings: review.settings,
+        input,
+        options,
+        timing,
+        logHead,
+        seconds,
+      };
       // The content is hashed while the load is planned. If both fail, the plan's error says more.
       const hashing = turn && input.fingerprint?.();
       hashing?.catch(() => undefined);
       const planned = await planDelivery(attempt, workspace, delivery);
-      const notices = await checkPlan(attempt, workspace, delivery, planned);
+      const notices = [...review.notices, ...(await checkPlan(attempt, workspace, delivery, planned))];
       if (!turn) {
         const sample = await sampleOf(workspace, planned.plan);
         return { summary: { ...summaryOf(attempt, planned.plan), sample }, notices };

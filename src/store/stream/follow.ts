@@ -2,6 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { RirekiError } from '../../model/errors.ts';
 import { parseDuration } from '../../model/time.ts';
 import type { Session } from '../session.ts';
+import { noteContact } from '../status/contacts.ts';
+import { recordFailure } from '../status/record.ts';
 import { type FollowedLoad, Follower, type Step } from './follower.ts';
 import { hasStream, noStream } from './sources.ts';
 
@@ -39,9 +41,12 @@ function tablesToFollow(session: Session, names: string[]): string[] {
 }
 
 /** A source or a database that has worked before is waited for. Any other failure needs the user. */
-function backOff(session: Session, turn: Turn, error: unknown, once: boolean): void {
+async function backOff(session: Session, turn: Turn, error: unknown, once: boolean): Promise<void> {
   const isPassing = error instanceof RirekiError && (error.code === 'connection' || error.code === 'busy');
-  if (!isPassing || !turn.follower.hasConnected || (once && turn.failures >= BACK_OFF.attemptsIfOnce)) throw error;
+  if (!isPassing || !turn.follower.hasConnected || (once && turn.failures >= BACK_OFF.attemptsIfOnce)) {
+    await recordFailure(session, turn.follower.name, error);
+    throw error;
+  }
   const wait = Math.min(BACK_OFF.first * 2 ** turn.failures++, BACK_OFF.longest);
   const reason = error.message.replace(/ Try again\.$/, '');
   session.notice(`${turn.follower.name}: ${reason} Trying again in ${wait / 1000} s.`);
@@ -78,13 +83,14 @@ export async function* follow(session: Session, names: string[], options: Follow
         step = await turn.follower.step(batchSize);
         if (step.load) freeUntil = performance.now() + PAUSE_MILLISECONDS;
         await turn.follower.acknowledge();
+        await noteContact(session, turn.follower.name);
         if (turn.failures) session.notice(`${turn.follower.name}: following again.`);
         turn.failures = 0;
         turn.dueAt = started + (step.isFull ? 0 : step.load && !once ? every : POLL_MILLISECONDS);
         if (once && step.isCaughtUp) turns.delete(turn);
       } catch (error) {
         await turn.follower.close();
-        if (!signal.aborted) backOff(session, turn, error, once);
+        if (!signal.aborted) await backOff(session, turn, error, once);
       }
       if (step?.load) yield step.load;
     }

@@ -1,0 +1,88 @@
+/**
+ * `rireki_incidents` records what the load log cannot: deliveries that were refused, runs that failed, and a person's
+ * acceptance of them. It is created when its first row is written. Error messages quote row values, so only the error's
+ * code is stored.
+ */
+import { RirekiError } from '../../model/errors.ts';
+import type { Instant } from '../../model/time.ts';
+import type { ColumnType } from '../../model/types.ts';
+import type { Turn } from '../../sql/engine.ts';
+import { clock, literal } from '../../sql/expressions.ts';
+import { list, sql, unionAll } from '../../sql/fragment.ts';
+import type { TableSpec } from '../../sql/schema.ts';
+import { insertion } from '../../sql/writes.ts';
+import { signed } from '../load/outcomes.ts';
+import type { Session } from '../session.ts';
+
+/** Its times are zone-less, in UTC. */
+const COLUMNS = {
+  table_name: 'text',
+  recorded_at: 'timestamp',
+  action: 'text',
+  source: 'text',
+  as_of: 'timestamp',
+  fingerprint: 'text',
+  code: 'text',
+  resolved_by: 'text',
+  user_name: 'text',
+  note: 'text',
+} as const satisfies Record<string, ColumnType>;
+
+export const INCIDENTS: TableSpec = {
+  name: 'rireki_incidents',
+  columns: Object.entries(COLUMNS).map(([name, type]) => ({ name, type })),
+  clusterBy: ['table_name'],
+};
+
+/** Which later load makes up for an incident: one with the same as-of, one from the same source, or any. */
+export type Resolution = 'as_of' | 'source' | 'any';
+
+export interface Incident {
+  table_name: string;
+  /** `refused` is about one delivery, and `failed` about a source that could not be read at all. */
+  action: 'refused' | 'failed' | 'accepted';
+  source?: string;
+  as_of?: Instant;
+  fingerprint?: string;
+  code?: string;
+  resolved_by?: Resolution;
+  note?: string;
+}
+
+export function codeOf(error: unknown): string {
+  return error instanceof RirekiError ? error.code : 'unexpected';
+}
+
+export async function createIfMissing(turn: Turn, spec: TableSpec): Promise<void> {
+  if (!(await turn.columnsOf([spec.name])).size) await turn.alter([{ kind: 'create table', table: spec }]);
+}
+
+export async function writeIncidents(turn: Turn, incidents: Incident[]): Promise<void> {
+  await createIfMissing(turn, INCIDENTS);
+  const rows = incidents.map((incident) => {
+    const cells: Record<string, string | number | object | null | undefined> = { ...incident, ...signed(incident) };
+    const values = INCIDENTS.columns.map(({ name, type }) =>
+      name === 'recorded_at' ? clock : literal(cells[name]?.toString() ?? null, type),
+    );
+    return sql`select ${list(values)}`;
+  });
+  await turn.commit({ log: insertion(INCIDENTS, unionAll(rows)) });
+}
+
+/**
+ * Records a refusal or a failure, unless the table is neither stored nor in the config, as after a mistyped name. It never
+ * throws, because the caller is about to report the error that matters.
+ */
+export async function recordIncident(session: Session, incident: Incident): Promise<void> {
+  const { table_name: name, code } = incident;
+  if (session.options.readOnly || code === 'cancelled' || code === 'format') return;
+  try {
+    await session.write({ locks: [INCIDENTS.name] }, async (turn, catalog) => {
+      if (catalog.find(name) || Object.hasOwn(session.config.tables ?? {}, name))
+        await writeIncidents(turn, [incident]);
+    });
+  } catch (error) {
+    if (!session.signal.aborted)
+      session.notice(`${name}: this failure could not be recorded for \`rireki status\` (${codeOf(error)} error).`);
+  }
+}

@@ -1,0 +1,82 @@
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { folderWith } from '../support/database.ts';
+import { extract, lines, withStore } from '../support/stores.ts';
+
+const ROW = [{ id: 1, v: 'a' }];
+const TWO_VALUES = [
+  { id: 4711, v: 'secret' },
+  { id: 4711, v: 'other' },
+];
+
+async function statusOf(store, at, options = {}) {
+  const [status] = await store.status('t', { at, ...options });
+  return status;
+}
+
+async function drained(outcomes) {
+  const statuses = [];
+  for await (const { status } of outcomes) statuses.push(status);
+  return statuses;
+}
+
+test('a refusal counts until a load with its as-of, and stores no value of a row', () =>
+  withStore({ tables: { t: { key: 'id' } } }, async (store) => {
+    const table = store.table('t');
+    await assert.rejects(extract(table, 1, TWO_VALUES, { dryRun: true }), { code: 'conflict' });
+    assert.equal((await statusOf(store)).state, 'ok');
+    await assert.rejects(extract(table, 1, TWO_VALUES), { code: 'conflict' });
+    await extract(table, 2, ROW);
+    const { state, refusals } = await statusOf(store);
+    assert.deepEqual(
+      [state, refusals.map(({ asOf, code }) => [asOf, code])],
+      ['refused', [['2024-01-01 00:00:00+00:00', 'conflict']]],
+    );
+    assert.doesNotMatch(
+      String(await lines(store.sql('select source, code, note from rireki_incidents'))),
+      /4711|secret/,
+    );
+    await extract(table, 1, ROW);
+    assert.equal((await statusOf(store)).state, 'ok');
+    await table.undo();
+    assert.equal((await statusOf(store)).state, 'refused');
+    await table.drop();
+    assert.equal((await statusOf(store)).state, 'ok');
+  }));
+
+test('an accepted gap stops counting, but a later one, or one that an undo makes, counts', () =>
+  withStore({ defaults: { expect: { every: '1d', grace: '2h' } }, tables: { t: { key: 'id' } } }, async (store) => {
+    const table = store.table('t');
+    const gaps = async () => (await statusOf(store)).gaps.map(({ from }) => from.slice(0, 10));
+    assert.deepEqual([(await statusOf(store)).state, (await statusOf(store)).detail], ['stale', 'never loaded']);
+    for (const day of [1, 6, 5]) await extract(table, day, ROW);
+    assert.equal((await statusOf(store, '2024-01-07 02:00')).state, 'gap');
+    assert.equal((await statusOf(store, '2024-01-07 02:01')).state, 'stale');
+    await assert.rejects(statusOf(store, undefined, { accept: true }), /needs a --note/);
+    assert.equal((await statusOf(store, '2024-01-07', { accept: true, note: 'holidays' })).state, 'ok');
+    await table.undo();
+    await extract(table, 8, ROW);
+    assert.deepEqual(await gaps(), ['2024-01-02', '2024-01-07']);
+  }));
+
+test('a bad file that stays in the folder stays accepted until it changes, and a failed run counts until any load', () => {
+  const folder = folderWith();
+  const write = (name, content) => writeFileSync(join(folder, name), content);
+  return withStore({ tables: { t: { key: 'id', source: { files: join(folder, '*.csv') } } } }, async (store) => {
+    const refusals = async () => (await statusOf(store)).refusals.map(({ code }) => code);
+    await drained(store.run());
+    assert.deepEqual(await refusals(), ['not_found']);
+    write('2024-01-01.csv', 'id,v\n1,a\n1,b\n');
+    write('2024-01-02.csv', 'id,v\n1,a\n');
+    assert.deepEqual(await drained(store.run()), ['refused', 'loaded']);
+    assert.deepEqual(await refusals(), ['conflict']);
+    await statusOf(store, undefined, { accept: true, note: 'it cannot be sent again' });
+    await drained(store.run());
+    assert.deepEqual(await refusals(), []);
+    write('2024-01-01.csv', 'id,v\n1,a\n1,c\n');
+    await drained(store.run());
+    assert.deepEqual(await refusals(), ['conflict']);
+  });
+});

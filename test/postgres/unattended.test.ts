@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
+import { parse } from 'yaml';
+import { open } from '../../src/index.ts';
+import { folderWith, freshDatabase } from '../support/database.ts';
+import { application, changed } from '../support/postgres.ts';
+import { lines } from '../support/stores.ts';
+
+async function proposalFor(schema, sourceDb) {
+  const store = await open(':memory:');
+  return store.init(`schema:${schema}`, { sourceDb }).finally(() => store.close());
+}
+
+async function outcomesOf(store, onEach = async (_outcome) => undefined) {
+  const outcomes = [];
+  for await (const outcome of store.run()) {
+    outcomes.push(outcome);
+    await onEach(outcome);
+  }
+  return outcomes;
+}
+
+test("init reads PostgreSQL's keys as a role that may only select, and writes no password", async () => {
+  const { url, schema, run } = await application();
+  await run(`
+    create table parted (b int, a int, primary key (a, b)) partition by range (a);
+    create table parted_1 partition of parted default;
+    create table child (code text not null, x int, y int, note text, foreign key (y, x) references parted (b, a));
+    create unique index on child (code) include (note);
+    create table partial (id int not null); create unique index on partial (id) where id > 0;
+    create table hidden (id int primary key);
+    create role ${schema} login password 'hunter2';
+    grant usage on schema ${schema} to ${schema}; grant select on parted, child, partial to ${schema}`);
+  const text = await proposalFor(schema, changed(url, { username: schema, password: 'hunter2' }));
+  assert.doesNotMatch(text, /hunter2|parted_1/);
+  const { defaults, tables } = parse(text);
+  assert.match(defaults.source.database, /:\$\{SOURCE_DB_PASSWORD\}@/);
+  assert.deepEqual(
+    Object.entries(tables).map(([name, { key }]) => [name, key]),
+    [
+      ['child', 'code'],
+      ['parted', ['a', 'b']],
+    ],
+  );
+  assert.match(text, /# {3}parted: \[x, y\]\n.*hidden is left out: this role may not.*partial is left out: .*no key/s);
+});
+
+const TABLES = Array.from({ length: 25 }, (_, at) => `t${String(at).padStart(2, '0')}`);
+
+for (const [place, isSameDatabase] of [
+  ['another database', false],
+  ['the same database', true],
+]) {
+  test(`run keeps 25 related tables in ${place} without an orphan, under a live writer`, async () => {
+    const { url, schema, run } = await application();
+    // Each table is the child of the one before. The last is never written to.
+    for (const [at, name] of TABLES.entries()) {
+      await run(
+        `create table ${name} (id int primary key, parent int ${at ? `references ${TABLES[at - 1]} on delete cascade` : ''})`,
+      );
+    }
+    const filled = TABLES.slice(0, -1);
+    const proposal = await proposalFor(schema, url);
+    const config = isSameDatabase ? { tables: parse(proposal).tables } : `${folderWith({ 'r.yaml': proposal })}/r.yaml`;
+    const store = await open(isSameDatabase ? freshDatabase() : `${folderWith()}/h.duckdb`, { config });
+    let id = 0;
+    const write = () => {
+      id++;
+      return run(
+        `${filled.map((name) => `insert into ${name} values (${id}, ${id})`).join(';')}; delete from t00 where id = ${id - 5}`,
+      );
+    };
+    await write();
+    let isWriting = true;
+    const writer = (async () => {
+      while (isWriting) await write().then(() => setTimeout(20));
+    })();
+    try {
+      const rounds = [await outcomesOf(store), await outcomesOf(store)];
+      const states = [];
+      for (const outcomes of rounds) {
+        const [{ asOf }] = outcomes;
+        assert.deepEqual(
+          outcomes.map((each) => each.error ?? each.asOf),
+          TABLES.map(() => asOf),
+        );
+        const ids = [];
+        for (const name of filled) ids.push(String(await lines(store.table(name).show({ at: asOf }))));
+        assert.equal(new Set(ids).size, 1, 'every table has the rows of the same transactions');
+        states.push(ids[0]);
+      }
+      assert.notEqual(states[0], states[1]);
+      assert.deepEqual([...new Set((await store.status()).map(({ state }) => state))], ['ok']);
+    } finally {
+      isWriting = false;
+      await Promise.all([writer, store.close()]);
+    }
+  });
+}
+
+test('a table that is truncated during a run is refused, and the others still load from the snapshot', async () => {
+  const { url, schema, run } = await application();
+  for (const name of 'abc') await run(`create table ${name} (id int primary key); insert into ${name} values (1)`);
+  const store = await open(':memory:', { config: parse(await proposalFor(schema, url)) });
+  const outcomes = await outcomesOf(store, ({ table }) => table === 'a' && run('truncate b; insert into c values (2)'));
+  assert.deepEqual(
+    outcomes.map(({ rows, error }) => rows ?? error.code),
+    [1, 'busy', 1],
+  );
+  assert.deepEqual(
+    (await store.status()).map(({ state }) => state),
+    ['ok', 'refused', 'ok'],
+  );
+  await store.close();
+});
