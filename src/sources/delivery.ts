@@ -74,6 +74,8 @@ export interface Reading {
 export interface WrittenAsOf {
   time: string;
   isDateOnly: boolean;
+  /** Set if version 0.1 read the same path otherwise: as another `time`, or as undated. Its loads are logged so. */
+  former?: { time?: string };
 }
 
 /** Something to load or to read events from. It can be opened more than once. */

@@ -31,6 +31,35 @@ test('the as-of comes from the name or a partition folder', () => {
   }
 });
 
+test('a time of day is read in its usual spellings, and other digits after a date are not', () => {
+  const asOf = (name) => fileInput(`/a_${name}.csv`).asOf?.time;
+  const evening = [
+    ...['2024-01-13-1800', '2024-01-13_1800', '202401131800', '20240113_1800', '2024_01_13_18_00', '2024-01-13 18.00'],
+    ...[
+      '2024-01-13_18-00',
+      '2024.01.13.1800',
+      '2024-01-13T18',
+      '2024-01-13_18h00',
+      '2024-01-13_1800h',
+      '2024-01-13_6pm',
+    ],
+    ...['2024-01-13 at 6.00.00 PM', '2024-01-13_06-00-00_PM', '20240113180000123', '2024-01-13_1800_part2'],
+    ...['2024年1月13日18時00分', '2024-01-12_1800_2024-01-13_1800', '2024-01-13_1800JST'],
+  ];
+  for (const name of evening) assert.equal(asOf(name), '2024-01-13 18:00:00', name);
+  for (const rest of ['_0001', '_06', '_2500', '_1200dpi', '_00012', '_v2', '-1']) {
+    assert.equal(asOf(`2024-01-13${rest}`), '2024-01-13', rest);
+  }
+  assert.equal(asOf('2024-01-13_0030'), '2024-01-13 00:30:00');
+  assert.equal(asOf('2024-01-13_12.05am'), '2024-01-13 00:05:00');
+  assert.equal(asOf('2024-01-13_1800_UTC'), '2024-01-13 18:00:00Z');
+  assert.equal(asOf('2024-01-13T180000-0500'), '2024-01-13 18:00:00-0500');
+  assert.equal(asOf('20240113-180000-0100'), '2024-01-13 18:00:00');
+  assert.equal(asOf('202401139999'), undefined);
+  assert.equal(partsInput(['/a_2024-01-13_0004.csv', '/a_2024-01-13_0005.csv']).asOf.time, '2024-01-13');
+  assert.equal(partsInput(['/a_2024-01-13_0600.csv', '/b_2024-01-13_0601.csv']).asOf.time, '2024-01-13 06:01:00');
+});
+
 test('a fingerprint covers all of the content, and nothing else', async () => {
   const content = Buffer.alloc(9_000_000, 'a');
   const original = await fileInput(saved('a.csv', content)).fingerprint();

@@ -5,7 +5,7 @@ import { RirekiError, required } from '../../model/errors.ts';
 import { counted } from '../../model/words.ts';
 import type { Delivery, Input } from '../delivery.ts';
 import { typedDelivery } from '../typing/index.ts';
-import { asOfIn } from './as-of.ts';
+import { asOfIn, commonAsOf } from './as-of.ts';
 import { united } from './parts.ts';
 import { openFile } from './readers.ts';
 import { type FileSource, fileSource, STDIN } from './source.ts';
@@ -44,17 +44,6 @@ export function fileInput(path: string): Input {
       ),
     dispose,
   };
-}
-
-/** Parts that were written seconds apart stand as of the last. Parts of different days have no as-of in common. */
-function commonAsOf(paths: string[]): Input['asOf'] {
-  const dated = paths.flatMap((path) => asOfIn(path) ?? []).sort((a, b) => (a.time < b.time ? -1 : 1));
-  const [first, last] = [dated[0], dated.at(-1)];
-  if (first?.time.slice(0, 10) === last?.time.slice(0, 10)) return last;
-  throw new RirekiError(
-    'usage',
-    `--together takes the parts of one delivery, but these files are dated ${first?.time} and ${last?.time}. Load each date's files by themselves.`,
-  );
 }
 
 /** Several files as one delivery. */

@@ -1,10 +1,11 @@
 /** Where a delivery belongs in time, and whether it has been loaded there already. */
-import { normalize } from 'node:path';
+import { basename, normalize } from 'node:path';
 import { zoneOf } from '../../model/define.ts';
 import { RirekiError } from '../../model/errors.ts';
 import type { DeliveryKind, TableSettings } from '../../model/settings.ts';
 import { DAY, type Instant, later, parseTime } from '../../model/time.ts';
 import type { Input } from '../../sources/delivery.ts';
+import { asOfIn } from '../../sources/files/as-of.ts';
 import type { EarlierLoad } from '../../vault/log/earlier-loads.ts';
 import type { LoadOptions } from '../options.ts';
 
@@ -19,6 +20,8 @@ export interface DeliveryTiming {
   endOfAsOf?: Instant;
   /** Set for a file of events, which is logged with an as-of if it holds a truncate. */
   atAnyAsOf?: boolean;
+  /** Set for a file whose name version 0.1 read as another as-of, or as none. It may have been loaded under that. */
+  former?: { asOf?: Instant };
 }
 
 export const TIMED_CHANGES: DeliveryTiming = { kind: 'changes', isTimed: true };
@@ -39,7 +42,16 @@ export function timingOf(input: Input, settings: TableSettings, options: LoadOpt
   const asOf = parseTime(written, zoneOf(settings), '--as-of');
   const isDateOnly =
     options.asOf === undefined ? input.asOf?.isDateOnly : typeof written === 'string' && written.trim().length <= 10;
-  return { kind, isTimed: false, asOf, endOfAsOf: isDateOnly ? later(asOf, DAY) : asOf };
+  const timing = { kind, isTimed: false, asOf, endOfAsOf: isDateOnly ? later(asOf, DAY) : asOf };
+  const former = options.asOf === undefined ? input.asOf?.former : undefined;
+  if (!former) return timing;
+  return { ...timing, former: { asOf: former.time ? parseTime(former.time, zoneOf(settings), '--as-of') : undefined } };
+}
+
+/** Whether a load took a file of this name when the name was read otherwise. An undated load has the time when it ran. */
+function isUnderFormerAsOf(load: EarlierLoad, input: Input, { former }: DeliveryTiming): boolean {
+  if (!former || (former.asOf && load.asOf !== former.asOf)) return false;
+  return basename(load.source) === basename(input.name) && asOfIn(load.source)?.time === asOfIn(input.name)?.time;
 }
 
 /** Why a delivery is skipped. */
@@ -72,13 +84,16 @@ function overlapInTime(a: EarlierLoad, b: EarlierLoad): boolean {
  */
 export async function alreadyLoaded(
   input: Input,
-  { isTimed, asOf, atAnyAsOf }: DeliveryTiming,
+  timing: DeliveryTiming,
   { reload }: LoadOptions,
   readLog: () => EarlierLoad[] | Promise<EarlierLoad[]>,
 ): Promise<AlreadyLoaded | undefined> {
+  const { isTimed, asOf, atAnyAsOf } = timing;
   if (reload || !input.fingerprint || !(isTimed || asOf)) return undefined;
   const loads = await readLog();
-  const candidates = loads.filter((load) => load.fingerprint && (load.asOf === asOf || atAnyAsOf));
+  const candidates = loads.filter(
+    (load) => load.fingerprint && (load.asOf === asOf || atAnyAsOf || isUnderFormerAsOf(load, input, timing)),
+  );
   if (!candidates.length) return undefined;
   const fingerprint = await input.fingerprint();
   const load = candidates.find((candidate) => candidate.fingerprint === fingerprint);
