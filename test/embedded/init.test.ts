@@ -46,3 +46,20 @@ test('with its suggestions switched on, a proposal loads its sample, whatever th
   await store.close();
   assert.deepEqual(row, Object.fromEntries(names.map((name, at) => [name, at])));
 });
+
+test('a unique column is found however far to the right it stands', async () => {
+  const names = Array.from({ length: 12 }, (_, at) => `c${at}`);
+  const rows = ['a', 'b', 'c'].map((value) => `${names.map(() => 'x')},${value}\n`).join('');
+  assert.equal(await keyFor(`${names},isin\n${rows}`), 'isin');
+  assert.equal(await keyFor(`${names.map((name) => `${name}_id`)},row_id\n${rows}`), 'row_id');
+});
+
+test('the suggested track list is what is tracked without it', async () => {
+  const sample = saved('t_2024-01-02_1800.csv', 'id,v,updated_at\n1,a,2024-01-01 09:00\n');
+  const proposal = await proposalFor(sample);
+  const store = await open(':memory:', { config: saved('rireki.yaml', proposal) });
+  await store.table('t').load(sample);
+  const [{ id, ...tracked }] = await store.table('t').show().toArray();
+  await store.close();
+  assert.deepEqual(parse(proposal.replace('# track:', 'track:')).tables.t.track, Object.keys(tracked));
+});

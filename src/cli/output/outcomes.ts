@@ -50,5 +50,6 @@ export async function reportOutcomes(
     if (format === 'json') await printData([`${JSON.stringify(ended.map(recordOf), null, 2)}\n`]);
     if (format === 'csv') await printCsv(CSV_COLUMNS, ended.map(recordOf));
   }
-  if (ended.length > 1) onTally(tally(ended));
+  // If all were skipped, each table's notice has said so.
+  if (ended.length > 1 && ended.some(({ status }) => status !== 'skipped')) onTally(tally(ended));
 }

@@ -52,12 +52,13 @@ function areNumbers(found: ColumnShapes): boolean {
 
 function newKeyType(column: TextColumn, found: ColumnShapes): ColumnType {
   const { request, source } = column;
-  if (found.shapes.has('blank') || !source.infers) return 'text';
+  if (!source.infers) return 'text';
+  if (request.text.date_format && areTimes(found)) return timeType(column, found);
+  if (found.shapes.has('blank')) return 'text';
   // A row of totals and the key `7.0` both fail as integers, and are then refused with a message of their own.
   const hasIntegers = found.shapes.has('integer') || found.shapes.has('round');
   if (source.infers === 'anything' && hasIntegers && only(found, 'integer', 'round', 'total')) return 'integer';
-  const isTyped = areTimes(found) && (only(found, 'date', 'far date') || request.text.date_format);
-  return isTyped ? timeType(column, found) : 'text';
+  return areTimes(found) && only(found, 'date', 'far date') ? 'date' : 'text';
 }
 
 function newValueType(column: TextColumn, found: ColumnShapes): ColumnType {

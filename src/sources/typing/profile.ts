@@ -1,21 +1,25 @@
+/** Finds the types and the likely key of a sample, for `rireki init`. */
 import { RirekiError } from '../../model/errors.ts';
 import type { TextSettings } from '../../model/settings.ts';
 import type { ColumnType } from '../../model/types.ts';
+import type { Workspace } from '../../sql/engine.ts';
 import { asText } from '../../sql/expressions.ts';
-import { commaThen, list, raw, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { commaThen, list, raw, sql, unionAll } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
-import type { ColumnRequest, Delivery } from '../delivery.ts';
+import type { ColumnRequest, Delivery, TypedRows } from '../delivery.ts';
 
-/** Keys are looked for among this many columns. */
-const KEY_CANDIDATES = 6;
+/** Keys of several columns are looked for among this many. */
+const COMBINED_COLUMNS = 6;
+const KEYS_PER_QUERY = 20;
+const FIRST_ROWS = 1000;
 const KEY_NAME = /(?:^|[\W_])(?:id|key|code|no|number|sku|symbol|uuid)$|(?:ID|Id|コード|番号)$/;
 export const CHANGE_TIME = /updat|modif|chang|更新/i;
 
 export interface ColumnProfile {
   name: string;
-  /** None if the column cannot be read as it is. */
+  /** Undefined if the column cannot be read without a setting. */
   type?: ColumnType;
-  /** Why not. */
+  /** The message that a load would be refused with. */
   problem?: string;
 }
 
@@ -31,14 +35,14 @@ export interface Profile {
   time?: string;
 }
 
-/** Halves the requests until each column that is refused stands alone. */
+/** Types the columns. A refusal names only one, so the requests are halved until each refused column is alone. */
 async function profiled(delivery: Delivery, requests: ColumnRequest[]): Promise<ColumnProfile[]> {
   try {
     const { columns } = await delivery.select(requests);
     return requests.map(({ name }, at) => ({ name, type: columns[at]?.type }));
   } catch (error) {
     if (!(error instanceof RirekiError) || !['bad_input', 'bad_value'].includes(error.code)) throw error;
-    // A fault of the whole file is no column's.
+    // An error that names no column is about the whole file.
     if (!requests.some(({ name }) => error.message.includes(`column ${name}`))) throw error;
     if (requests.length === 1) return requests.map(({ name }) => ({ name, problem: error.message }));
     const half = requests.length >> 1;
@@ -62,33 +66,75 @@ function canBeKey({ name, type }: ColumnProfile): boolean {
 
 const isNamedAsKey = (name: string) => KEY_NAME.test(name) || KEY_NAME.test(name.toLowerCase());
 
-/** Identical rows count once in a load, so a key must only tell the distinct rows apart. */
+/** The counts of a sample's distinct rows, since identical rows count once in a load. */
+interface Counts {
+  rows: number;
+  /** The candidates that have a value in every row. */
+  filled: number[];
+  /** The candidates that have no value twice. */
+  unique: number[];
+}
+
+const field = (at: number) => raw(`c${at}`);
+
+async function countsOf(
+  home: Workspace,
+  typed: TypedRows,
+  candidates: number[],
+  distinctIn: number[],
+): Promise<Counts> {
+  const texts = typed.columns.map(({ type }, at) => sql`${asText(field(at), type)} as ${field(at)}`);
+  const counts = [
+    ...candidates.map((at) => sql`count(${field(at)}) as ${raw(`filled${at}`)}`),
+    ...distinctIn.map((at) => sql`count(distinct ${field(at)}) as ${raw(`distinct${at}`)}`),
+  ];
+  const found = await oneRow(
+    home,
+    sql`select count(*) as total ${commaThen(counts)} from (select distinct ${list(texts)} from (${typed.rows}) as typed) as sampled`,
+  );
+  return {
+    rows: Number(found.total),
+    filled: candidates.filter((at) => found[`filled${at}`] === found.total),
+    unique: distinctIn.filter((at) => found[`distinct${at}`] === found.total),
+  };
+}
+
+/** The first of the keys that takes as many values as there are distinct rows. */
+async function firstUnique(home: Workspace, typed: TypedRows, keys: number[][], rows: number) {
+  for (let start = 0; start < keys.length; start += KEYS_PER_QUERY) {
+    const sizes = keys.slice(start, start + KEYS_PER_QUERY).map(
+      (key, at) => sql`select ${start + at} as place, count(*) as total
+        from (select distinct ${list(key.map(field))} from (${typed.rows}) as typed) as found`,
+    );
+    const unique = (await allRows(home, unionAll(sizes))).filter(({ total }) => Number(total) === rows);
+    if (unique.length) return keys[Math.min(...unique.map(({ place }) => Number(place)))];
+  }
+  return undefined;
+}
+
+/** Any of the `candidates` may be the key by itself. Only the first few are tried in pairs and threes. */
 async function findKey(
   delivery: Delivery,
   requests: ColumnRequest[],
   candidates: number[],
-  named: number,
+  named: number[],
 ): Promise<{ rows: number; key?: number[] }> {
+  const { home } = delivery;
   const typed = await delivery.select(requests);
-  const fields = requests.map((_, at) => raw(`c${at}`));
-  const texts = typed.columns.map(({ type }, at) => sql`${asText(fields[at] as Sql, type)} as ${fields[at] as Sql}`);
-  const distinct = sql`(select distinct ${list(texts)} from (${typed.rows}) as typed) as sampled`;
-  const filled = candidates.map((at) => sql`count(${fields[at] as Sql}) as ${fields[at] as Sql}`);
-  const counts = await oneRow(delivery.home, sql`select count(*) as total ${commaThen(filled)} from ${distinct}`);
-  const whole = candidates.filter((at) => counts[`c${at}`] === counts.total);
+  const { rows, filled } = await countsOf(home, typed, candidates, []);
+  // Most columns repeat a value in their first rows, which spares them a count of all.
+  const firstRows = { ...typed, rows: sql`select * from (${typed.rows}) as typed limit ${FIRST_ROWS}` };
+  const { unique } = await countsOf(home, firstRows, [], filled);
   // A name or an amount that happens to be unique is a worse key than two ids.
-  for (const pool of [whole.filter((at) => candidates.indexOf(at) < named), whole]) {
-    for (const keys of [1, 2, 3].map((size) => subsets(pool, size)).filter((keys) => keys.length)) {
-      const sizes = keys.map(
-        (key, at) => sql`select ${at} as place, count(*) as total
-          from (select distinct ${list(key.map((column) => fields[column] as Sql))} from (${typed.rows}) as typed) as found`,
-      );
-      const unique = (await allRows(delivery.home, unionAll(sizes))).filter(({ total }) => total === counts.total);
-      if (unique.length)
-        return { rows: Number(counts.total), key: keys[Math.min(...unique.map(({ place }) => Number(place)))] };
+  for (const pool of [filled.filter((at) => named.includes(at)), filled]) {
+    const singles = pool.filter((at) => unique.includes(at)).map((at) => [at]);
+    const combined = [2, 3].map((size) => subsets(pool.slice(0, COMBINED_COLUMNS), size));
+    for (const keys of [singles, ...combined]) {
+      const key = await firstUnique(home, typed, keys, rows);
+      if (key) return { rows, key };
     }
   }
-  return { rows: Number(counts.total) };
+  return { rows };
 }
 
 export async function profileOf(delivery: Delivery, text: TextSettings): Promise<Profile> {
@@ -101,9 +147,9 @@ export async function profileOf(delivery: Delivery, text: TextSettings): Promise
   const named = [
     ...new Set([...possible.filter((at) => isNamedAsKey(nameAt(at))), ...possible.filter((at) => at === 0)]),
   ];
-  const candidates = [...new Set([...named, ...possible])].slice(0, KEY_CANDIDATES);
+  const candidates = [...new Set([...named, ...possible])];
   const found: { rows: number; key?: number[] } = readable.length
-    ? await findKey(delivery, readable, candidates, named.length)
+    ? await findKey(delivery, readable, candidates, named)
     : { rows: 0 };
   const times = columns.filter(({ type }) => type === 'date' || type?.startsWith('timestamp'));
   const key = found.rows ? found.key?.sort((a, b) => a - b).map(nameAt) : undefined;

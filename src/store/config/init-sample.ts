@@ -17,7 +17,7 @@ function tableNameFor({ name, kind }: Input): string {
   const written =
     kind === 'file' ? basename(name).replace(/(\.[a-z]\w*)+$/i, '') : (/^table:(?:.*\.)?(.*)/.exec(name)?.[1] ?? '');
   const words = written
-    .replace(/(?:19|20)\d\d[-_.]?\d\d[-_.]?\d\d(?:T[\d:.-]+Z?)?/g, '_')
+    .replace(/(?:19|20)\d\d[-_.]?\d\d[-_.]?\d\d(?:(?:T|[-_ ]?(?=\d{4}|\d\d[-_:.]\d\d))\d[\d:._-]*Z?)?/g, '_')
     .toLowerCase()
     .match(/[a-z0-9]+/g);
   const proposed = words
@@ -45,7 +45,7 @@ function columnLines({ name, type, problem }: ColumnProfile): string[] {
 
 function suggestionLines(profile: Profile, settings: FileSettings): string[] {
   const { columns, key = [profile.likeliest], time } = profile;
-  const values = columns.map(({ name }) => name).filter((name) => !key.includes(name) && name !== time);
+  const values = columns.map(({ name }) => name).filter((name) => !key.includes(name));
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   const problems = columns.filter(({ problem }) => problem).length;
   return [
@@ -55,6 +55,7 @@ function suggestionLines(profile: Profile, settings: FileSettings): string[] {
     '',
     '# Most tables need no time column: a change is then dated by the extract that first shows it.',
     '# With one, it is dated when the source says that it happened.',
+    ...(time ? ['# It is then no longer tracked, unless `track` lists it.'] : []),
     `# time: ${yamlValue(time ?? 'updated_at')}`,
     '',
     '# Every other column is tracked. To keep the history of only some, list them.',

@@ -1,9 +1,10 @@
 /** What a load reports: its summary, its row in the load log, or its refusal. */
 import { userInfo } from 'node:os';
 import type { Definition } from '../../model/definition.ts';
-import { RirekiError } from '../../model/errors.ts';
+import { RirekiError, required } from '../../model/errors.ts';
 import type { LoadCounts, LoadSummary } from '../../model/summary.ts';
 import { formatTime, type Instant } from '../../model/time.ts';
+import { counted } from '../../model/words.ts';
 import type { Input } from '../../sources/delivery.ts';
 import type { Plan } from '../../vault/load/plan.ts';
 import { rowIdsNeeded, rowsWritten } from '../../vault/load/write.ts';
@@ -85,17 +86,34 @@ const NOTHING: LoadCounts = {
 };
 
 /** Tells the user that a delivery is skipped, and returns its summary. */
+/** A delivery that was skipped, and why. */
+export type Skip = AlreadyLoaded & { source: string };
+
+/** One line about a table's skipped deliveries, however many they are. */
+export function skipNotice(table: string, skips: Skip[]): string {
+  const corrected = skips.filter(({ correctedBy }) => correctedBy);
+  const { source, load, correctedBy } = required(corrected.at(-1) ?? skips[0], 'a skipped delivery');
+  const isOne = skips.length === 1;
+  const what = isOne
+    ? `${source}: already loaded, as load ${load.loadId}; skipped.`
+    : `${table}: ${counted(skips.length, 'delivery', 'deliveries')} already loaded; skipped.`;
+  if (!correctedBy) return `${what} --reload takes ${isOne ? 'it' : 'them'} again.`;
+  const others = corrected.length > 1 ? ` The same goes for ${counted(corrected.length - 1, 'more', 'more')}.` : '';
+  const [rows, content] = isOne ? ['that time', 'this content'] : [`the time of ${source}`, 'that content'];
+  return `${what} Load ${correctedBy.loadId} (${correctedBy.source}) has since corrected rows of ${rows}, and its values stay. To go back to ${content}, load it with --reload.${others}`;
+}
+
 export function skipped(
   session: Session,
   definition: Definition,
   input: Input,
   timing: DeliveryTiming,
-  { load, correctedBy }: AlreadyLoaded,
+  earlier: AlreadyLoaded,
+  { onSkip }: { onSkip?(skip: Skip): void } = {},
 ): LoadSummary {
-  const advice = correctedBy
-    ? `Load ${correctedBy.loadId} (${correctedBy.source}) has since corrected rows of that time, and its values stay. To go back to this content, load it with --reload.`
-    : '--reload takes it again.';
-  session.notice(`${input.name}: already loaded, as load ${load.loadId}; skipped. ${advice}`);
+  const skip = { ...earlier, source: input.name };
+  if (onSkip) onSkip(skip);
+  else session.notice(skipNotice(definition.name, [skip]));
   return {
     table: definition.name,
     source: input.name,
