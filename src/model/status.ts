@@ -36,7 +36,8 @@ export interface TableStatus {
   lastLoad: string | null;
   refusals: OpenRefusal[];
   gaps: Gap[];
-  /** For a replicated table: how much of the source's log has not been read yet, and how much its slot keeps on disk. */
+  /** For a replicated table: how far behind the source's log it is, and how much of that log its slot keeps on disk. */
+  lagSeconds: number | null;
   lagBytes: number | null;
   slotBytes: number | null;
 }

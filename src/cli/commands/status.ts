@@ -18,7 +18,7 @@ interface StatusFlags extends Omit<GlobalFlags, 'format'> {
 
 const CSV_COLUMNS = [
   ...['table', 'state', 'newest', 'stale_after', 'last_load'],
-  ...['refusals', 'gaps', 'lag_bytes', 'slot_bytes', 'detail'],
+  ...['refusals', 'gaps', 'lag_seconds', 'lag_bytes', 'slot_bytes', 'detail'],
 ];
 
 async function printTable(statuses: TableStatus[]): Promise<void> {

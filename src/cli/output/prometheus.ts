@@ -34,6 +34,11 @@ const GAUGES: Gauge[] = [
     of: ({ lastLoad }) => seconds(lastLoad),
   },
   {
+    name: 'replication_lag_seconds',
+    help: "The age of the moment up to which the source's log has been read.",
+    of: ({ lagSeconds }) => lagSeconds,
+  },
+  {
     name: 'replication_lag_bytes',
     help: "How much of the source's log has not been read yet.",
     of: ({ lagBytes }) => lagBytes,

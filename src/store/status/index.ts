@@ -12,6 +12,7 @@ import type { Catalog } from '../../vault/log/catalog.ts';
 import { LOG } from '../../vault/log/log.ts';
 import type { Time } from '../options.ts';
 import type { Session } from '../session.ts';
+import type { Lag } from '../stream/lag.ts';
 import { CONTACTS } from './contacts.ts';
 import { INCIDENTS, writeIncidents } from './incidents.ts';
 import { judge, millisecondsOf, type TableFacts } from './judge.ts';
@@ -96,6 +97,17 @@ async function readFacts(session: Session, workspace: Workspace, catalog: Catalo
   );
 }
 
+/** The state does not depend on these, so a source that cannot be asked, as from a host without its password, is only a notice. */
+async function replicationLags(session: Session, names: string[]): Promise<Map<string, Lag>> {
+  const replicated = names.filter((name) => 'replication' in (session.configured(name).source ?? {}));
+  if (!replicated.length) return new Map();
+  const { streamLags } = await import('../stream/lag.ts');
+  const found = await streamLags(session, replicated).catch((error: Error) => new Map([['', error]]));
+  const failures = [...found.values()].flatMap((lag) => (lag instanceof Error ? [lag.message] : []));
+  for (const message of new Set(failures)) session.notice(`The replication lag could not be read. ${message}`);
+  return new Map([...found].filter((entry): entry is [string, Lag] => !(entry[1] instanceof Error)));
+}
+
 async function accept(session: Session, names: string[], note: string | undefined): Promise<void> {
   if (!names.length) throw new RirekiError('usage', '--accept needs the tables whose refusals and gaps you accept.');
   if (!note?.trim()) throw new RirekiError('usage', '--accept needs a --note that says why they can be accepted.');
@@ -114,5 +126,9 @@ export async function status(session: Session, names: string[], options: StatusO
   if (options.accept) await accept(session, names, options.note);
   else if (options.note !== undefined) throw new RirekiError('usage', '--note goes with --accept.');
   const facts = await session.read((workspace, catalog) => readFacts(session, workspace, catalog, names));
-  return facts.map((table) => judge(table, millisecondsOf(judgedAt(table.zone))));
+  const lags = await replicationLags(
+    session,
+    facts.map(({ name }) => name),
+  );
+  return facts.map((table) => judge(table, millisecondsOf(judgedAt(table.zone)), lags.get(table.name)));
 }

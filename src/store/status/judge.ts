@@ -4,6 +4,7 @@ import { formatTime, fromMicros, instantOf } from '../../model/time.ts';
 import type { Cell } from '../../model/types.ts';
 import { grouped } from '../../model/words.ts';
 import type { Cells } from '../../sql/results.ts';
+import type { Lag } from '../stream/lag.ts';
 import type { Schedule } from './schedule.ts';
 
 /** The rows are those of `StatusQueries`. */
@@ -70,7 +71,7 @@ function detailOf({ refusals, gaps, newest }: Omit<TableStatus, 'state' | 'detai
   return problems.filter(Boolean).join('; ');
 }
 
-export function judge(facts: TableFacts, at: number): TableStatus {
+export function judge(facts: TableFacts, at: number, lag?: Lag): TableStatus {
   const { name, zone, schedule, summary, lastContact } = facts;
   const times = [summary.newest, lastContact].map(millisecondsOf).filter(Number.isFinite);
   const newest = Math.max(...times);
@@ -83,8 +84,9 @@ export function judge(facts: TableFacts, at: number): TableStatus {
     lastLoad: shownIfAny(millisecondsOf(summary.last_load), zone),
     refusals: refusalsOf(facts),
     gaps: gapsOf(facts),
-    lagBytes: null,
-    slotBytes: null,
+    lagSeconds: lag?.lagSeconds ?? null,
+    lagBytes: lag?.lagBytes ?? null,
+    slotBytes: lag?.slotBytes ?? null,
   };
   const state = found.refusals.length ? 'refused' : isStale ? 'stale' : found.gaps.length ? 'gap' : 'ok';
   const { table, ...details } = found;
