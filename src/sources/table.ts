@@ -1,4 +1,5 @@
 import { RirekiError, required } from '../model/errors.ts';
+import { SNAPSHOT_PREFIX } from '../model/resync.ts';
 import { beforeExpansion, withoutPasswords } from '../model/secrets.ts';
 import { type Instant, instantOf } from '../model/time.ts';
 import { quoted } from '../model/words.ts';
@@ -8,6 +9,7 @@ import { type Sql, sql } from '../sql/fragment.ts';
 import { oneRow } from '../sql/results.ts';
 import type { SourceEngine, SourceWorkspace } from '../sql/source.ts';
 import { bare } from '../sql/users-sql.ts';
+import { SEQUENCE } from './cdc/events/target.ts';
 import type { ColumnRequest, Delivery, Input, Reading } from './delivery.ts';
 import { copied, landed, type TableRelation } from './tables/copies.ts';
 import { withSizedNumbers } from './tables/numbers.ts';
@@ -94,6 +96,15 @@ function once(copy: (headers: number[]) => Promise<TableRelation>) {
 export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'workspace'>): Input {
   const name = nameOf(source);
   let foreign: SourceWorkspace | undefined;
+  let snapshot: string | undefined;
+
+  async function open(reading: Reading): Promise<Delivery> {
+    const delivery = await (engine ? fromElsewhere(reading, engine) : inPlace(reading));
+    // `follow` must know which of the log's transactions a re-sync lacks, or the re-sync would overrule them.
+    const takesStream = 'sequence' in reading.settings && reading.settings.sequence === SEQUENCE;
+    snapshot = takesStream ? await (foreign ?? reading.target).snapshotContents?.() : undefined;
+    return delivery;
+  }
 
   async function inPlace(reading: Reading): Promise<Delivery> {
     const relation = await relationIn(reading.target, source, reading);
@@ -119,7 +130,8 @@ export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'wor
   return {
     name,
     kind: 'table',
-    open: (reading) => (engine ? fromElsewhere(reading, engine) : inPlace(reading)),
+    open,
+    position: () => snapshot && SNAPSHOT_PREFIX + snapshot,
     filtered: engine
       ? undefined
       : (condition) => tableInput({ ...source, filter: async ({ columns }) => condition(columns) }),

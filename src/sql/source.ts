@@ -44,6 +44,8 @@ export interface SourceWorkspace {
   send?(query: Sql, columns: NamedType[], scratch: Scratch): Promise<Sql>;
   /** When the snapshot that it reads was taken. Without this, the dialect's clock is read. */
   snapshotTime?(): Promise<Instant>;
+  /** Which transactions that snapshot sees, on a database whose log can be followed. */
+  snapshotContents?(): Promise<string>;
   /** This workspace itself, if it belongs to the embedded engine. */
   readonly scratch?: Scratch;
   close(): Promise<void>;

@@ -40,7 +40,7 @@ export function storeOf(session: Session): Store {
     async *follow(tables, options = {}) {
       yield* (await import('./stream/follow.ts')).follow(session, listOf(tables), options);
     },
-    unfollow: async (table) => (await import('./stream/sources.ts')).dropStream(table, session.configured(table)),
+    unfollow: async (table) => (await import('./stream/sources.ts')).dropStream(session, table),
     init: async (sample, options) => (await import('./config/init.ts')).proposeConfig(session, sample, options),
     status: async (tables, options = {}) =>
       (await import('./status/index.ts')).status(session, listOf(tables), options),

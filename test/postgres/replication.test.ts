@@ -246,12 +246,11 @@ test("another history's slot is left alone; --drop removes ours, and following s
   const items = await source(t, 'create table items (id int primary key, n int); insert into items values (1, 0)');
   await items.catchUp();
   await assert.rejects(followed(t, { source: { replication: items.replication } }).catchUp(), /has never read/);
-  await items.run('drop table items; create table items (id int primary key, n int); insert into items values (2, 0)');
-  await assert.rejects(items.catchUp(), /does not send every change.*--drop/);
   const { status, stderr } = await rireki(['follow', 'items', '--drop'], items);
   assert.equal(status, 0, stderr);
   assert.match(stderr, /removed the slot .* and the publication/);
   assert.deepEqual(await items.made(), []);
+  await items.run('update items set id = 2');
   await items.catchUp();
   assert.match(items.notices.join('\n'), /there is no slot/);
   assert.deepEqual(values(await items.history()), [

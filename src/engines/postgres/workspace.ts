@@ -107,6 +107,10 @@ export class PostgresWorkspace implements Workspace {
     return this.transaction.begin();
   }
 
+  async snapshotContents(): Promise<string> {
+    return String((await this.transaction.rows('select txid_current_snapshot()'))[0]?.[0]);
+  }
+
   private workTable(hint: string): string {
     return quoteName(storableName(`rireki_work_${++this.workTables}_${hint}`));
   }

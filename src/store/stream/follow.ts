@@ -1,13 +1,16 @@
 import { setTimeout } from 'node:timers/promises';
 import { RirekiError } from '../../model/errors.ts';
 import { parseDuration } from '../../model/time.ts';
+import { counted } from '../../model/words.ts';
 import type { Session } from '../session.ts';
 import { noteContact } from '../status/contacts.ts';
 import { recordFailure } from '../status/record.ts';
-import { type FollowedLoad, Follower, type Step } from './follower.ts';
+import type { FollowedLoad, Follower } from './batch.ts';
+import { TableFollower } from './follower.ts';
+import type { SlotOptions } from './slot-follower.ts';
 import { hasStream, noStream } from './sources.ts';
 
-export type { FollowedLoad } from './follower.ts';
+export type { FollowedLoad } from './batch.ts';
 
 export interface FollowOptions {
   /** Loads what is waiting, then ends. */
@@ -16,12 +19,12 @@ export interface FollowOptions {
   every?: number | string;
   /** How many messages fill a batch. Default: 100,000. */
   batchSize?: number;
-  /** Ends it once the batch in hand is stored. */
+  /** Stops following once the current batch is stored. */
   signal?: AbortSignal;
 }
 
 const POLL_MILLISECONDS = 200;
-/** Long enough for another process that waits for a DuckDB file to take it. */
+/** The pause after a batch. It is long enough for another process that is waiting for a DuckDB file to open it. */
 const PAUSE_MILLISECONDS = 100;
 const BACK_OFF = { first: 500, longest: 30_000, attemptsIfOnce: 5 };
 const LONGEST_SLEEP_MILLISECONDS = 3_600_000;
@@ -32,6 +35,10 @@ interface Turn {
   failures: number;
 }
 
+function nameOf({ tables: [first, ...others] }: Follower): string {
+  return others.length ? `${first} and ${counted(others.length, 'other table')}` : String(first);
+}
+
 function tablesToFollow(session: Session, names: string[]): string[] {
   const lacking = names.find((name) => !hasStream(session.configured(name)));
   if (lacking !== undefined) throw noStream(lacking);
@@ -40,16 +47,16 @@ function tablesToFollow(session: Session, names: string[]): string[] {
   return names.length ? [...new Set(names)] : all;
 }
 
-/** A source or a database that has worked before is waited for. Any other failure needs the user. */
+/** Schedules a retry if a source or a database that has worked before is unreachable or busy. Any other failure is thrown. */
 async function backOff(session: Session, turn: Turn, error: unknown, once: boolean): Promise<void> {
-  const isPassing = error instanceof RirekiError && (error.code === 'connection' || error.code === 'busy');
-  if (!isPassing || !turn.follower.hasConnected || (once && turn.failures >= BACK_OFF.attemptsIfOnce)) {
-    await recordFailure(session, turn.follower.name, error);
+  const isTransient = error instanceof RirekiError && (error.code === 'connection' || error.code === 'busy');
+  if (!isTransient || !turn.follower.hasConnected || (once && turn.failures >= BACK_OFF.attemptsIfOnce)) {
+    for (const table of turn.follower.tables) await recordFailure(session, table, error);
     throw error;
   }
   const wait = Math.min(BACK_OFF.first * 2 ** turn.failures++, BACK_OFF.longest);
   const reason = error.message.replace(/ Try again\.$/, '');
-  session.notice(`${turn.follower.name}: ${reason} Trying again in ${wait / 1000} s.`);
+  session.notice(`${nameOf(turn.follower)}: ${reason} Trying again in ${wait / 1000} s.`);
   turn.dueAt = performance.now() + wait;
 }
 
@@ -60,40 +67,63 @@ async function until(time: number, signal: AbortSignal): Promise<void> {
   }
 }
 
-/** The tables take turns, so that only one batch is in memory, and an embedded file is free between any two. */
+async function followersOf(session: Session, names: string[], options: SlotOptions): Promise<Follower[]> {
+  const replicated = names.filter((name) => session.configured(name).source?.replication);
+  const others = names.filter((name) => !replicated.includes(name));
+  return [
+    ...(replicated.length
+      ? await (await import('./slot-follower.ts')).slotFollowers(session, replicated, options)
+      : []),
+    ...others.map((name) => new TableFollower(session, name, session.configured(name), options.signal)),
+  ];
+}
+
+/**
+ * The streams take turns, so that only one batch is in memory, and a DuckDB file is free between any two. If one table of
+ * a replication slot is refused, the other tables first catch up, and then the refusal is thrown.
+ */
 export async function* follow(session: Session, names: string[], options: FollowOptions): AsyncIterable<FollowedLoad> {
-  const { once = false, batchSize = 100_000, signal = session.signal } = options;
+  const { batchSize = 100_000, signal = session.signal } = options;
+  let { once = false } = options;
   const every = parseDuration(options.every ?? 1, '--every');
   if (!Number.isInteger(batchSize) || batchSize < 1 || batchSize >= 2 ** 31) {
     throw new RirekiError('usage', 'The batch size must be a whole number, from 1 to 2,147,483,647.');
   }
-  const followers = tablesToFollow(session, names).map(
-    (name) => new Follower(session, name, session.configured(name), signal),
-  );
+  const tables = tablesToFollow(session, names);
+  let refusal: RirekiError | undefined;
+  async function refused(table: string, error: RirekiError): Promise<void> {
+    if (tables.length > 1) session.notice(`${table} cannot go on, and its slot keeps its changes. ${error.message}`);
+    refusal ??= error;
+    once = true;
+    await recordFailure(session, table, error);
+  }
+  const followers = await followersOf(session, tables, { once, every, signal, refused });
   const turns = new Set<Turn>(followers.map((follower) => ({ follower, dueAt: 0, failures: 0 })));
   let freeUntil = 0;
   try {
     while (turns.size) {
       const turn = [...turns].reduce((a, b) => (b.dueAt < a.dueAt ? b : a));
+      const { follower } = turn;
       await until(Math.max(turn.dueAt, freeUntil), signal);
-      if (signal.aborted) return;
+      if (signal.aborted) break;
       const started = performance.now();
-      let step: Step | undefined;
-      try {
-        step = await turn.follower.step(batchSize);
-        if (step.load) freeUntil = performance.now() + PAUSE_MILLISECONDS;
-        await turn.follower.acknowledge();
-        await noteContact(session, turn.follower.name);
-        if (turn.failures) session.notice(`${turn.follower.name}: following again.`);
-        turn.failures = 0;
-        turn.dueAt = started + (step.isFull ? 0 : step.load && !once ? every : POLL_MILLISECONDS);
-        if (once && step.isCaughtUp) turns.delete(turn);
-      } catch (error) {
-        await turn.follower.close();
-        if (!signal.aborted) await backOff(session, turn, error, once);
+      const loads: FollowedLoad[] = [];
+      const outcome = await follower.step(batchSize, loads).catch((error: unknown) => ({ error }));
+      if (loads.length) freeUntil = performance.now() + PAUSE_MILLISECONDS;
+      if ('error' in outcome) {
+        await follower.close();
+        yield* loads;
+        if (!signal.aborted) await backOff(session, turn, outcome.error, once);
+        continue;
       }
-      if (step?.load) yield step.load;
+      for (const table of follower.tables) await noteContact(session, table);
+      if (turn.failures) session.notice(`${nameOf(follower)}: following again.`);
+      turn.failures = 0;
+      turn.dueAt = started + (outcome.isFull ? 0 : loads.length && !once ? every : POLL_MILLISECONDS);
+      if (once && outcome.isCaughtUp) turns.delete(turn);
+      yield* loads;
     }
+    if (refusal) throw refusal;
   } finally {
     await Promise.all(followers.map((follower) => follower.close()));
   }

@@ -1,50 +1,37 @@
 import type { Definition } from '../../model/definition.ts';
-import { RirekiError } from '../../model/errors.ts';
 import { listOf, type TableSettings } from '../../model/settings.ts';
-import type { LoadSummary } from '../../model/summary.ts';
-import { now, toMicros } from '../../model/time.ts';
 import { changesOf } from '../../sources/cdc/events/changes.ts';
 import type { Events } from '../../sources/cdc/events/events.ts';
-import type { Backlog, Batch, Stream } from '../../sources/cdc/events/stream.ts';
+import type { Batch, Stream } from '../../sources/cdc/events/stream.ts';
 import { lastPosition } from '../../vault/log/log.ts';
 import { settingsFor } from '../load/one.ts';
 import type { Session } from '../session.ts';
-import { loadEvents, settleRejects, targetOf, withScratch } from './load-events.ts';
+import { type FollowedLoad, type Follower, type Step, storeBatch } from './batch.ts';
+import { targetOf, withScratch } from './load-events.ts';
 import { openStream } from './sources.ts';
-
-export interface FollowedLoad extends LoadSummary {
-  /** From the newest event's time until it was stored. */
-  lagSeconds: number;
-  /** What was still waiting in the source. */
-  backlog: Backlog;
-}
-
-export interface Step extends Pick<Batch, 'isFull' | 'isCaughtUp'> {
-  load?: FollowedLoad;
-}
 
 interface State {
   stored?: Definition;
   position?: string;
 }
 
-/** Takes one table's stream into its history, a batch at a time. */
-export class Follower {
-  readonly name: string;
-  /** Whether its stream has ever been open, so that its settings are known to work. */
+/** Takes a stream that serves one table, such as a Kafka topic, into its history. */
+export class TableFollower implements Follower {
+  readonly tables: string[];
   hasConnected = false;
+  private readonly name: string;
   private readonly session: Session;
   private readonly signal: AbortSignal;
   private readonly passedOver = new Set<string>();
-  private given: TableSettings;
+  private readonly given: TableSettings;
   private stream?: Stream;
   /** The stored position from which `stream` goes on. */
   private position?: string;
-  private unacknowledged?: Batch;
 
   constructor(session: Session, name: string, given: TableSettings, signal: AbortSignal) {
     this.session = session;
     this.name = name;
+    this.tables = [name];
     this.given = given;
     this.signal = signal;
   }
@@ -52,8 +39,7 @@ export class Follower {
   private state(): Promise<State> {
     return this.session.read(async (workspace, catalog) => {
       const stored = catalog.find(this.name);
-      // A replicated table's key may be left to its source.
-      if (stored || this.given.key || !this.given.source?.replication) settingsFor(catalog, this.name, this.given, {});
+      settingsFor(catalog, this.name, this.given, {});
       return { stored, position: stored && (await lastPosition(workspace, stored)) };
     });
   }
@@ -65,7 +51,6 @@ export class Follower {
     const { settings } = targetOf(name, this.given, stored);
     const notice = (message: string) => session.notice(message);
     const stream = await openStream(settings, { table: name, key: listOf(settings.key), position, signal, notice });
-    this.given = { ...this.given, key: settings.key ?? stream.key };
     this.position = position;
     this.hasConnected = true;
     return stream;
@@ -79,44 +64,30 @@ export class Follower {
       this.passedOver.add(table);
       session.notice(`${name}: passing over the events of ${table}. To take them instead, set from_table.`);
     }
-    const load = { target, given, changes, asOf: batch.asOf };
-    await settleRejects(session, load, {});
-    if (!changes.count && !changes.truncations.length && !batch.asOf) return undefined;
-    const summary = await loadEvents(session, load, { position: () => batch.position });
-    this.position = batch.position;
-    const newest = batch.asOf ?? changes.latest ?? changes.truncations.at(-1)?.time ?? now();
-    const lag = Number((toMicros(now()) - toMicros(newest)) / 1000n) / 1000;
-    return { ...summary, lagSeconds: Math.max(lag, 0), backlog: batch.backlog };
+    const load = await storeBatch(session, { target, given, changes }, batch.backlog, {
+      position: () => batch.position,
+    });
+    if (load) this.position = batch.position;
+    return load;
   }
 
-  /** Reads a batch and stores it. Call `acknowledge` next; after a failure, `close`. */
-  step(size: number): Promise<Step> {
+  step(size: number, loads: FollowedLoad[]): Promise<Step> {
     return withScratch(this.session, async (scratch) => {
       this.stream ??= await this.open();
       const { stream } = this;
       const batch = await stream.read(scratch, size);
-      try {
-        const state = batch.events && (await this.state());
-        if (state && state.position !== this.position) {
-          // A load was undone, or the table dropped, or someone else has loaded it.
-          await this.close();
-          return { isFull: true, isCaughtUp: false };
-        }
-        const load = batch.events && (await this.store(stream, batch, batch.events, state?.stored));
-        this.unacknowledged = batch;
-        return { load, isFull: batch.isFull, isCaughtUp: batch.isCaughtUp };
-      } catch (error) {
-        // A commit whose connection broke may have happened.
-        if (error instanceof RirekiError && error.code !== 'connection') await batch.abandon?.();
-        throw error;
+      const state = batch.events && (await this.state());
+      if (state && state.position !== this.position) {
+        // A load was undone, the table was dropped, or another process has loaded it.
+        await this.close();
+        return { isFull: true, isCaughtUp: false };
       }
+      const load = batch.events && (await this.store(stream, batch, batch.events, state?.stored));
+      if (load) loads.push(load);
+      await this.session.release();
+      await batch.acknowledge();
+      return { isFull: batch.isFull, isCaughtUp: batch.isCaughtUp };
     }).finally(() => this.session.release());
-  }
-
-  async acknowledge(): Promise<void> {
-    const batch = this.unacknowledged;
-    this.unacknowledged = undefined;
-    await batch?.acknowledge();
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@ import { type Lag, lagsOf } from '../../sources/cdc/replication/lag.ts';
 import { type Position, parsePosition } from '../../sources/cdc/replication/position.ts';
 import type { Session } from '../session.ts';
 import { storedPositions } from './positions.ts';
-import { postgresDriver } from './sources.ts';
+import { postgresDriver } from './slots.ts';
 
 export type { Lag };
 

@@ -4,7 +4,9 @@
  * these two record, so a slot that is further on proves that the history was restored or a load was undone.
  */
 import type { Definition } from '../../model/definition.ts';
-import { type Instant, instantOf } from '../../model/time.ts';
+import { SNAPSHOT_PREFIX } from '../../model/resync.ts';
+import { instantOf } from '../../model/time.ts';
+import type { Resync } from '../../sources/cdc/replication/position.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, instant } from '../../sql/expressions.ts';
 import { list, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
@@ -26,16 +28,15 @@ const POSITIONS: TableSpec = {
   ],
 };
 
-/** How the `source_position` of a re-sync starts. It names the snapshot that was read, and no place in the log. */
-export const SNAPSHOT_PREFIX = 'snapshot ';
-
 export interface StoredPosition {
   generation: number;
   /** The newest standing load from the stream. */
   loadId: number;
   position: string;
+  /** How many loads from the stream have been undone. */
+  undone: number;
   /** The extracts that were loaded from the live table by other means than the stream. */
-  resyncs: { asOf: Instant; snapshot: string }[];
+  resyncs: Resync[];
 }
 
 type Logged = Pick<Definition, 'name' | 'generation'>;
@@ -48,29 +49,34 @@ async function positionsExist(workspace: Workspace): Promise<boolean> {
 export async function loggedPositions(workspace: Workspace, tables: Logged[]): Promise<Map<string, StoredPosition>> {
   const positions = new Map<string, StoredPosition>();
   if (!tables.length) return positions;
-  const standing = step(
-    'standing_loads',
-    sql`select table_name, generation, load_id, max(as_of) as as_of, max(source_position) as source_position
+  const loads = step(
+    'stream_loads',
+    sql`select table_name, generation, load_id, max(as_of) as as_of, max(source_position) as source_position,
+          case when max(action) = 'undo' then 'undone' when max(source_position) like ${text(`${SNAPSHOT_PREFIX}%`)}
+            then 'resync' else 'stream' end as kind
         from ${table(LOG.name)}
         where table_name in (${list(tables.map(({ name }) => text(name)))}) and action in ('load', 'undo')
-        group by table_name, generation, load_id having max(action) = 'load' and max(source_position) is not null`,
+        group by table_name, generation, load_id
+        having max(source_position) is not null or max(action) = 'undo' and max(source) like 'replication:%'`,
   );
-  const isResync = sql`source_position like ${text(`${SNAPSHOT_PREFIX}%`)}`;
   const ranked = step(
     'ranked_loads',
-    sql`select *, row_number() over (partition by table_name, generation, ${isResync} order by load_id desc) as recency
-        from ${standing}`,
+    sql`select *, row_number() over (partition by table_name, generation, kind order by load_id desc) as recency from ${loads}`,
   );
-  const rows = await allRows(workspace, sql`select * from ${ranked} where recency = 1 or ${isResync} order by load_id`);
+  const rows = await allRows(
+    workspace,
+    sql`select * from ${ranked} where recency = 1 or kind <> 'stream' order by load_id`,
+  );
   for (const { name, generation } of tables) {
     const own = rows.filter((row) => row.table_name === name && Number(row.generation) === generation);
-    const resyncs = own.filter((row) => row.source_position?.startsWith(SNAPSHOT_PREFIX));
-    const last = own.find((row) => !resyncs.includes(row));
+    const resyncs = own.filter(({ kind, as_of }) => kind === 'resync' && as_of);
+    const last = own.find(({ kind }) => kind === 'stream');
     if (!last) continue;
     positions.set(name, {
       generation,
       loadId: Number(last.load_id),
       position: String(last.source_position),
+      undone: own.filter(({ kind }) => kind === 'undone').length,
       resyncs: resyncs.map((row) => ({
         asOf: instantOf(String(row.as_of)),
         snapshot: String(row.source_position).slice(SNAPSHOT_PREFIX.length),

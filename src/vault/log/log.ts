@@ -1,5 +1,6 @@
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
+import { SNAPSHOT_PREFIX } from '../../model/resync.ts';
 import { type Instant, instantOf, later } from '../../model/time.ts';
 import type { ColumnType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
@@ -152,7 +153,7 @@ export async function lastPosition(workspace: Workspace, definition: Logged): Pr
   const [row] = await allRows(
     workspace,
     sql`select source_position from (${standingLoads(definition)}) as loads
-        where source_position is not null order by load_id desc limit 1`,
+        where source_position not like ${text(`${SNAPSHOT_PREFIX}%`)} order by load_id desc limit 1`,
   );
   return row?.source_position ?? undefined;
 }

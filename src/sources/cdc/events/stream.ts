@@ -1,4 +1,3 @@
-import type { Instant } from '../../../model/time.ts';
 import type { Scratch } from '../../../sql/engine.ts';
 import type { Events } from './events.ts';
 
@@ -11,8 +10,6 @@ export interface Backlog {
 export interface Batch {
   /** None if the stream only moved on. */
   events?: Events;
-  /** The events are the whole table as it stood then. */
-  asOf?: Instant;
   /** Where to go on from once these events are stored. Holds no secret. */
   position: string;
   /** Whether it was cut short for its size. */
@@ -22,23 +19,19 @@ export interface Batch {
   backlog: Backlog;
   /** Tells the source that it may forget these events. */
   acknowledge(): Promise<void>;
-  /** Undoes what was set up for a batch that will certainly not be stored. */
-  abandon?(): Promise<void>;
 }
 
 /** An open stream. After a failure it is closed, and opened again from the stored position. */
 export interface Stream {
   /** For messages and the log. */
   name: string;
-  /** The source's own key, for a table that names none. */
-  key?: string[];
   /** What is waiting, up to about `size` events. The batch before must have been acknowledged. */
   read(scratch: Scratch, size: number): Promise<Batch>;
   close(): Promise<void>;
 }
 
 export interface StreamContext {
-  /** Our name for the table, and its key if it has one yet. */
+  /** Our name for the table, and its key. */
   table: string;
   key: string[];
   /** From the latest load that stored one. */

@@ -1,29 +1,46 @@
+/** Whether a server and a table can be followed. Nothing here changes the source. */
 import { RirekiError } from '../../../model/errors.ts';
-import { sameName } from '../../../model/settings.ts';
-import { nameParts } from '../../../sql/names.ts';
+import { sameColumn } from '../../../model/headers.ts';
+import { keyNames } from '../../../model/roles.ts';
+import type { TableSettings } from '../../../model/settings.ts';
 import type { Server } from './server.ts';
-
-const OLDEST_VERSION = 130_000;
+import { FIND_TABLE, quotedName } from './table-state.ts';
 
 export interface SourceTable {
   id: number;
   /** Quoted and qualified. */
   name: string;
   isPartitioned: boolean;
+  /** The key of its history. */
   key: string[];
+  /** Whether an index ensures that no two rows have one key once a transaction has committed. */
+  hasUniqueKey: boolean;
+  /** Whether its replica identity covers a stored generated column, which PostgreSQL 18 requires to be published. */
+  hasGeneratedIdentity: boolean;
+}
+
+/** The refusal of a table whose updates and deletes would fail if it were in a publication. */
+export class WouldBlockWrites extends RirekiError {
+  readonly table: Pick<SourceTable, 'id' | 'name'>;
+
+  constructor(table: Pick<SourceTable, 'id' | 'name'>, message: string) {
+    super('config', message);
+    this.table = table;
+  }
 }
 
 function refusal(message: string): RirekiError {
   return new RirekiError('config', message);
 }
 
-export async function checkServer(server: Server): Promise<void> {
+/** Returns the server's major version. */
+export async function checkServer(server: Server): Promise<number> {
   const { version, wal_level, is_standby, role, may_replicate } = await server.row(`
-    select current_setting('server_version_num') as version, current_setting('wal_level') as wal_level,
+    select cast(current_setting('server_version_num') as int) / 10000 as version, current_setting('wal_level') as wal_level,
       pg_is_in_recovery() as is_standby, quote_ident(current_user) as role,
       exists (select from pg_roles where rolname = current_user and (rolsuper or rolreplication)
         or rolname = 'rds_replication' and pg_has_role(oid, 'member')) as may_replicate`);
-  if (Number(version) < OLDEST_VERSION) throw refusal('Following a log needs PostgreSQL 13 or later.');
+  if (Number(version) < 13) throw refusal('Following a log needs PostgreSQL 13 or later.');
   if (is_standby === 't') throw refusal('The source is a standby. Name its primary in replication.database.');
   if (wal_level !== 'logical') {
     throw refusal(
@@ -33,51 +50,108 @@ export async function checkServer(server: Server): Promise<void> {
   if (may_replicate !== 't') {
     throw refusal(`The role ${role} may not read the log. Run ALTER ROLE ${role} REPLICATION in the source.`);
   }
+  return Number(version);
 }
 
-const KEY_COLUMNS = `
-  select coalesce(json_agg(attname order by place), '[]')
-  from pg_index, unnest(indkey) with ordinality as parts(number, place), pg_attribute
-  where indrelid = class.oid and attrelid = class.oid and attnum = number and place <= indnkeyatts and indimmediate`;
+/** What the log holds of the old row in an update or a delete. */
+interface Identity {
+  table: string;
+  isFull: boolean;
+  /** The columns of the primary key or of the chosen index, even if the identity is FULL. */
+  indexed: string[];
+  /** The table's generated columns, by kind. */
+  stored: string[];
+  virtual: string[];
+}
 
-/** What the log says of the old row in an update or a delete, for the table and each of its partitions. */
-async function identitiesOf(server: Server, id: number) {
+const INDEX_COLUMNS = `
+  unnest(indkey) with ordinality as parts(number, place)
+  left join pg_attribute on attrelid = indrelid and attnum = number where place <= indnkeyatts`;
+
+/** The table's replica identity, and then those of its partitions. */
+async function identitiesOf(server: Server, id: number): Promise<Identity[]> {
+  const generated = (kind: string) =>
+    `array(select attname from pg_attribute where attrelid = class.oid and attgenerated = '${kind}' and not attisdropped)`;
   const rows = await server.rows(
-    `select cast(oid as regclass) as name, relreplident as kind,
-       (${KEY_COLUMNS} and case relreplident when 'i' then indisreplident else indisprimary end) as columns
+    `select json_build_object('table', cast(oid as regclass), 'isFull', relreplident = 'f',
+       'stored', ${generated('s')}, 'virtual', ${generated('v')},
+       'indexed', array(
+         select attname from pg_index cross join ${INDEX_COLUMNS} and indrelid = class.oid and indimmediate
+           and case relreplident when 'i' then indisreplident when 'n' then false else indisprimary end
+         order by place)) as identity
      from pg_class as class where oid = $1 or oid in (select relid from pg_partition_tree(cast($1 as regclass)) where isleaf)
      order by oid <> $1`,
     [id],
   );
-  return rows.map(({ name, kind, columns }) => ({ name, kind, columns: JSON.parse(String(columns)) as string[] }));
+  return rows.map(({ identity }) => JSON.parse(String(identity)));
 }
 
-/** Publishing a table whose log has no key would make its application's own updates fail, so this comes first. */
-export async function checkedTable(server: Server, written: string, givenKey: string[]): Promise<SourceTable> {
-  const quoted = nameParts(written).map((part) => server.name(part));
-  const { id, name, kind, persistence } = await server.row(
-    `select class.oid as id, format('%I.%I', nspname, relname) as name, relkind as kind, relpersistence as persistence
-     from pg_class as class join pg_namespace as space on space.oid = relnamespace
-     where class.oid = coalesce(to_regclass($1), to_regclass(lower($1)))`,
-    [quoted.join('.')],
+/** The columns of each index that makes all rows distinct. */
+async function uniqueIndexesOf(server: Server, id: number): Promise<string[][]> {
+  const rows = await server.rows(
+    `select json_agg(attname) as columns from pg_index cross join ${INDEX_COLUMNS}
+       and indrelid = $1 and indisunique and indisvalid and indpred is null
+     group by indexrelid having bool_and(coalesce(attnotnull, false))`,
+    [id],
   );
-  if (!name) throw new RirekiError('not_found', `The source has no table ${written}. Write it as schema.name.`);
-  if (!['r', 'p'].includes(String(kind)) || persistence !== 'p') {
-    throw refusal(`${name} writes no log: it is a view, or is unlogged or foreign. Read it with source.table and run.`);
-  }
-  const identities = await identitiesOf(server, Number(id));
-  const key = givenKey.length ? givenKey : (identities[0]?.columns ?? []);
-  for (const identity of identities) {
-    if (identity.kind === 'f' && key.length) continue;
-    const logged = identity.kind === 'n' ? [] : identity.columns;
-    const isLogged = (column: string) => logged.some((other) => sameName(other, column));
-    if (key.length && key.length === logged.length && key.every(isLogged)) continue;
-    const state = logged.length
-      ? `names a changed row by ${logged.join(', ')}, not by ${key.join(', ')}. Use that as the key`
-      : 'does not say which row an update or a delete changed. Give the table a primary key';
+  return rows.map(({ columns }) => JSON.parse(String(columns)));
+}
+
+/** Whether the source's `columns` are exactly the key, under any of their aliases. */
+export function isKey(settings: TableSettings, key: string[], columns: string[]): boolean {
+  const isThere = (name: string) => columns.some((column) => sameColumn(settings, name, column));
+  return key.length > 0 && key.length === columns.length && key.every(isThere);
+}
+
+/** Finds a table, and refuses it unless the log says which row each of its changes is about. */
+export async function checkedTable(
+  server: Server,
+  version: number,
+  written: string,
+  settings: TableSettings,
+): Promise<SourceTable> {
+  const found = await server.row(
+    `select class.oid as id, format('%I.%I', nspname, relname) as name, relkind as kind, relpersistence as persistence
+     from pg_class as class join pg_namespace as space on space.oid = relnamespace where class.oid = ${FIND_TABLE('$1')}`,
+    [quotedName(server, written)],
+  );
+  if (!found.name) throw new RirekiError('not_found', `The source has no table ${written}. Write it as schema.name.`);
+  const table = { id: Number(found.id), name: found.name };
+  if (!['r', 'p'].includes(String(found.kind)) || found.persistence !== 'p') {
     throw refusal(
-      `The log of ${identity.name} ${state}, or set key and run ALTER TABLE ${identity.name} REPLICA IDENTITY FULL. The source was not changed.`,
+      `${table.name} writes no log: it is a view, or is unlogged or foreign. Read it with source.table and run.`,
     );
   }
-  return { id: Number(id), name, isPartitioned: kind === 'p', key };
+  const identities = await identitiesOf(server, table.id);
+  const key = keyNames(settings).length ? keyNames(settings) : (identities[0]?.indexed ?? []);
+  const isInKey = (column: string) => key.some((name) => sameColumn(settings, name, column));
+  for (const { table: name, isFull, indexed, stored, virtual } of identities) {
+    const orFull = `or set key and run ALTER TABLE ${name} REPLICA IDENTITY FULL.`;
+    if (isFull && virtual.length) {
+      throw new WouldBlockWrites(
+        table,
+        `${name} has REPLICA IDENTITY FULL and the virtual generated column ${virtual.join(', ')}, so PostgreSQL would refuse its updates and deletes if it were published. ` +
+          `Make the column STORED, or follow the table by its primary key and run ALTER TABLE ${name} REPLICA IDENTITY DEFAULT.`,
+      );
+    }
+    if (!indexed.length && !(isFull && key.length)) {
+      const message = `The log of ${name} does not say which row an update or a delete changed. Give the table a primary key, ${orFull}`;
+      throw isFull ? refusal(message) : new WouldBlockWrites(table, message);
+    }
+    if (!isFull && !isKey(settings, key, indexed)) {
+      throw refusal(
+        `The log of ${name} names a changed row by ${indexed.join(', ')}, not by ${key.join(', ')}. Use that as the key (or list it under aliases, if it was renamed), ${orFull}`,
+      );
+    }
+    const unlogged = [...virtual, ...(version < 18 ? stored : [])].find(isInKey);
+    if (unlogged)
+      throw refusal(`The key's column ${unlogged} of ${name} is generated, so the log lacks it. Choose another key.`);
+  }
+  return {
+    ...table,
+    isPartitioned: found.kind === 'p',
+    key,
+    hasUniqueKey: (await uniqueIndexesOf(server, table.id)).some((columns) => columns.every(isInKey)),
+    hasGeneratedIdentity: identities.some(({ isFull, stored }) => isFull && stored.length > 0),
+  };
 }

@@ -1,80 +1,113 @@
+/** Following PostgreSQL's log: `openSlot` gives a reader for all the tables of one slot, and `leaveSlot` cleans up. */
 import { RirekiError } from '../../../model/errors.ts';
-import type { ReplicationSettings } from '../../../model/settings.ts';
-import { positionOf, type Stream, type StreamContext } from '../events/stream.ts';
-import { checkedTable, checkServer } from './checks.ts';
-import { dropPublication, ensurePublication } from './publication.ts';
-import { LogReader, type Position } from './reader.ts';
-import { type Driver, lsnNumber, Server } from './server.ts';
-import { defaultName, Slot } from './slot.ts';
+import { checkServer } from './checks.ts';
+import type { Position } from './position.ts';
+import { Publication } from './publication.ts';
+import { type Receiver, SlotReader } from './reader.ts';
+import { type Driver, lsnNumber, lsnText, Server } from './server.ts';
+import { Slot } from './slot.ts';
+import { FollowedTable, type Source, type TableToFollow } from './table.ts';
+import { catalogEntries } from './table-state.ts';
 
-function namesOf(settings: ReplicationSettings, table: string) {
-  const slot = settings.slot ?? defaultName(table);
-  return { slot, publication: settings.publication ?? slot };
+export interface SlotAddress {
+  driver: Driver;
+  slot: string;
+  publication: string;
 }
 
-/** Brings the slot to the stored position. Gives none if the table must start from an extract. */
-async function resume(slot: Slot, { table, position, notice }: StreamContext): Promise<Position | undefined> {
-  const found = positionOf<Position>(position, 'lsn');
-  const stored = found?.slot === slot.name ? found : undefined;
-  if (stored && (await slot.pending.state())?.position === lsnNumber(stored.lsn)) await slot.settle();
+export interface SlotContext extends Pick<Source, 'signal' | 'notice'> {
+  tables: TableToFollow[];
+  /** The positions of the slot's tables that are not followed now. The slot keeps their changes. */
+  others: Position[];
+  receiver: Receiver;
+}
+
+/** Compares the slot with the stored positions. A table whose changes the slot no longer has gets a new extract. */
+async function resume({ server, slot }: Source, tables: FollowedTable[], others: Position[]): Promise<void> {
+  for (const table of tables) {
+    if (table.position?.isDropped) table.startAgain('there is no slot for it since follow --drop');
+    if (table.position?.slot !== slot.name) table.startAgain(`it has not read the slot ${slot.name} before`);
+  }
+  const positions = [...tables.flatMap(({ position }) => position ?? []), ...others];
+  const pending = await slot.pending.state();
+  if (positions.some(({ lsn }) => lsnNumber(lsn) === pending?.position)) await slot.settle();
   else await slot.pending.drop();
   const state = await slot.state();
-  if (!state) {
-    if (found)
-      notice(`${table}: there is no slot ${slot.name}. A new extract will show the net effect of what was missed.`);
-    return undefined;
-  }
-  if (!stored) {
+  if (state && !positions.length) {
     throw new RirekiError(
       'config',
       `The source already has a slot ${slot.name}, which this history has never read. ` +
         'If another history reads it, set replication.slot to a new name; if none does, remove it with follow --drop.',
     );
   }
-  if (state.isLost) {
+  if (state?.isLost) {
     throw new RirekiError(
       'guard',
       `The source has removed log that the slot ${slot.name} had not read (see max_slot_wal_keep_size). ` +
-        'Run follow --drop to start again from a new extract.',
+        "Run follow --drop for all of the slot's tables, to start again from new extracts.",
     );
   }
-  if (state.position < lsnNumber(stored.lsn)) await slot.advance(lsnNumber(stored.lsn));
-  return stored;
+  const end = await server.logEnd();
+  for (const table of tables) {
+    const { position, lsn } = table;
+    if (!position || lsn === undefined) continue;
+    if (!state) table.startAgain(`there is no slot ${slot.name}, so changes may have been missed`);
+    else if (lsn > end.lsn)
+      table.startAgain("the source's log ends before the stored position, as after a restore of the source");
+    else if (lsn < state.position) {
+      table.position = { ...position, lsn: lsnText(state.position), nextSequence: undefined };
+      await table.resync(
+        `the slot ${slot.name} is at ${lsnText(state.position)}, but the history holds its changes only up to ${position.lsn}, as after a restore or an undo`,
+      );
+    } else if (table.wanted.hasNewUndo) await table.resync('a load of its changes was undone');
+  }
 }
 
-export async function openReplication(
-  settings: ReplicationSettings,
-  driver: Driver,
-  context: StreamContext,
-): Promise<Stream> {
-  const names = namesOf(settings, context.table);
-  const server = await Server.connect(driver);
+export async function openSlot(address: SlotAddress, context: SlotContext): Promise<SlotReader> {
+  const { signal, notice, others, receiver } = context;
+  const server = await Server.connect(address.driver);
   try {
-    await checkServer(server);
-    const table = await checkedTable(server, settings.table, context.key);
-    const slot = await Slot.hold(server, names.slot);
-    const position = await resume(slot, context);
-    // The log is decoded by the catalog of its own time, so the publication must be older than the slot.
-    if (!position) await ensurePublication(server, names.publication, table);
-    return new LogReader({ server, slot, table, publication: names.publication, context }, position);
+    const version = await checkServer(server);
+    const slot = await Slot.hold(server, address.slot);
+    const publication = new Publication(server, address.publication);
+    await publication.upgrade();
+    const source = { server, version, slot, publication, signal, notice };
+    const tables = context.tables.map((table) => new FollowedTable(source, table));
+    await resume(source, tables, others);
+    const reader = new SlotReader(source, receiver, tables, others);
+    await reader.check();
+    await reader.acknowledge();
+    return reader;
   } catch (error) {
     await server.close();
     throw error;
   }
 }
 
-/** Removes what following made in the source, and says what that was. */
-export async function dropReplication(settings: ReplicationSettings, driver: Driver, table: string): Promise<string[]> {
-  const names = namesOf(settings, table);
-  const server = await Server.connect(driver);
+/**
+ * Takes a table out of its publication, or removes the slot and the publication if no table is `staying`. Tables are
+ * named as the user wrote them. `record` runs while no `follow` can. Returns what was removed.
+ */
+export async function leaveSlot(
+  address: SlotAddress,
+  { leaving, staying, record }: { leaving: string; staying: string[]; record(): Promise<void> },
+): Promise<string[]> {
+  const server = await Server.connect(address.driver);
   try {
-    const slot = await Slot.hold(server, names.slot);
-    const hadSlot = [await slot.pending.drop(), await slot.drop()].includes(true);
-    const hadPublication = await dropPublication(server, names.publication);
-    return [
-      ...(hadSlot ? [`slot ${names.slot}`] : []),
-      ...(hadPublication ? [`publication ${names.publication}`] : []),
-    ];
+    const slot = await Slot.hold(server, address.slot);
+    const publication = new Publication(server, address.publication);
+    const removed = [];
+    if (staying.length) {
+      const [own, ...others] = await catalogEntries(server, [leaving, ...staying], publication.name);
+      const isNeeded = others.some((other) => other?.state.id === own?.state.id);
+      if (own && !isNeeded && (await publication.remove(own.state.id)))
+        removed.push(`table ${own.state.name} from the publication ${publication.name}`);
+    } else {
+      if ([await slot.pending.drop(), await slot.drop()].includes(true)) removed.push(`slot ${slot.name}`);
+      if (await publication.drop()) removed.push(`publication ${publication.name}`);
+    }
+    await record();
+    return removed;
   } finally {
     await server.close();
   }

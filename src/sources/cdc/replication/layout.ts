@@ -12,7 +12,7 @@ const [MONEY, PADDED_TEXT, NUMERIC] = [790, 1042, 1700];
 interface Column {
   name: string;
   field: Field;
-  /** SQL over `written`, where only the server can turn its text into the value that a table source would give. */
+  /** Set if only the server can turn the column's text, `written`, into the value that a table source would give. */
   conversion?: string;
 }
 
@@ -23,7 +23,7 @@ async function columnOf(server: Server, { name, typeId, modifier }: Attribute): 
   );
   const native = `cast(written as ${type_name})`;
   if (category === 'A' || category === 'C') return { name, field: JSON_TEXT, conversion: `to_jsonb(${native})` };
-  // A result describes a domain by its base type. A type that has since been dropped is text.
+  // A query's result reports a domain as its base type. A type that has since been dropped is read as text.
   const [base] = type_name ? await server.fields(`select cast(null as ${type_name}) where false`) : [];
   if (base?.dataTypeID === MONEY) return { name, field: {}, conversion: `cast(${native} as numeric)` };
   if (base?.dataTypeID === PADDED_TEXT) {
@@ -44,24 +44,28 @@ async function columnOf(server: Server, { name, typeId, modifier }: Attribute): 
 /** A table's columns at one time, and how its tuples become JSON objects of text. */
 export class Layout {
   readonly shape: Shape;
-  private readonly columns: Column[];
-  private readonly labels: string[];
+  /** `at` is the column's place in a tuple, and `label` is the JSON that comes before its value. */
+  private readonly columns: (Column & { at: number; label: string })[];
 
-  private constructor(columns: Column[]) {
-    this.columns = columns;
+  private constructor(columns: (Column & { at: number })[]) {
+    this.columns = columns.map((column, index) => ({
+      ...column,
+      label: `${index ? ',' : ''}${JSON.stringify(column.name)}:`,
+    }));
     this.shape = new Map(columns.map(({ name, field }) => [name, field]));
-    this.labels = columns.map(({ name }, at) => `${at ? ',' : ''}${JSON.stringify(name)}:`);
   }
 
-  static async of(server: Server, attributes: Attribute[]): Promise<Layout> {
-    const columns: Column[] = [];
-    for (const attribute of attributes) columns.push(await columnOf(server, attribute));
+  static async of(server: Server, attributes: Attribute[], leftOut: string[]): Promise<Layout> {
+    const columns = [];
+    for (const [at, attribute] of attributes.entries()) {
+      if (!leftOut.includes(attribute.name)) columns.push({ ...(await columnOf(server, attribute)), at });
+    }
     return new Layout(columns);
   }
 
-  /** Changes the tuples in place. */
+  /** Has the server convert the columns that need it, and changes the tuples in place. */
   async convert(server: Server, tuples: Tuple[]): Promise<void> {
-    for (const [at, { conversion }] of this.columns.entries()) {
+    for (const { at, conversion } of this.columns) {
       const filled = conversion ? tuples.filter((tuple) => typeof tuple[at] === 'string') : [];
       if (!filled.length) continue;
       const converted = await server.rows(
@@ -72,10 +76,10 @@ export class Layout {
     }
   }
 
-  /** A value that was left out is taken from the old tuple, if that has it. */
+  /** The tuple as a JSON object. A large value that the log left out is taken from the old tuple, if that has it. */
   document(tuple: Tuple, old?: Tuple): string {
     let members = '';
-    for (const [at, label] of this.labels.entries()) {
+    for (const { at, label } of this.columns) {
       members += label + JSON.stringify(tuple[at] === undefined ? (old?.[at] ?? UNCHANGED) : tuple[at]);
     }
     return `{${members}}`;

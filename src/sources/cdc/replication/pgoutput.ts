@@ -1,3 +1,7 @@
+/**
+ * Reads the messages of PostgreSQL's built-in `pgoutput` plugin. The parser of `pg-logical-replication` is not used,
+ * because it drops a U+FEFF at the start of a value.
+ */
 import type { Cell } from '../../../model/types.ts';
 
 /** A column as a relation message describes it. */
@@ -7,15 +11,40 @@ export interface Attribute {
   modifier: number;
 }
 
-/** `undefined` is a large value that did not change, and was left out. */
+/** A row's values as text. `undefined` stands for a large value that did not change, which the log leaves out. */
 export type Tuple = (Cell | undefined)[];
 
+/** A table as it was when the changes that follow were made. */
+export interface Relation {
+  id: number;
+  /** As `schema.name`, without quotes. */
+  name: string;
+  attributes: Attribute[];
+  /** Whether its replica identity is FULL, so that updates and deletes hold the whole old row. */
+  isFull: boolean;
+  /** The columns by which updates and deletes name their row. */
+  identity: string[];
+}
+
+export interface Transaction {
+  /** The place of its commit record in the log. */
+  commit: bigint;
+  /** Its commit time, since 1970. */
+  micros: bigint;
+  xid: number;
+}
+
+export interface RowChange {
+  action: 'insert' | 'update' | 'delete' | 'truncate';
+  before?: Tuple;
+  after?: Tuple;
+}
+
 export type LogMessage =
-  | { kind: 'begin'; commit: bigint; micros: bigint }
+  | { kind: 'begin'; transaction: Transaction }
   | { kind: 'commit'; end: bigint }
-  | { kind: 'relation'; relation: number; attributes: Attribute[] }
-  | { kind: 'change'; relation: number; before?: Tuple; after?: Tuple }
-  | { kind: 'truncate'; relations: number[] }
+  | { kind: 'relation'; relation: Relation }
+  | { kind: 'change'; relationIds: number[]; change: RowChange }
   | { kind: 'other' };
 
 const MICROS_TO_2000 = 946_684_800_000_000n;
@@ -28,7 +57,7 @@ class Bytes {
     this.buffer = buffer;
   }
 
-  /** Moves on, and gives the place where it was. */
+  /** Moves past `length` bytes, and returns the offset of the first. */
   skip(length: number): number {
     this.at += length;
     return this.at - length;
@@ -38,11 +67,11 @@ class Bytes {
     return String.fromCharCode(this.buffer[this.skip(1)] ?? 0);
   }
 
-  int(length: 2 | 4): number {
+  int(length: 1 | 2 | 4): number {
     return this.buffer.readIntBE(this.skip(length), length);
   }
 
-  oid(): number {
+  unsigned(): number {
     return this.int(4) >>> 0;
   }
 
@@ -69,21 +98,25 @@ function tuple(bytes: Bytes): Tuple {
 }
 
 function relation(bytes: Bytes): LogMessage {
-  const id = bytes.oid();
-  const [_schema, _name, _identity] = [bytes.name(), bytes.name(), bytes.letter()];
+  const id = bytes.unsigned();
+  const name = `${bytes.name()}.${bytes.name()}`;
+  const isFull = bytes.letter() === 'f';
+  const identity: string[] = [];
   const attributes = Array.from({ length: bytes.int(2) }, () => {
-    bytes.skip(1);
-    return { name: bytes.name(), typeId: bytes.oid(), modifier: bytes.int(4) };
+    const isInIdentity = bytes.int(1) & 1;
+    const attribute = { name: bytes.name(), typeId: bytes.unsigned(), modifier: bytes.int(4) };
+    if (isInIdentity) identity.push(attribute.name);
+    return attribute;
   });
-  return { kind: 'relation', relation: id, attributes };
+  return { kind: 'relation', relation: { id, name, attributes, isFull, identity } };
 }
 
-/** An insert has a new tuple and a delete an old one; an update has the old one only where the identity needs it. */
-function change(bytes: Bytes): LogMessage {
-  const id = bytes.oid();
-  if (bytes.letter() === 'N') return { kind: 'change', relation: id, after: tuple(bytes) };
-  const before = tuple(bytes);
-  return { kind: 'change', relation: id, before, after: bytes.letter() === 'N' ? tuple(bytes) : undefined };
+/** An update has an old tuple only if the replica identity is FULL, or if the identity's columns changed or are large. */
+function change(bytes: Bytes, action: RowChange['action']): LogMessage {
+  const relationIds = [bytes.unsigned()];
+  const before = bytes.letter() === 'N' ? undefined : tuple(bytes);
+  const after = !before || bytes.letter() === 'N' ? tuple(bytes) : undefined;
+  return { kind: 'change', relationIds, change: { action, before, after } };
 }
 
 /** Reads one message of version 1 of PostgreSQL's logical replication protocol. */
@@ -91,20 +124,26 @@ export function parseMessage(buffer: Buffer): LogMessage {
   const bytes = new Bytes(buffer);
   switch (bytes.letter()) {
     case 'B':
-      return { kind: 'begin', commit: bytes.long(), micros: bytes.long() + MICROS_TO_2000 };
+      return {
+        kind: 'begin',
+        transaction: { commit: bytes.long(), micros: bytes.long() + MICROS_TO_2000, xid: bytes.unsigned() },
+      };
     case 'C':
       bytes.skip(9);
       return { kind: 'commit', end: bytes.long() };
     case 'R':
       return relation(bytes);
     case 'I':
+      return change(bytes, 'insert');
     case 'U':
+      return change(bytes, 'update');
     case 'D':
-      return change(bytes);
+      return change(bytes, 'delete');
     case 'T': {
       const count = bytes.int(4);
       bytes.skip(1);
-      return { kind: 'truncate', relations: Array.from({ length: count }, () => bytes.oid()) };
+      const relationIds = Array.from({ length: count }, () => bytes.unsigned());
+      return { kind: 'change', relationIds, change: { action: 'truncate' } };
     }
     default:
       return { kind: 'other' };

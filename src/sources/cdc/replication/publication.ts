@@ -3,63 +3,126 @@ import type { SourceTable } from './checks.ts';
 import type { Attribute } from './pgoutput.ts';
 import type { Server } from './server.ts';
 
-/** Marks a publication as ours to drop. */
+/** Only a publication with this comment is ever altered or dropped. */
 const COMMENT = 'Made by Rireki';
+/** Without this, PostgreSQL 18 refuses updates and deletes of a table whose replica identity covers a generated column. */
+const WITH_GENERATED = 'publish_generated_columns = stored';
 
-async function find(server: Server, name: string) {
-  const [publication] = await server.rows(
-    `select obj_description(oid, 'pg_publication') as comment,
-       pubinsert and pubupdate and pubdelete and pubtruncate as is_whole
-     from pg_publication where pubname = $1`,
-    [name],
-  );
-  return publication && { isOurs: publication.comment === COMMENT, isWhole: publication.is_whole === 't' };
-}
+type Table = Pick<SourceTable, 'id' | 'name'>;
 
-export async function ensurePublication(server: Server, name: string, table: SourceTable): Promise<void> {
-  if (await find(server, name)) return;
-  const quoted = server.name(name);
-  const creation = `CREATE PUBLICATION ${quoted} FOR TABLE ONLY ${table.name} WITH (publish_via_partition_root)`;
-  await server.rows(`${creation}; comment on publication ${quoted} is '${COMMENT}'`).catch((cause: RirekiError) => {
-    if (cause.code !== 'database') throw cause;
-    throw new RirekiError(
-      'config',
-      `${cause.message} Have a role that owns the table, and may create in its database, run: ${creation}`,
-      { cause },
+/** The list of tables whose changes the source sends. Rireki keeps its own up to date, and only reads a user's. */
+export class Publication {
+  readonly name: string;
+  private readonly server: Server;
+  private readonly quoted: string;
+
+  constructor(server: Server, name: string) {
+    this.server = server;
+    this.name = name;
+    this.quoted = server.name(name);
+  }
+
+  private async find(table?: Table) {
+    const [found] = await this.server.rows(
+      `select obj_description(oid, 'pg_publication') as comment, to_jsonb(publication) ->> 'pubgencols' as generated,
+         pubinsert and pubupdate and pubdelete and pubtruncate as is_whole,
+         exists (select from pg_publication_rel where prpubid = publication.oid and prrelid = $2) as lists_table
+       from pg_publication as publication where pubname = $1`,
+      [this.name, table?.id ?? 0],
     );
-  });
-}
-
-/** The columns that the publication sends. Refuses one that would leave out any of the table's changes. */
-export async function publishedColumns(server: Server, name: string, table: SourceTable): Promise<Attribute[]> {
-  const { details } = await server.row(
-    `select to_jsonb(published) as details from pg_publication_tables as published
-     join pg_namespace as space on nspname = schemaname
-     join pg_class as class on relnamespace = space.oid and relname = tablename
-     where pubname = $1 and class.oid = cast($2 as oid)`,
-    [name, table.id],
-  );
-  const { rowfilter, attnames } = JSON.parse(details ?? '{}') as { rowfilter?: string; attnames?: string[] };
-  if (!details || rowfilter || !(await find(server, name))?.isWhole) {
-    throw new RirekiError(
-      'config',
-      `The publication ${name} does not send every change of ${table.name}, as happens when a table is dropped and made again. ` +
-        'Run follow --drop to start again from a new extract, or name another publication.',
+    return (
+      found && {
+        isOurs: found.comment === COMMENT,
+        isWhole: found.is_whole === 't',
+        listsTable: found.lists_table === 't',
+        /** `undefined` before PostgreSQL 18. */
+        sendsGenerated: found.generated ? found.generated === 's' : undefined,
+      }
     );
   }
-  const rows = await server.rows(
-    `select attname, atttypid, atttypmod from pg_attribute
-     where attrelid = $1 and attnum > 0 and not attisdropped and attgenerated = '' order by attnum`,
-    [table.id],
-  );
-  return rows
-    .map((row) => ({ name: String(row.attname), typeId: Number(row.atttypid), modifier: Number(row.atttypmod) }))
-    .filter((attribute) => attnames?.includes(attribute.name) ?? true);
-}
 
-/** Gives whether there was one of ours. */
-export async function dropPublication(server: Server, name: string): Promise<boolean> {
-  if (!(await find(server, name))?.isOurs) return false;
-  await server.rows(`drop publication ${server.name(name)}`);
-  return true;
+  private async change(statement: string, andThen = ''): Promise<void> {
+    await this.server.rows(`${statement}; ${andThen}`).catch((cause: RirekiError) => {
+      if (cause.code !== 'database') throw cause;
+      const remedy = `Have a role that owns the table and the publication, and may create in their database, run: ${statement}`;
+      throw new RirekiError('config', `${cause.message} ${remedy}`, { cause });
+    });
+  }
+
+  /** Mends a publication of ours that was made before the server was upgraded to PostgreSQL 18. */
+  async upgrade(): Promise<void> {
+    const found = await this.find();
+    if (found?.isOurs && found.sendsGenerated === false)
+      await this.change(`ALTER PUBLICATION ${this.quoted} SET (${WITH_GENERATED})`);
+  }
+
+  /** What to do about an upgrade that would make a table's updates fail. */
+  get upgradeAdvice(): string {
+    return `ALTER PUBLICATION ${this.quoted} SET (${WITH_GENERATED})`;
+  }
+
+  /** Creates the publication, or adds the table to ours, and says which it had to do. */
+  async add(table: Table, version: number): Promise<'created' | 'added' | undefined> {
+    const found = await this.find(table);
+    if (!found) {
+      const options = `publish_via_partition_root${version >= 18 ? `, ${WITH_GENERATED}` : ''}`;
+      await this.change(
+        `CREATE PUBLICATION ${this.quoted} FOR TABLE ONLY ${table.name} WITH (${options})`,
+        `comment on publication ${this.quoted} is '${COMMENT}'`,
+      );
+      return 'created';
+    }
+    if (!found.isOurs || found.listsTable) return undefined;
+    await this.change(`ALTER PUBLICATION ${this.quoted} ADD TABLE ONLY ${table.name}`);
+    return 'added';
+  }
+
+  /** Returns whether the table was in a publication of ours. */
+  async remove(tableId: number): Promise<boolean> {
+    const { name } = await this.server.row('select cast(cast($1 as oid) as regclass) as name', [tableId]);
+    const found = await this.find({ id: tableId, name: String(name) });
+    if (!found?.isOurs || !found.listsTable) return false;
+    await this.change(`ALTER PUBLICATION ${this.quoted} DROP TABLE ONLY ${name}`);
+    return true;
+  }
+
+  /** The tables of which it sends every change, by id. From PostgreSQL 15 on, each comes with the columns that are sent. */
+  async tables(): Promise<Map<number, string[] | undefined>> {
+    if (!(await this.find())?.isWhole) return new Map();
+    const rows = await this.server.rows(
+      `select class.oid as id, to_jsonb(published) -> 'attnames' as columns from pg_publication_tables as published
+       join pg_namespace as space on nspname = schemaname
+       join pg_class as class on relnamespace = space.oid and relname = tablename
+       where pubname = $1 and to_jsonb(published) ->> 'rowfilter' is null`,
+      [this.name],
+    );
+    return new Map(rows.map(({ id, columns }) => [Number(id), JSON.parse(columns ?? 'null') ?? undefined]));
+  }
+
+  /** The columns that it sends of a table. It is refused if it would leave out any of the table's changes. */
+  async columnsOf(table: Table): Promise<Attribute[]> {
+    const tables = await this.tables();
+    if (!tables.has(table.id)) {
+      throw new RirekiError(
+        'config',
+        `The publication ${this.name} does not send every change of ${table.name}. It must hold the table, with no row filter, ` +
+          'and publish inserts, updates, deletes and truncates. Alter it, or name another in replication.publication.',
+      );
+    }
+    const rows = await this.server.rows(
+      `select attname, atttypid, atttypmod from pg_attribute
+       where attrelid = $1 and attnum > 0 and not attisdropped and (attgenerated = '' or $2) order by attnum`,
+      [table.id, (await this.find())?.sendsGenerated ?? false],
+    );
+    return rows
+      .map((row) => ({ name: String(row.attname), typeId: Number(row.atttypid), modifier: Number(row.atttypmod) }))
+      .filter(({ name }) => tables.get(table.id)?.includes(name) ?? true);
+  }
+
+  /** Returns whether there was one of ours. */
+  async drop(): Promise<boolean> {
+    if (!(await this.find())?.isOurs) return false;
+    await this.server.rows(`drop publication ${this.quoted}`);
+    return true;
+  }
 }

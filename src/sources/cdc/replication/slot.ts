@@ -5,10 +5,11 @@ import { lsnNumber, lsnText, Server } from './server.ts';
 
 const SLOT_NAME = /^[a-z0-9_]{1,56}$/;
 const PENDING = '__first';
+const AHEAD = '__ahead';
 const LOCK_ATTEMPTS = 25;
 const LOCK_RETRY_MILLISECONDS = 200;
 
-/** For a table's slot and publication. */
+/** The name of a slot and its publication, after the first table that they serve. */
 export function defaultName(table: string): string {
   const name = `rireki_${table}`;
   if (SLOT_NAME.test(name)) return name;
@@ -17,6 +18,15 @@ export function defaultName(table: string): string {
     .toLowerCase()
     .replace(/[^a-z0-9_]/g, '')
     .slice(0, 47)}_${digest}`;
+}
+
+/** The database exactly as it stood at one place in its log. Other sessions can read it until it is closed. */
+export interface ExportedSnapshot {
+  name: string;
+  lsn: bigint;
+  /** The server's clock just after it was taken. */
+  micros: bigint;
+  close(): Promise<void>;
 }
 
 /** A replication slot: the source keeps its log from the slot's position on. */
@@ -29,10 +39,13 @@ export class Slot {
     this.name = name;
   }
 
-  /** Holds the slot until the connection ends. A reader that was just killed may take a moment to let go. */
+  /** Locks the slot until the connection ends. It retries, as a reader that was just killed keeps its lock for a moment. */
   static async hold(server: Server, name: string): Promise<Slot> {
     if (!SLOT_NAME.test(name)) {
-      throw new RirekiError('config', `The slot's name ${name} must be at most 56 of a-z, 0-9 and _.`);
+      throw new RirekiError(
+        'config',
+        `The slot's name ${name} may have at most 56 characters, all of them a-z, 0-9 or _.`,
+      );
     }
     for (let attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
       const { is_held } = await server.row('select pg_try_advisory_lock(hashtextextended($1, 0)) as is_held', [
@@ -41,10 +54,13 @@ export class Slot {
       if (is_held === 't') return new Slot(server, name);
       await setTimeout(LOCK_RETRY_MILLISECONDS);
     }
-    throw new RirekiError('busy', `Another follow is reading the slot ${name}. Stop it, or name another slot.`);
+    throw new RirekiError(
+      'busy',
+      `Another follow is reading the slot ${name}. Stop it, or set replication.slot to another name.`,
+    );
   }
 
-  /** What the slot is called until its first extract is stored. One of this name is safe to throw away. */
+  /** The slot that is created to get a snapshot. It is safe to drop unless a stored position is exactly its own. */
   get pending(): Slot {
     return new Slot(this.server, this.name + PENDING);
   }
@@ -64,25 +80,43 @@ export class Slot {
     return { position, heldBytes: Number(slot.held), isLost: slot.wal_status === 'lost' };
   }
 
-  /** Makes the slot, and runs `read` with a snapshot in which the database stands just where the slot starts. */
-  async create<T>(signal: AbortSignal, read: (snapshot: string, position: bigint) => Promise<T>): Promise<T> {
-    const maker = await Server.connect(this.server.driver, { replication: 'database' });
+  /** Creates the slot. A temporary one goes when its snapshot is closed. */
+  async create({ isTemporary }: { isTemporary: boolean }, signal: AbortSignal): Promise<ExportedSnapshot> {
+    const creator = await Server.connect(this.server.driver, { replication: 'database' });
     try {
-      const { pid } = await maker.row('select pg_backend_pid() as pid');
-      // Making a slot waits for every open transaction that has written.
+      const { pid } = await creator.row('select pg_backend_pid() as pid');
+      // Creating a slot waits for every open transaction that has written.
       const cancel = () => this.server.rows('select pg_cancel_backend($1)', [pid]).catch(() => undefined);
       signal.throwIfAborted();
       signal.addEventListener('abort', cancel);
-      const { snapshot_name, consistent_point } = await maker
-        .row(`CREATE_REPLICATION_SLOT "${this.name}" LOGICAL pgoutput EXPORT_SNAPSHOT`)
+      const { snapshot_name, consistent_point } = await creator
+        .row(
+          `CREATE_REPLICATION_SLOT "${this.name}" ${isTemporary ? 'TEMPORARY ' : ''}LOGICAL pgoutput EXPORT_SNAPSHOT`,
+        )
         .finally(() => signal.removeEventListener('abort', cancel));
-      return await read(String(snapshot_name), lsnNumber(String(consistent_point)));
-    } finally {
-      await maker.close();
+      const { micros } = await this.server.logEnd();
+      return {
+        name: String(snapshot_name),
+        lsn: lsnNumber(String(consistent_point)),
+        micros,
+        close: () => creator.close(),
+      };
+    } catch (error) {
+      await creator.close();
+      throw error;
     }
   }
 
-  /** Gives the pending slot its own name. */
+  /** A temporary copy of the slot that is moved on to `position`, for reading while the slot itself must stay behind. */
+  async copyAt(position: bigint): Promise<Slot> {
+    const copy = new Slot(this.server, this.name + AHEAD);
+    if (!(await copy.state()))
+      await this.server.rows('select pg_copy_logical_replication_slot($1, $2, true)', [this.name, copy.name]);
+    await copy.advance(position);
+    return copy;
+  }
+
+  /** Replaces the pending slot with a permanent one, once an extract from its snapshot is stored. */
   async settle(): Promise<void> {
     if (!(await this.state())) {
       await this.server.rows('select pg_copy_logical_replication_slot($1, $2, false)', [this.pending.name, this.name]);
@@ -97,22 +131,26 @@ export class Slot {
       ${slot}, '${lsnText(end)}', ${size}, 'proto_version', '1', 'publication_names', ${names})`;
   }
 
+  /** Lets the source forget its log before `position`. It does nothing if the slot is already past that. */
   async advance(position: bigint): Promise<void> {
-    await this.server.rows('select pg_replication_slot_advance($1, $2)', [this.name, lsnText(position)]);
+    await this.server.rows(
+      'select pg_replication_slot_advance(slot_name, $2) from pg_replication_slots where slot_name = $1 and confirmed_flush_lsn < $2',
+      [this.name, lsnText(position)],
+    );
   }
 
-  /** The session that a killed reader left making this slot would wait for as long as any transaction stays open. */
-  private async endMaker(): Promise<void> {
+  /** A reader that was killed while creating this slot leaves its session waiting for as long as any transaction is open. */
+  private async endCreator(): Promise<void> {
     const ending = 'select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1 and active';
     for (let attempt = 0; attempt < LOCK_ATTEMPTS && (await this.server.rows(ending, [this.name])).length; attempt++) {
       await setTimeout(LOCK_RETRY_MILLISECONDS);
     }
   }
 
-  /** Gives whether there was one. */
+  /** Returns whether the slot existed. */
   async drop(): Promise<boolean> {
     if (!(await this.state())) return false;
-    if (this.name.endsWith(PENDING)) await this.endMaker();
+    if (this.name.endsWith(PENDING)) await this.endCreator();
     await this.server.rows(
       'select pg_drop_replication_slot(slot_name) from pg_replication_slots where slot_name = $1',
       [this.name],

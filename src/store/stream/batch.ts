@@ -1,0 +1,51 @@
+import type { LoadSummary } from '../../model/summary.ts';
+import { type Instant, now, toMicros } from '../../model/time.ts';
+import type { Backlog } from '../../sources/cdc/events/stream.ts';
+import type { InputOptions } from '../load/one.ts';
+import type { Session } from '../session.ts';
+import { type EventLoad, loadEvents, settleRejects } from './load-events.ts';
+
+export interface FollowedLoad extends LoadSummary {
+  /** From the newest event's time until it was stored. */
+  lagSeconds: number;
+  /** What was still waiting in the source. */
+  backlog: Backlog;
+}
+
+export interface Step {
+  /** Whether more is known to be waiting. */
+  isFull: boolean;
+  /** Whether everything that the stream held when it was opened has been stored. */
+  isCaughtUp: boolean;
+}
+
+/** What `follow` gives turns to: the reader of a Kafka table, or of all the tables of one replication slot. */
+export interface Follower {
+  /** The tables that it is following. */
+  readonly tables: string[];
+  /** Whether its stream has ever been open, so that its settings are known to work. */
+  readonly hasConnected: boolean;
+  /** Stores one batch of about `size` messages, and adds its loads to `loads` even if it then fails. */
+  step(size: number, loads: FollowedLoad[]): Promise<Step>;
+  /** Call it after a failure. The next step opens the stream again from the stored position. */
+  close(): Promise<void>;
+}
+
+function secondsSince(time: Instant): number {
+  return Math.max(Number((toMicros(now()) - toMicros(time)) / 1000n) / 1000, 0);
+}
+
+/** Loads one batch of a stream. A batch that says nothing about the table makes no load. */
+export async function storeBatch(
+  session: Session,
+  load: EventLoad,
+  backlog: Backlog,
+  options: InputOptions,
+): Promise<FollowedLoad | undefined> {
+  const { changes, asOf } = load;
+  await settleRejects(session, load, {});
+  if (!changes.count && !changes.truncations.length && !asOf) return undefined;
+  const summary = await loadEvents(session, load, options);
+  const newest = asOf ?? changes.latest ?? changes.truncations.at(-1)?.time ?? now();
+  return { ...summary, lagSeconds: secondsSince(newest), backlog };
+}
