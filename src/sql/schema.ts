@@ -12,9 +12,9 @@ export interface TableSpec {
   /** A time column by which reads filter with constants, such as `valid_to` for the open versions. */
   partitionBy?: string;
   /** Text columns that have one value for all the rows of a load. */
-  repeating?: string[];
-  /** Text columns that are copied from elsewhere, and are not worth the search for their best compression. */
-  copied?: string[];
+  constantPerLoad?: string[];
+  /** Text columns that loads write again and again, and that are not worth a search for the best compression. */
+  rewrittenOften?: string[];
 }
 
 /** A change that was cut short is sent again, less what `columnsOf` shows to be done. */

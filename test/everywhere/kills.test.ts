@@ -10,13 +10,22 @@ import { engineName, folderWith, freshDatabase, onEngine } from '../support/data
 import { lines, verified } from '../support/stores.ts';
 
 const ROWS = onEngine({ duckdb: 10_000, postgres: 5000, other: 50 });
-const KILLS = onEngine({ duckdb: 8, postgres: 8, other: 3 });
+const KILLS = onEngine({ duckdb: 6, postgres: 6, other: 3 });
+/** BigQuery runs all the writes as one job, which a kill cannot divide. Trino runs those to the vault side by side. */
+const FATAL_WRITES = onEngine({ bigquery: [], trino: [1], other: [1, 2, 4] });
 
-/** A process that loads its stdin with the built library, and prints each step as it starts. */
+/** A process that loads its stdin with the built library, and prints each step. It kills itself after its `fatalWrite`th write. */
 const LOADER = `
   import { open } from ${JSON.stringify(new URL('../../dist/index.js', import.meta.url).href)};
-  const [database, asOf] = process.argv.slice(1);
-  const store = await open(database, { onProgress: ({ step }) => console.log(step) });
+  const [database, asOf, fatalWrite] = process.argv.slice(1);
+  let writes = 0;
+  const store = await open(database, {
+    onProgress: ({ step }) => console.log(step),
+    onSql({ step }) {
+      if (!/^(insert|update|delete|merge) /.test(step) || /rireki_(work|lock)/.test(step)) return;
+      if (++writes === Number(fatalWrite)) process.kill(process.pid, 'SIGKILL');
+    },
+  });
   await store.table('t', { key: 'id', input: 'csv' }).load('-', { asOf });
   await store.close();`;
 
@@ -31,9 +40,16 @@ function withShortLease(database) {
 }
 
 /** Kills the load once it has been writing for `delay` milliseconds. Gives how long it wrote, until it ended. */
-async function load(database, temporary, day, delay) {
-  const words = ['--input-type=module', '--eval', LOADER, database, `2024-01-${String(day).padStart(2, '0')}`];
-  const child = spawn(process.execPath, words, {
+async function load(database, temporary, day, delay, fatalWrite = 0) {
+  const words = [
+    '--input-type=module',
+    '--eval',
+    LOADER,
+    database,
+    `2024-01-${String(day).padStart(2, '0')}`,
+    fatalWrite,
+  ];
+  const child = spawn(process.execPath, words.map(String), {
     env: { ...process.env, TMPDIR: temporary },
     stdio: ['pipe', 'pipe', 'inherit'],
   });
@@ -44,7 +60,7 @@ async function load(database, temporary, day, delay) {
   const started = performance.now();
   if (delay !== undefined) await sleep(delay).then(() => child.kill('SIGKILL'));
   const [status, signal] = await ended;
-  assert.ok(status === 0 || signal === 'SIGKILL');
+  assert.ok(signal === 'SIGKILL' || (status === 0 && !fatalWrite), `status ${status}, signal ${signal}`);
   return performance.now() - started;
 }
 
@@ -89,6 +105,11 @@ test('loads that are killed while they write lose nothing and double nothing, an
     loads = found;
   }
   context.diagnostic(outcomes.join(' '));
+  // Timed kills could all miss the writes. These cannot: each comes when some of the load's writes have run, and not all.
+  for (const fatalWrite of FATAL_WRITES) {
+    await load(database, temporary, loads + 1, undefined, fatalWrite);
+    assert.equal(await wholeLoads(database), loads, `after a kill at write ${fatalWrite}`);
+  }
   await load(database, temporary, loads + 1);
   assert.equal(await wholeLoads(database), loads + 1);
   assert.deepEqual(readdirSync(temporary), []);

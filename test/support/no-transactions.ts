@@ -40,7 +40,7 @@ export function withoutTransactions(engine) {
 
   return {
     dialect,
-    workspace: async () => overriding(Object.assign(await engine.workspace(), { snapshot: undefined }), { dialect }),
+    workspace: async () => overriding(Object.assign(await engine.workspace(), { transaction: undefined }), { dialect }),
     takeTurn: (locks, work) => engine.takeTurn(locks, (turn) => run(turn, locks, work)),
     unfinishedLocks: async () => [...unfinished],
     write: (statement) => engine.write(statement),

@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { BigQuery } from '@google-cloud/bigquery';
 import { PassThroughClient } from 'google-auth-library';
+import { retrying } from '../../system/retry.ts';
 import { type Address, isLoopback } from './address.ts';
-import { isPassing, requestFailure, troubleOf } from './failures.ts';
+import { isTransient, requestFailure, troubleOf } from './failures.ts';
 
 export const MOST_ATTEMPTS = 8;
 const SILENCE_MILLISECONDS = 120_000;
@@ -16,8 +16,8 @@ export interface Request {
   upload?: string;
 }
 
-/** Waits up to 0.25 s after a first attempt, and twice as long after each further one. */
-export const backOff = (attempt: number) => sleep(125 * 2 ** Math.min(attempt - 1, 7) * (1 + Math.random()));
+/** The milliseconds to wait: up to 250 after a first attempt, and twice as long after each further one. */
+export const backOff = (attempt: number) => 125 * 2 ** Math.min(attempt - 1, 7) * (1 + Math.random());
 
 function clientFor({ project, endpoint }: Address): BigQuery {
   const options = { projectId: project, apiEndpoint: endpoint?.origin, autoRetry: false, userAgent: 'rireki' };
@@ -61,16 +61,14 @@ export class Api {
     });
   }
 
-  async send<T>(path: string, request: Request = {}, attempts = MOST_ATTEMPTS): Promise<T> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.once<T>(path, request);
-      } catch (error) {
-        const failure = requestFailure(error, new URL(this.client.apiEndpoint).host);
-        if (attempt >= attempts || !isPassing(troubleOf(failure))) throw failure;
-      }
-      await backOff(attempt);
-    }
+  send<T>(path: string, request: Request = {}, attempts = MOST_ATTEMPTS): Promise<T> {
+    const once = () =>
+      this.once<T>(path, request).catch((error: unknown) => {
+        throw requestFailure(error, new URL(this.client.apiEndpoint).host);
+      });
+    return retrying(once, (error, attempt) =>
+      attempt < attempts && isTransient(troubleOf(error)) ? backOff(attempt) : undefined,
+    );
   }
 
   /** Gives nothing where the answer has this status: 404 for what is missing, 409 for what is there already. */

@@ -1,8 +1,8 @@
 import { messageOf, RirekiError } from '../../model/errors.ts';
 
 /** Failures that Google's table of errors says to try again. */
-const PASSING = /^(job)?(backendError|internalError|rateLimitExceeded)$/i;
-const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
+const TRANSIENT = /^(job)?(backendError|internalError|rateLimitExceeded)$/i;
+const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
 const BROKEN_CONNECTION = /ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|socket hang up|Premature close/;
 
 const REMEDIES: Record<string, string> = {
@@ -20,9 +20,9 @@ export interface Trouble {
 
 export const troubleOf = (error: unknown): Trouble => (error instanceof Error && (error.cause as Trouble)) || {};
 
-export function isPassing({ status = 0, reason = '', message = '' }: Trouble): boolean {
+export function isTransient({ status = 0, reason = '', message = '' }: Trouble): boolean {
   if (!status && !reason) return BROKEN_CONNECTION.test(message);
-  return PASSING.test(reason) || PASSING_STATUSES.includes(status);
+  return TRANSIENT.test(reason) || TRANSIENT_STATUSES.includes(status);
 }
 
 export const cancelled = () => new RirekiError('cancelled', 'Cancelled.');

@@ -1,12 +1,15 @@
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
+import { retrying } from '../../system/retry.ts';
 import { parseAddress } from './address.ts';
 import { Dataset } from './dataset.ts';
 import { BigQueryTurn } from './turn.ts';
 import { BigQueryWorkspace } from './workspace.ts';
 
 const MOST_TURNS = 5;
+
+class Overtaken extends Error {}
 
 class BigQueryEngine implements Engine {
   readonly dialect: Dialect;
@@ -31,22 +34,23 @@ class BigQueryEngine implements Engine {
     return this.opened(BigQueryWorkspace);
   }
 
-  async takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T> {
-    for (let attempt = 1; ; attempt++) {
+  /** A turn that another writer overtook starts again, even if its work ended well: what it read may have been stale. */
+  takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T> {
+    const once = async (attempt: number) => {
       const turn = this.opened(BigQueryTurn);
-      const isSpoilt = async () => attempt < MOST_TURNS && (await turn.mustStartAgain());
-      let hasBegun = false;
+      const mustStartAgain = async () => attempt < MOST_TURNS && (await turn.mustStartAgain());
       try {
         await turn.begin(locks, this.options);
-        hasBegun = true;
-        const outcome = await work(turn);
-        if (!(await isSpoilt())) return outcome;
-      } catch (error) {
-        if (!hasBegun || !(await isSpoilt().catch(() => false))) throw error;
+        const outcome = await work(turn).catch(async (error: unknown) => {
+          throw (await mustStartAgain().catch(() => false)) ? new Overtaken() : error;
+        });
+        if (await mustStartAgain()) throw new Overtaken();
+        return outcome;
       } finally {
         await turn.close();
       }
-    }
+    };
+    return retrying(once, (error) => (error instanceof Overtaken ? 0 : undefined));
   }
 
   async write(statement: Sql): Promise<Result> {

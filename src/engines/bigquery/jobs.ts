@@ -1,10 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell } from '../../model/types.ts';
 import type { Result } from '../../sql/engine.ts';
 import { type Statement, textOf } from '../../sql/trace.ts';
+import { retrying } from '../../system/retry.ts';
 import { backOff, MOST_ATTEMPTS } from './api.ts';
 import type { Dataset } from './dataset.ts';
-import { cancelled, isPassing, refused, type Trouble, troubleOf } from './failures.ts';
+import { cancelled, isTransient, refused, type Trouble, troubleOf } from './failures.ts';
 import type { Field, Job, Page } from './resources.ts';
 import { cellsOf, storedType } from './values.ts';
 
@@ -23,7 +25,7 @@ interface Run {
   isRepeatable: boolean;
 }
 
-const mayRepeat = (trouble: Trouble) => isPassing(trouble) || ABORTED.test(trouble.message ?? '');
+const mayRepeat = (trouble: Trouble) => isTransient(trouble) || ABORTED.test(trouble.message ?? '');
 
 /** The jobs of one workspace. We name each ourselves, so a request that is sent twice starts one job. */
 export class Jobs {
@@ -67,7 +69,7 @@ export class Jobs {
       const page = hasRows ? await this.page(id, undefined, 1).catch(() => undefined) : undefined;
       const job = await api.send<Job>(`jobs/${id}`, { query: { location } });
       if (job.status.state === 'DONE') return { job, first: page?.jobComplete ? page : undefined };
-      if (!page) await backOff(Math.min(polls / 2 - 2, 4));
+      if (!page) await sleep(backOff(Math.min(polls / 2 - 2, 4)));
     }
   }
 
@@ -93,16 +95,21 @@ export class Jobs {
   }
 
   /** A new job is started only after the last is known to have failed. */
-  private async run(run: Run): Promise<{ id: string; first?: Page }> {
-    for (let attempt = 1; ; attempt++) {
+  private run(run: Run): Promise<{ id: string; first?: Page }> {
+    /** Why the last job failed. After a request that failed, it is not known whether the job did. */
+    let trouble: Trouble | undefined;
+    const once = async () => {
+      trouble = undefined;
       const id = `rireki_${run.purpose}_${crypto.randomUUID()}`;
       const { job, first } = await this.runOnce(id, run);
       this.bytesBilled += Number(job.statistics?.query?.totalBytesBilled ?? 0);
-      const trouble = job.status.errorResult;
-      if (!trouble) return { id, first };
-      if (!run.isRepeatable || !mayRepeat(trouble) || attempt === MOST_ATTEMPTS) throw refused(trouble);
-      await backOff(attempt);
-    }
+      trouble = job.status.errorResult;
+      if (trouble) throw refused(trouble);
+      return { id, first };
+    };
+    return retrying(once, (_, attempt) =>
+      trouble && run.isRepeatable && mayRepeat(trouble) && attempt < MOST_ATTEMPTS ? backOff(attempt) : undefined,
+    );
   }
 
   private async *batches(id: string, first: Page, fields: Field[]): AsyncIterable<Cell[][]> {

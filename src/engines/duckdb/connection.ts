@@ -5,7 +5,6 @@ import type { ForeignColumn, Result } from '../../sql/engine.ts';
 import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
 import type { OpenFile } from './file.ts';
-import { CANONICAL_JSON, registerCanonicalJson } from './json.ts';
 import { cellsOf, foreignColumn, resultType } from './values.ts';
 
 function failure(cause: unknown): RirekiError {
@@ -13,6 +12,10 @@ function failure(cause: unknown): RirekiError {
   const message = messageOf(cause).replace(/^Failed to extract statements: /, '');
   if (isDiskFull(message)) return diskFull(cause);
   if (/^INTERRUPT/i.test(message)) return new RirekiError('cancelled', 'Cancelled.', { cause });
+  if (/Current transaction is aborted/.test(message))
+    return new RirekiError('busy', 'A write in this process changed the database during this read. Run it again.', {
+      cause,
+    });
   return new RirekiError('database', message.replace(/\n+LINE \d+:[\s\S]*/, ''), { cause });
 }
 
@@ -32,32 +35,35 @@ export class Connection {
 
   static async to(file: OpenFile, tracer: Tracer): Promise<Connection> {
     const connection = new Connection(await file.instance.connect(), file, tracer);
-    await connection.attempt('', () => connection.native.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'"));
+    await connection.runUntraced("set TimeZone = 'UTC'; set Calendar = 'gregorian'");
     return connection;
   }
 
-  private async attempt<T>(statement: string, work: () => Promise<T>): Promise<T> {
+  private async attempt<T>(work: () => Promise<T>): Promise<T> {
     if (this.isCancelled) throw new RirekiError('cancelled', 'Cancelled.');
     try {
-      if (!this.file.hasJsonFunction && statement.includes(CANONICAL_JSON)) this.allowJson();
       return await work();
     } catch (cause) {
       throw failure(cause);
     }
   }
 
-  private allowJson(): void {
-    registerCanonicalJson(this.native);
-    this.file.hasJsonFunction = true;
-  }
-
   private send<T>(statement: Statement, work: (text: string) => Promise<T>): Promise<T> {
     const text = textOf(statement);
-    return this.tracer.run([statement], () => this.attempt(text, () => work(text)));
+    return this.tracer.run([statement], () => this.attempt(() => work(text)));
   }
 
   async run(statement: Statement): Promise<void> {
     await this.send(statement, (text) => this.native.run(text));
+  }
+
+  async runUntraced(statement: string): Promise<void> {
+    await this.attempt(() => this.native.run(statement));
+  }
+
+  /** Runs what makes changes visible, once no reader is between two transactions. */
+  committing<T>(commit: () => Promise<T>): Promise<T> {
+    return this.file.commits.during(commit);
   }
 
   async runAndRead(statement: Statement): Promise<Result> {
@@ -78,7 +84,7 @@ export class Connection {
   private async *batchesOf(result: DuckDBResult, query: string): AsyncIterable<Cell[][]> {
     const types = result.columnTypes();
     for (;;) {
-      const chunk = await this.attempt('', () => result.fetchChunk());
+      const chunk = await this.attempt(() => result.fetchChunk());
       if (!chunk?.rowCount) break;
       const columns = types.map((type, at) => cellsOf(chunk, at, type));
       yield Array.from({ length: chunk.rowCount }, (_, row) => columns.map((cells) => cells[row] ?? null));

@@ -1,16 +1,19 @@
 import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { EngineOptions } from '../../sql/engine.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
+import { retrying } from '../../system/retry.ts';
 import { sweep, temporaryPrefix } from '../../system/temporary.ts';
+import { registerCanonicalJson } from './json.ts';
+import { Commits } from './read-transaction.ts';
 
 export const IN_MEMORY = ':memory:';
 const RETRY_MILLISECONDS = 50;
 const HEADER_BYTES = 3 * 4096;
+const IF_HELD = 'Close it there, or wait longer with --wait.';
 const OF_ANOTHER_KIND = 'it is not a DuckDB database';
 
 /** An open database. A process must open a file only once, since its lock does not keep out the process itself. */
@@ -19,7 +22,7 @@ export interface OpenFile {
   readOnly: boolean;
   /** Settles when the turns asked for so far are over. */
   turns: Promise<unknown>;
-  hasJsonFunction: boolean;
+  commits: Commits;
 }
 
 const held = new Map<string, { file: Promise<OpenFile>; holders: number }>();
@@ -31,6 +34,8 @@ function configuration(path: string, { readOnly, memoryLimit }: EngineOptions): 
     checkpoint_threshold: '1MB',
     // Up to so many wanted rows, a scan skips the blocks that hold none of them.
     dynamic_or_filter_threshold: '2048',
+    // Otherwise a transaction would take its snapshot only when it first read a table.
+    immediate_transaction_mode: 'true',
     ...(readOnly && path !== IN_MEMORY && { access_mode: 'read_only' }),
     ...(memoryLimit && { memory_limit: memoryLimit }),
     ...((readOnly || path === IN_MEMORY) && { temp_directory: temporaryPrefix() + crypto.randomUUID() }),
@@ -53,42 +58,49 @@ function noDatabase(path: string): RirekiError {
 }
 
 /** A full disk or a kill can stop a new file short of its headers. It holds nothing, and DuckDB would never open it. */
-function isStillborn(path: string): boolean {
+function isHalfCreated(path: string): boolean {
   const file = statSync(path, { throwIfNoEntry: false });
   return file?.isFile() === true && file.size < HEADER_BYTES && !existsSync(`${path}.wal`);
 }
 
-async function openWhenFree(path: string, options: EngineOptions, signal: AbortSignal): Promise<OpenFile> {
-  const deadline = Date.now() + options.wait;
-  for (let attempt = 0; ; attempt++) {
-    try {
-      if (existsSync(path)) await refuseOtherFiles(path);
-      const instance = await DuckDBInstance.create(path, configuration(path, options));
-      // With the file's lock, whatever has been spilled beside it is a dead process's.
-      if (path !== IN_MEMORY && !options.readOnly)
-        await sweep(`${path}.tmp`, (name) => name.startsWith('duckdb_temp_'));
-      return { instance, readOnly: Boolean(options.readOnly), turns: Promise.resolve(), hasJsonFunction: false };
-    } catch (cause) {
-      const reason = messageOf(cause);
-      if (!/Could not set lock|already open in/.test(reason)) {
-        if (isDiskFull(reason)) throw diskFull(cause);
-        if (reason !== OF_ANOTHER_KIND && isStillborn(path) && /not a valid DuckDB|Could not read/.test(reason)) {
-          if (options.readOnly) throw noDatabase(path);
-          rmSync(path);
-          continue;
-        }
-        const remedy = 'Name a DuckDB file, or a new one in a folder that exists, with --db.';
-        throw new RirekiError('connection', `Cannot open ${path}: ${reason.replace(/\.$/, '')}. ${remedy}`, { cause });
-      }
+/** How a lock shows: DuckDB's words on Unix, its words on Windows, and Node's own `open` on Windows. */
+const IS_LOCKED = /Could not set lock|already open in|used by another process|^EBUSY/;
+
+async function openOnce(path: string, options: EngineOptions): Promise<OpenFile> {
+  try {
+    if (existsSync(path)) await refuseOtherFiles(path);
+    const instance = await DuckDBInstance.create(path, configuration(path, options));
+    // We hold the file's lock, so any spilled data beside it was left by a dead process.
+    if (path !== IN_MEMORY && !options.readOnly) await sweep(`${path}.tmp`, (name) => name.startsWith('duckdb_temp_'));
+    await registerCanonicalJson(instance);
+    const readOnly = Boolean(options.readOnly);
+    return { instance, readOnly, turns: Promise.resolve(), commits: new Commits() };
+  } catch (cause) {
+    const reason = messageOf(cause);
+    if (IS_LOCKED.test(reason)) {
       const holder = `${path} is held by another process${/ \(PID \d+\)/.exec(reason)?.[0] ?? ''}`;
-      if (Date.now() >= deadline) {
-        throw new RirekiError('busy', `${holder}. Close it there, or wait longer with --wait.`, { cause });
-      }
-      if (attempt === 0) options.notice(`${holder}; waiting up to ${options.wait / 1000} s.`);
-      await setTimeout(RETRY_MILLISECONDS);
-      signal.throwIfAborted();
+      throw new RirekiError('busy', `${holder}. ${IF_HELD}`, { cause });
     }
+    if (isDiskFull(reason)) throw diskFull(cause);
+    if (reason !== OF_ANOTHER_KIND && isHalfCreated(path) && /not a valid DuckDB|Could not read/.test(reason)) {
+      if (options.readOnly) throw noDatabase(path);
+      rmSync(path);
+      return openOnce(path, options);
+    }
+    const remedy = 'Name a DuckDB file, or a new one in a folder that exists, with --db.';
+    throw new RirekiError('connection', `Cannot open ${path}: ${reason.replace(/\.$/, '')}. ${remedy}`, { cause });
   }
+}
+
+function openWhenFree(path: string, options: EngineOptions, signal: AbortSignal): Promise<OpenFile> {
+  const deadline = Date.now() + options.wait;
+  function delayAfter(error: unknown, attempt: number): number | undefined {
+    if (!(error instanceof RirekiError && error.code === 'busy') || Date.now() >= deadline) return undefined;
+    if (attempt === 1)
+      options.notice(error.message.replace(`. ${IF_HELD}`, `; waiting up to ${options.wait / 1000} s.`));
+    return RETRY_MILLISECONDS;
+  }
+  return retrying(() => openOnce(path, options), delayAfter, signal);
 }
 
 function identityOf(path: string): string {

@@ -9,6 +9,7 @@ import { rendered, Tracer } from '../../sql/trace.ts';
 import { Connection } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { type HeldFile, hold, IN_MEMORY, type OpenFile } from './file.ts';
+import { ReadTransaction } from './read-transaction.ts';
 import { DuckDbTurn } from './turn.ts';
 import { DuckDbWorkspace } from './workspace.ts';
 
@@ -55,8 +56,13 @@ class DuckDbEngine implements Engine {
       this.standIn ??= new DuckDbEngine(IN_MEMORY, options);
       return this.standIn.workspace();
     }
-    const { connection, done } = await this.connect();
-    return new DuckDbWorkspace(connection, done);
+    const { file, connection, done } = await this.connect();
+    // Nothing can write to a file that is open read-only.
+    return new DuckDbWorkspace(
+      connection,
+      done,
+      file.readOnly ? undefined : new ReadTransaction(connection, file.commits),
+    );
   }
 
   /** While a workspace is open, the file's lock keeps every other process from writing. */
@@ -79,7 +85,9 @@ class DuckDbEngine implements Engine {
   }
 
   write(statement: Sql): Promise<Result> {
-    return this.alone((_, connection) => connection.runAndRead(rendered(statement, dialect)));
+    return this.alone((_, connection) =>
+      connection.committing(() => connection.runAndRead(rendered(statement, dialect))),
+    );
   }
 
   async release(): Promise<void> {

@@ -1,11 +1,12 @@
-import { type DuckDBConnection, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
+import { type DuckDBInstance, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
 import { canonicalJson } from '../../model/json.ts';
 import { quoted } from '../../model/words.ts';
 
 export const CANONICAL_JSON = 'rireki_json';
 
-/** DuckDB has no function that sorts a document's keys. */
-export function registerCanonicalJson(connection: DuckDBConnection): void {
+/** DuckDB has no function that sorts a document's keys. A transaction sees ours only if it began after this. */
+export async function registerCanonicalJson(instance: DuckDBInstance): Promise<void> {
+  const connection = await instance.connect();
   connection.registerScalarFunction(
     DuckDBScalarFunction.create({
       name: CANONICAL_JSON,
@@ -24,4 +25,5 @@ export function registerCanonicalJson(connection: DuckDBConnection): void {
       },
     }),
   );
+  connection.closeSync();
 }

@@ -9,9 +9,9 @@ import { DuckDbWorkspace } from './workspace.ts';
 const declared = ({ name, type }: NamedType) => sql`${identifier(name)} ${raw(typeName(type))}`;
 
 /** Trying every compression on a text column takes longer than writing it. */
-function declaredIn({ repeating = [], copied = [] }: TableSpec, column: NamedType): Sql {
-  if (repeating.includes(column.name)) return sql`${declared(column)} using compression dictionary`;
-  return copied.includes(column.name) ? sql`${declared(column)} using compression fsst` : declared(column);
+function declaredIn({ constantPerLoad = [], rewrittenOften = [] }: TableSpec, column: NamedType): Sql {
+  if (constantPerLoad.includes(column.name)) return sql`${declared(column)} using compression dictionary`;
+  return rewrittenOften.includes(column.name) ? sql`${declared(column)} using compression fsst` : declared(column);
 }
 
 export function statementsFor(change: SchemaChange): Sql[] {
@@ -55,7 +55,8 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
   }
 
   async commit({ vault = [], log, derived = [] }: Writes): Promise<void> {
-    await this.write([...[...vault, log, ...derived].map(statementOf), sql`commit`]);
+    await this.write([...vault, log, ...derived].map(statementOf));
+    await this.connection.committing(() => this.execute(sql`commit`));
     this.inTransaction = false;
   }
 }

@@ -13,11 +13,13 @@ import { temporaryPrefix } from '../../system/temporary.ts';
 import type { Connection } from './connection.ts';
 import { declaredTables } from './declared.ts';
 import { dialect, storedTypeNamed } from './dialect.ts';
+import type { ReadTransaction } from './read-transaction.ts';
 
 export class DuckDbWorkspace implements Scratch {
   readonly dialect = dialect;
   readonly scratch: Scratch = this;
   protected readonly connection: Connection;
+  private readonly transaction?: ReadTransaction;
   private readonly onClose: () => void;
   private readonly waiting: Sql[] = [];
   private workTables = 0;
@@ -25,7 +27,8 @@ export class DuckDbWorkspace implements Scratch {
   private isClosed = false;
   private isReadOnly = false;
 
-  constructor(connection: Connection, onClose: () => void) {
+  constructor(connection: Connection, onClose: () => void, transaction?: ReadTransaction) {
+    this.transaction = transaction;
     this.connection = connection;
     this.onClose = onClose;
   }
@@ -34,7 +37,11 @@ export class DuckDbWorkspace implements Scratch {
   protected async ready(statement: Sql): Promise<Statement> {
     if (this.isReadOnly) await this.connection.run('rollback');
     this.isReadOnly = false;
-    for (const creation of this.waiting.splice(0)) await this.connection.run(rendered(creation, dialect));
+    for (const creation of this.waiting.splice(0)) {
+      await this.transaction?.hold();
+      await this.connection.run(rendered(creation, dialect));
+    }
+    await this.transaction?.hold();
     return rendered(statement, dialect);
   }
 
@@ -44,8 +51,9 @@ export class DuckDbWorkspace implements Scratch {
 
   async query(query: Sql, { untrusted = false } = {}): Promise<Result> {
     const spelled = await this.ready(query);
-    if (untrusted) {
-      await this.connection.describe(textOf(spelled));
+    if (untrusted) await this.connection.describe(textOf(spelled));
+    // A reader's own transaction is read-only already.
+    if (untrusted && !this.transaction) {
       await this.connection.run('begin transaction read only');
       this.isReadOnly = true;
     }

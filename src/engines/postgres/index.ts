@@ -3,6 +3,7 @@ import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/e
 import type { Sql } from '../../sql/fragment.ts';
 import type { Snapshot } from '../../sql/source.ts';
 import { rendered, Tracer } from '../../sql/trace.ts';
+import { retrying } from '../../system/retry.ts';
 import { type Address, addressOf } from './address.ts';
 import { dialectFor } from './dialect.ts';
 import { ensureSchema, takeLocks } from './locks.ts';
@@ -46,20 +47,23 @@ class PostgresEngine implements Engine {
     return { time, workspace, close: giveBack };
   }
 
-  async takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T> {
-    for (let attempt = 1; ; attempt++) {
+  /** A turn whose source table was replaced under its snapshot starts again, unless it has committed something. */
+  takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T> {
+    let turn: PostgresTurn | undefined;
+    const once = async () => {
       const lease = await this.lease();
-      const turn = new PostgresTurn(lease);
+      turn = new PostgresTurn(lease);
       try {
         await ensureSchema(lease.connection, this.schema);
         await takeLocks(lease.connection, this.schema, locks, this.options);
         return await work(turn);
-      } catch (error) {
-        if (!(error instanceof StaleSnapshot) || turn.hasCommitted || attempt === ATTEMPTS) throw error;
       } finally {
         await turn.close();
       }
-    }
+    };
+    return retrying(once, (error, attempt) =>
+      error instanceof StaleSnapshot && !turn?.hasCommitted && attempt < ATTEMPTS ? 0 : undefined,
+    );
   }
 
   /** The statement may change the session's settings, so its connection is not used again. */

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import { type Statement, Tracer, textOf } from '../../sql/trace.ts';
+import { retrying } from '../../system/retry.ts';
 import type { Address } from './address.ts';
 
 export interface TypeSignature {
@@ -46,6 +46,9 @@ interface WholeResult {
 
 const RETRY_DELAYS_MS = [50, 250, 1000];
 const RETRIED_STATUSES = [429, 502, 503, 504];
+/** A server that says when to come back is asked this many times, if it asks for no longer a wait than this. */
+const INVITED_ATTEMPTS = 10;
+const LONGEST_RETRY_AFTER_MS = 60_000;
 /** Trino answers every request within seconds, however long its statement runs. */
 const ANSWER_LIMIT_MS = 120_000;
 
@@ -68,6 +71,30 @@ export function ignoring(ending: string): (error: unknown) => void {
   return (error) => {
     if (!refusal(error)?.endsWith(ending)) throw error;
   };
+}
+
+/** The milliseconds that a `Retry-After` header asks for. It holds a number of seconds or a date. */
+export function retryAfter(header: string | null, now = Date.now()): number | undefined {
+  if (header === null) return undefined;
+  if (/^\d+$/.test(header)) return Number(header) * 1000;
+  const date = header.endsWith(' GMT') ? Date.parse(header) : Number.NaN;
+  return Number.isNaN(date) ? undefined : Math.max(date - now, 0);
+}
+
+/** A request's failure that may pass. `wait` is what the server asked for. */
+class TransientFailure extends Error {
+  readonly wait?: number;
+
+  constructor(message: string, wait?: number) {
+    super(message);
+    this.wait = wait;
+  }
+}
+
+function delayAfter(error: unknown, attempt: number): number | undefined {
+  if (!(error instanceof TransientFailure)) return undefined;
+  if (error.wait === undefined) return RETRY_DELAYS_MS[attempt - 1];
+  return attempt < INVITED_ATTEMPTS && error.wait <= LONGEST_RETRY_AFTER_MS ? error.wait : undefined;
 }
 
 async function parsePage(body: string): Promise<Page> {
@@ -152,23 +179,29 @@ export class Client {
   }
 
   /** Any request may be repeated: a statement does not start until its first link is followed. */
-  private async request(link: string, init: RequestInit, interruption?: AbortSignal): Promise<Page> {
-    for (let attempt = 0; ; attempt++) {
-      let problem: string;
-      try {
-        const signal = AbortSignal.any([AbortSignal.timeout(ANSWER_LIMIT_MS), ...(interruption ? [interruption] : [])]);
-        const response = await fetch(this.onOurHost(link), { ...init, signal, redirect: 'manual' });
-        const body = await response.text();
-        if (response.ok) return await parsePage(body);
-        if (!RETRIED_STATUSES.includes(response.status)) throw this.unreachable(`HTTP ${response.status}`);
-        problem = `HTTP ${response.status}`;
-      } catch (error) {
-        interruption?.throwIfAborted();
-        if (error instanceof RirekiError) throw error;
-        problem = error instanceof SyntaxError ? 'the answer is not JSON' : messageOf((error as Error).cause ?? error);
-      }
-      if (attempt === RETRY_DELAYS_MS.length) throw this.unreachable(problem);
-      await sleep(RETRY_DELAYS_MS[attempt]);
+  private request(link: string, init: RequestInit, interruption?: AbortSignal): Promise<Page> {
+    return retrying(() => this.requestOnce(link, init, interruption), delayAfter, interruption).catch((error) => {
+      if (!(error instanceof TransientFailure)) throw error;
+      const remedy =
+        error.wait === undefined ? undefined : `It is overloaded: try again in ${Math.ceil(error.wait / 1000)} s.`;
+      throw this.unreachable(error.message, remedy);
+    });
+  }
+
+  private async requestOnce(link: string, init: RequestInit, interruption?: AbortSignal): Promise<Page> {
+    try {
+      const signal = AbortSignal.any([AbortSignal.timeout(ANSWER_LIMIT_MS), ...(interruption ? [interruption] : [])]);
+      const response = await fetch(this.onOurHost(link), { ...init, signal, redirect: 'manual' });
+      const body = await response.text();
+      if (response.ok) return await parsePage(body);
+      const problem = `HTTP ${response.status}`;
+      if (!RETRIED_STATUSES.includes(response.status)) throw this.unreachable(problem);
+      throw new TransientFailure(problem, retryAfter(response.headers.get('Retry-After')));
+    } catch (error) {
+      interruption?.throwIfAborted();
+      if (error instanceof RirekiError || error instanceof TransientFailure) throw error;
+      if (error instanceof SyntaxError) throw new TransientFailure('the answer is not JSON');
+      throw new TransientFailure(messageOf((error as Error).cause ?? error));
     }
   }
 
@@ -194,8 +227,8 @@ export class Client {
     };
   }
 
-  private unreachable(problem: string): RirekiError {
-    const remedy = /^HTTP 40[13]/.test(problem)
+  private unreachable(problem: string, remedy?: string): RirekiError {
+    remedy ??= /^HTTP 40[13]/.test(problem)
       ? 'Check the user, and the password or token.'
       : "Check the URL's host, port and ssl, and that the cluster is up.";
     return new RirekiError('connection', `Cannot use Trino at ${this.address.origin}: ${problem.trim()}. ${remedy}`);

@@ -79,7 +79,15 @@ export class Lease {
   private async announce(): Promise<void> {
     const { address } = this.client;
     const creation = `create view ${this.view} comment ${await this.terms()} security invoker as select true as held`;
-    await this.client.createIn(schemaName(address), creation);
+    await this.client.createIn(schemaName(address), creation).catch((cause: unknown) => {
+      if (refusal(cause) !== 'NOT_SUPPORTED') throw cause;
+      throw new RirekiError(
+        'database',
+        `The catalog ${address.catalog} must support views, which Rireki uses as locks. ${messageOf(cause)}.\n` +
+          "Iceberg's Nessie catalog has none, nor have its REST and JDBC catalogs in Trino 434. Use one that has, such as a Hive metastore.",
+        { cause },
+      );
+    });
     // A renewal that fails is no loss in itself: the fence decides.
     this.heartbeat = setInterval(() => this.renew().catch(() => {}), address.lease / 4).unref();
   }

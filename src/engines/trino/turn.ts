@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Turn, Writes } from '../../sql/engine.ts';
@@ -6,6 +5,7 @@ import { raw } from '../../sql/fragment.ts';
 import { labelOf, type SchemaChange, type TableSpec, targetOf } from '../../sql/schema.ts';
 import { rendered } from '../../sql/trace.ts';
 import { statementOf, type Write } from '../../sql/writes.ts';
+import { retrying } from '../../system/retry.ts';
 import { ignoring, isWriteConflict } from './client.ts';
 import { quoteName, quoteText, typeName } from './dialect.ts';
 import { overlapped, type Task } from './schedule.ts';
@@ -68,18 +68,15 @@ export class TrinoTurn extends TrinoWorkspace implements Turn {
   }
 
   private async write(task: TurnTask, call = this.call): Promise<void> {
-    for (let attempt = 1; ; attempt++) {
-      // What cannot be fenced runs straight after a renewal, which fails if the turn is lost.
+    const once = async () => {
+      // A statement that cannot be fenced runs straight after a renewal, which fails if the lease is lost.
       if (!task.isFenced) await this.lease.renew();
-      try {
-        await this.run(task, call);
-        return;
-      } catch (error) {
-        // The log and the catalog are shared with turns that hold other locks, and compaction takes none.
-        if (!isWriteConflict(error) || attempt === WRITE_ATTEMPTS) throw error;
-        await sleep(Math.random() * 500 * attempt);
-      }
-    }
+      await this.run(task, call);
+    };
+    // Conflicts happen because writers with other locks share the log and the catalog, and compaction takes no lock.
+    await retrying(once, (error, attempt) =>
+      isWriteConflict(error) && attempt < WRITE_ATTEMPTS ? Math.random() * 500 * attempt : undefined,
+    );
   }
 
   async alter(changes: SchemaChange[]): Promise<void> {

@@ -8,7 +8,7 @@ import { instant } from '../../sql/expressions.ts';
 import { commaThen, identifier, type Sql, sql, table, unionAll } from '../../sql/fragment.ts';
 import { patchStatements } from '../../sql/patch.ts';
 import { deletion, type Write } from '../../sql/writes.ts';
-import type { Catalog } from '../log/catalog.ts';
+import { type Catalog, isStoredAlike } from '../log/catalog.ts';
 import { isChangedSince } from '../log/log.ts';
 import { historyTime } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
@@ -18,7 +18,7 @@ import { type Pit, pitSpec, pitView, pitViewName } from './layout.ts';
 import { type PitPlan, planPit, storedPit } from './plan.ts';
 import { ghostInsert, pitRows, snapshotRows, snapshotTime } from './rows.ts';
 
-const differ = (a: unknown, b: unknown) => JSON.stringify(a) !== JSON.stringify(b);
+const differ = (a: unknown, b: unknown) => !isStoredAlike(a, b);
 
 /** The newest snapshot that an update can go on from, if the stored PIT has the same shape and still has its rows. */
 function resumableFrom(old: Pit | undefined, { pit, rebuilt }: PitPlan): Instant | undefined {

@@ -30,7 +30,7 @@ export function hubSpec({ name, key }: HubDefinition): TableSpec {
   return {
     name: physicalName('hub', name),
     columns: [HASH_KEY, ...key, { name: 'load_time', type: 'timestamp' }, { name: 'record_source', type: 'text' }],
-    repeating: ['record_source'],
+    constantPerLoad: ['record_source'],
     ...BY_HASH_KEY,
   };
 }
@@ -93,7 +93,7 @@ export function latestSpec(definition: Definition): TableSpec {
       ...slotColumns(fieldsOf(satellitesOf(definition))),
     ],
     indexes: [keyIndex(key)],
-    copied: fieldsOf(satellitesOf(definition)).flatMap(({ slot, type }) => (type === 'text' ? [slot] : [])),
+    rewrittenOften: fieldsOf(satellitesOf(definition)).flatMap(({ slot, type }) => (type === 'text' ? [slot] : [])),
     clusterBy: key.map(({ name }) => name),
   };
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { RirekiError } from '../../../model/errors.ts';
 import type { NamedType } from '../../../model/types.ts';
 import { quoted } from '../../../model/words.ts';
@@ -33,7 +34,7 @@ function refuseOthers(name: string, catalog: Catalog, existing: NamedType[] | un
   const owner = catalog.ownerOf(name);
   if (owner) throw new RirekiError('usage', `--into ${name}: that name belongs to ${owner}. Choose another.`);
   const made = catalog.entries<Output>('output').find((entry) => entry.name === name)?.body;
-  if (!existing || JSON.stringify(made?.columns) === JSON.stringify(lowerNames(existing))) return;
+  if (!existing || isDeepStrictEqual(made?.columns, lowerNames(existing))) return;
   throw new RirekiError(
     'usage',
     `--into ${name}: that table exists, and is not as --into made it, so it was left alone. Choose another name, or drop it first.`,

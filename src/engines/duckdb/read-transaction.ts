@@ -1,0 +1,54 @@
+/**
+ * Keeps a reader on one state of the database while a writer in the same process commits.
+ *
+ * The reader stays in a transaction. But in DuckDB a failed statement aborts the transaction and loses its temporary
+ * tables, and readers of files expect to survive failures. So before each statement the reader starts a new transaction,
+ * which is harmless for as long as nobody has committed. Once somebody has, it keeps the transaction that it is in.
+ */
+import type { Connection } from './connection.ts';
+
+/** The commits to one open database. */
+export class Commits {
+  /** It goes up when a commit starts and again when it ends, so it is odd while one is running. */
+  private edges = 0;
+  private readonly readersMoving = new Set<Promise<unknown>>();
+
+  /** A number that names the committed state, or `undefined` while that is changing. */
+  get state(): number | undefined {
+    return this.edges % 2 ? undefined : this.edges;
+  }
+
+  /** Writers take turns, so only one of these runs at a time. */
+  async during<T>(commit: () => Promise<T>): Promise<T> {
+    this.edges++;
+    await Promise.allSettled(this.readersMoving);
+    return commit().finally(() => this.edges++);
+  }
+
+  /** No commit starts until `move` has ended. */
+  holdBackFor(move: Promise<void>): Promise<void> {
+    this.readersMoving.add(move);
+    return move.finally(() => this.readersMoving.delete(move));
+  }
+}
+
+export class ReadTransaction {
+  private readonly connection: Connection;
+  private readonly commits: Commits;
+  private taken?: { state?: number };
+
+  constructor(connection: Connection, commits: Commits) {
+    this.connection = connection;
+    this.commits = commits;
+  }
+
+  /** Call it before each statement. A read-only transaction may still make temporary tables. */
+  async hold(): Promise<void> {
+    const { state } = this.commits;
+    if (this.taken && (state === undefined || state !== this.taken.state)) return;
+    // DuckDB takes the commit of an aborted transaction for a rollback.
+    const statements = `${this.taken ? 'commit; ' : ''}begin transaction read only`;
+    this.taken = { state };
+    await this.commits.holdBackFor(this.connection.runUntraced(statements));
+  }
+}
