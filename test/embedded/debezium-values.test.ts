@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import fc from 'fast-check';
 import { at, event, eventTable, lines, OPEN, UNCHANGED, withSchema } from '../support/events.ts';
 
 const ID = { field: 'id', type: 'int32' };
@@ -95,6 +96,30 @@ test('the schema is read whatever else is beside it, or looks like its end', asy
   }
 });
 
+test('an envelope gives the same rows whether it is cut as text or parsed', async (t) => {
+  const name = fc.constantFrom('payload', 'schema', 'a');
+  const { document } = fc.letrec((tie) => ({
+    document: fc.dictionary(name, fc.oneof({ maxDepth: 2 }, fc.constantFrom('},"payload":', '}}', 1), tie('document'))),
+  }));
+  const messages = fc.sample(fc.tuple(document, document), { numRuns: 300, seed: 1 }).map(([parameters, value], id) => {
+    const fields = [ID, { field: 'value', type: 'map', ...(id % 5 === 0 && { parameters }) }];
+    const { schema, payload } = withSchema(fields, event('c', { id, value }, 0));
+    return { value, schema: JSON.stringify(schema), payload: JSON.stringify(payload) };
+  });
+  for (const spelled of [
+    ({ schema, payload }) => `{"schema":${schema},"payload":${payload}}`,
+    ({ schema, payload }) => `{"schema":${schema}, "payload": ${payload}}`,
+    ({ schema, payload }) => `{"payload":${payload},"schema":${schema}}`,
+  ]) {
+    const { load, table } = await eventTable(t);
+    await load(messages.map(spelled));
+    assert.deepEqual(
+      (await table.show().toArray()).map(({ value }) => value),
+      messages.map(({ value }) => JSON.parse(JSON.stringify(value))),
+    );
+  }
+});
+
 test('each event is read by its own schema', async (t) => {
   const { load, history } = await eventTable(t);
   const seen = (name) => ({ field: 'seen', ...logical('int64', name) });
@@ -148,6 +173,51 @@ test('a large number keeps its short fraction, in a row and in the key of a dele
     const kept = number.replace(/\.5$/, '.50');
     assert.deepEqual(await items.history(), [[kept, kept, at(0), at(2)]]);
   }
+});
+
+test('text that looks like numbers is never altered, beside numbers that keep every digit', async (t) => {
+  const texts = [
+    '1e+70318264590',
+    '1.23456789E-5, ',
+    '"1.23456789"',
+    '\\',
+    '{"n":1.000000000000000001}',
+    '[1.10]',
+    '\n1',
+  ];
+  const name = 'at 1.23456789, or so';
+  const row = (text, id) => ({
+    id,
+    [name]: text,
+    n: '#1.000000000000000001',
+    nested: [text, '#-0.10000000000000000001', 2],
+  });
+  const items = await eventTable(t);
+  await items.load(exactly(texts.map((text, id) => ({ payload: event('c', row(text, id), 0) }))));
+  assert.deepEqual(
+    await current(items),
+    texts.map((text) => ({
+      [name]: text,
+      n: '1.00000000000000000100',
+      nested: `[${JSON.stringify(text)},-0.10000000000000000001,2]`,
+    })),
+  );
+});
+
+test('a decimal of more than 16 bytes is read', async (t) => {
+  const encoded = (unscaled) => base64(BigInt.asUintN(224, unscaled).toString(16).padStart(56, '0'));
+  const fields = [ID, ...['price', 'huge'].map((field) => ({ field, ...decimal('30', '65') }))];
+  const rows = [
+    { id: 1, price: encoded(15n * 10n ** 29n), huge: encoded(10n ** 65n - 1n) },
+    { id: 2, price: encoded(-123456789012n * 10n ** 28n), huge: encoded(1n - 10n ** 65n) },
+  ];
+  const items = await eventTable(t);
+  for (const row of rows) await items.load([withSchema(fields, event('c', row, 0))]);
+  const huge = `${'9'.repeat(35)}.${'9'.repeat(30)}`;
+  assert.deepEqual(await current(items), [
+    { price: '1.50', huge },
+    { price: '-1234567890.12', huge: `-${huge}` },
+  ]);
 });
 
 test('a value that its type cannot hold is named by its line', async (t) => {

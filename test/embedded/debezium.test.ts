@@ -44,7 +44,19 @@ test('log positions are compared as numbers, for each connector', async (t) => {
     ...{ lsn: null, commit_lsn: `00000027:${commit}:0005`, event_serial_no: serial },
     change_lsn: change && `00000027:${change}:0003`,
   });
+  const informix = (commit, change) => ({ lsn: null, connector: 'informix', commit_lsn: commit, change_lsn: change });
+  const oracle = (commit_scn, scn, rs_id, ssn) => ({ lsn: null, commit_scn, scn, rs_id, ssn });
+  const mongodb = (ord, more) => ({ lsn: null, table: null, collection: 'items', ord, ...more });
   for (const positions of [
+    [informix('99', '-1'), informix('100', '9'), informix('100', '10'), informix('1000', '8')],
+    [
+      oracle(null, '99'),
+      oracle('100', '98'),
+      oracle('111', '110', '0x0a.0010', 9),
+      oracle('111', '110', '0x0a.0010', 10),
+    ],
+    [mongodb(1), mongodb(2), mongodb(10), mongodb(100)],
+    [{ lsn: 9 }, { lsn: null, sequence: '["20",null]' }, { lsn: 15, sequence: '["20","15"]' }, { lsn: 21 }],
     [{ lsn: 9, sequence: '[null,"9"]' }, { lsn: 10 }, { lsn: 100 }, { lsn: 99, sequence: '["120","99"]' }],
     [mysql('999999', 999, 9), mysql('999999', 999, 10), mysql('999999', 1000, 0), mysql('1000000', 4, 0)],
     [
@@ -61,6 +73,42 @@ test('log positions are compared as numbers, for each connector', async (t) => {
       assert.deepEqual(await history(), [[1, step, at(0), OPEN]]);
     }
   }
+});
+
+test("an incremental snapshot does not overrule later changes, though the connector's clock is ahead", async (t) => {
+  const snapshot = { lsn: null, snapshot: 'incremental', sequence: '["1000","1100"]' };
+  const { load, table } = await eventTable(t);
+  await load([event('r', { id: 1, v: 'old' }, 30, snapshot), event('r', { id: 2, v: 'old' }, 30, snapshot)]);
+  await load([event('u', { id: 1, v: 'new' }, 29, { lsn: 1300 }), event('d', { id: 2 }, 29, { lsn: 1500 })]);
+  assert.deepEqual(await table.show().toArray(), [{ id: 1, v: 'new' }]);
+});
+
+test("MongoDB's collections are told apart, and its documents may lack fields", async (t) => {
+  const change = (op, document, second, source) =>
+    event(op, JSON.stringify(document), second, { lsn: null, table: null, collection: 'items', ord: 1, ...source });
+  const _id = { $oid: '67f4675b' };
+  const { load, table } = await eventTable(t, { key: '_id' });
+  const snapshot = change('r', { _id, a: 1, b: 1 }, 5, { ts_ms: 0, ord: -1 });
+  await load([snapshot, change('c', { _id: { $oid: '1' }, total: 1 }, 0, { collection: 'orders' })]);
+  await load([change('u', { _id, a: 2 }, 5)]);
+  assert.deepEqual(await table.show().toArray(), [{ _id: JSON.stringify(_id), a: 2, b: null }]);
+});
+
+test("Vitess's keyspaces are told apart, and a table remembered without one is still found", async (t) => {
+  const from = (keyspace, id) => event('c', { id }, 0, { lsn: null, db: '', schema: null, keyspace });
+  const { load, history } = await eventTable(t);
+  await assert.rejects(load([from('east', 1), from('west', 2)]), /several tables: east\.items, west\.items/);
+  await load([from('east', 1)], { settings: { from_table: '.items' } });
+  assert.deepEqual(await history(), [[1, at(0), OPEN]]);
+});
+
+test('a file in Latin-1 is told to name its encoding', async (t) => {
+  const { load, history } = await eventTable(t);
+  const [line, array] = [lines([EVENTS[0]]), JSON.stringify([EVENTS[0]])].map((text) => Buffer.from(text, 'latin1'));
+  await assert.rejects(load(line), { code: 'bad_input', message: /line 1: its bytes are not UTF-8.*--encoding/ });
+  await assert.rejects(load(array), { code: 'bad_input', message: /not UTF-8.*--encoding/ });
+  await load(line, { settings: { encoding: 'latin1' } });
+  assert.deepEqual(await history(), [[1, 'é', at(0), OPEN]]);
 });
 
 test("the time is the commit's, to the microsecond, or else the event's own", async (t) => {

@@ -1,57 +1,83 @@
+/** Kafka Connect's JSON converter may wrap each message in an envelope: `{"schema": …, "payload": …}`. */
 import type { Scratch } from '../../../sql/engine.ts';
-import { type Sql, sql } from '../../../sql/fragment.ts';
+import { type Sql, sql, step } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import type { Shape } from '../events/events.ts';
-import { withDigitsKept } from '../events/json.ts';
-import { shapeOf } from './schema.ts';
+import { mayHaveLostDigits, withNumbersQuoted } from '../events/json.ts';
+import { type Payload, shapeOf } from './schema.ts';
 
 /**
- * Adds to each `message` its `body`, and `schema_text`, which differs wherever their schemas do. The schema is most of a
- * message and seldom changes, so where the message is just as the converter wrote it, it is cut in two as text.
+ * A message that is spelled as the converter writes it, split into its schema and its payload as text. The schema is
+ * most of a message, and this spares writing it out again. The cut is at the top level, or it is not made: after a cut
+ * at a nested "payload", the second part would have too many closing braces to be valid JSON.
  */
-function split(messages: Sql, isEnvelope: boolean): Sql {
-  // Unlike `and`, a case spares the parse.
-  const parts = sql`case when starts_with(message, '{"schema":{') and suffix(message, '}}') then
-    case when json_keys(message) = ['schema', 'payload'] then string_split(message, '},"payload":') end end`;
-  const isWrapped = sql`case when is_cut or starts_with(message, '{"before":') then false
-    when contains(message, '"payload"')
-      then json_exists(message, '/payload') and ${isEnvelope ? sql`true` : sql`json_exists(message, '/schema')`} end`;
-  return sql`
-    select *,
-      case when is_cut then parts[1] when is_wrapped then message ->> '/schema' end as schema_text,
-      case when is_cut then left(parts[2], -1)
-        when is_wrapped then cast(json_extract(${withDigitsKept(sql`message`)}, '/payload') as varchar)
-        else message end as body
-    from (
-      select *, len(parts) = 2 as is_cut, ${isWrapped} as is_wrapped
-      from (select *, ${parts} as parts from (${messages})))`;
+function cutInTwo(messages: Sql): Sql {
+  // A case evaluates its conditions in order, which `and` does not promise.
+  const split = step(
+    'split',
+    sql`select *, case when starts_with(message, '{"schema":{') and suffix(message, '}}') then
+          case when json_keys(message) = ['schema', 'payload'] then string_split(message, '},"payload":') end end as halves
+        from (${messages})`,
+  );
+  return step(
+    'cut',
+    sql`select * exclude (halves), hash(halves[1]) as cut_shape,
+          case when len(halves) = 2 and json_valid(left(halves[2], -1)) then left(halves[2], -1) end as cut_payload
+        from ${split}`,
+  );
 }
 
-/** `messages` has a column `message`: valid JSON, or null. This adds `body` and `shape`. */
-export function unwrapped(messages: Sql, { isEnvelope }: { isEnvelope: boolean }): Sql {
-  return sql`select *, case when schema_text is not null then hash(schema_text) end as shape
-    from (${split(messages, isEnvelope)})`;
+/**
+ * `messages` has a column `message`, which is valid JSON or null. The result adds:
+ * - `body`: the payload, or the whole message if it has no envelope
+ * - `written`: text that holds the body with all its digits, at the JSON path `body_path`
+ * - `shape`: a hash of the schema, or null
+ */
+export function unwrapped(messages: Sql, payload: Payload): Sql {
+  const parsed = step(
+    'envelopes',
+    sql`select *, case when cut_payload is null and contains(message, '"payload"')
+          then cast(json_extract(message, ['/schema', '/payload']) as varchar[]) end as parts
+        from ${cutInTwo(messages)}`,
+  );
+  // A plain row may have a column of its own named payload, so there an envelope must also have a schema.
+  const isParsed =
+    payload === 'change' ? sql`parts[2] is not null` : sql`parts[2] is not null and parts[1] is not null`;
+  return step(
+    'unwrapped',
+    sql`select * exclude (parts, cut_shape, cut_payload), coalesce(cut_payload, message) as written,
+          case when ${isParsed} then parts[2] else coalesce(cut_payload, message) end as body,
+          case when ${isParsed} then '/payload' else '$' end as body_path,
+          case when cut_payload is not null then cut_shape when ${isParsed} and parts[1] <> 'null' then hash(parts[1]) end as shape
+        from ${parsed}`,
+  );
 }
 
-/** The shapes that `events` name. Their text is not kept with each event, so `messages` is read again. */
+/** For a row of `unwrapped`: the body's quoted copy (see events/json.ts), or null if `rows` of it lost no digit. */
+export function quotedBody(rows: Sql[]): Sql {
+  const copy = withNumbersQuoted(sql`written`);
+  return sql`case when ${mayHaveLostDigits(sql`written`, rows)} then
+    case when body_path = '$' then ${copy} else ${copy} ->> body_path end end`;
+}
+
+/**
+ * The columns that each schema among `events` describes, by its hash. Events do not keep their schema's text, so
+ * `messages` is read again, as far as the first use of the last new schema.
+ */
 export async function shapesIn(
   scratch: Scratch,
-  { messages, events, isEnvelope }: { messages: Sql; events: Sql; isEnvelope: boolean },
+  { messages, events, payload }: { messages: Sql; events: Sql; payload: Payload },
 ): Promise<Map<string, Shape>> {
-  const used = await allRows(
+  const [used] = await allRows(
     scratch,
-    sql`select max(first) as last from
-    (select min(rowid) as first from ${events} where shape is not null group by shape)`,
+    sql`select min(rowid) as place from ${events} where shape is not null group by shape order by place desc limit 1`,
   );
-  const last = used[0]?.last;
-  if (!last) return new Map();
-  const head = sql`select * from (${messages}) limit ${Number(last) + 1}`;
+  if (!used) return new Map();
+  const head = sql`select * from (${messages}) limit ${Number(used.place) + 1}`;
   const schemas = await allRows(
     scratch,
-    sql`select shape, any_value(message) ->> '/schema' as schema from (${unwrapped(head, { isEnvelope })})
+    sql`select shape, any_value(message) ->> '/schema' as schema from ${unwrapped(head, payload)}
         where shape is not null group by shape having json_valid(schema)`,
   );
-  return new Map(
-    schemas.map(({ shape, schema }) => [String(shape), shapeOf(JSON.parse(String(schema)), { isEnvelope })]),
-  );
+  return new Map(schemas.map(({ shape, schema }) => [String(shape), shapeOf(JSON.parse(String(schema)), payload)]));
 }

@@ -5,12 +5,13 @@ import { allRows } from '../../../sql/results.ts';
 import { MAX_ROW_LENGTH, rowTooLong } from '../../files/limits.ts';
 import { blocksOf, type FileSource, fileSource, literalPath } from '../../files/source.ts';
 import { writtenTo } from '../../files/temporary-copy.ts';
-import { bytesOf, textOf } from '../../files/text.ts';
+import { bytesOf, isGzipped, textOf } from '../../files/text.ts';
 import type { Events, Original } from '../events/events.ts';
 import { debeziumEvents } from './events.ts';
 
 const HEAD_BYTES = 4096;
 const NEWLINE = 10;
+const BYTE_ORDER_MARK = /^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/;
 const BLANK = /^[ \t\r\v\f]*$/;
 
 async function headOf(path: string): Promise<string> {
@@ -18,14 +19,17 @@ async function headOf(path: string): Promise<string> {
   return '';
 }
 
-/** A file of plain UTF-8: this one, unless it is packed, has a byte order mark, or is in another encoding. */
+/**
+ * DuckDB reads only plain UTF-8, so any other file is first decoded into a copy. Copying every file would add about
+ * half to the time of a load whose events carry their schema.
+ */
 async function plainPath(source: FileSource, scratch: Scratch, encoding?: string): Promise<string> {
   const path = await source.path();
-  if (!encoding && /^[\t\n\r -~]|^$/.test(await headOf(path))) return path;
-  return writtenTo(await scratch.temporaryFile('events'), textOf(source, encoding));
+  const needsDecoding = encoding || (await isGzipped(source)) || BYTE_ORDER_MARK.test(await headOf(path));
+  return needsDecoding ? writtenTo(await scratch.temporaryFile('events'), textOf(source, encoding)) : path;
 }
 
-/** The embedded engine passes over blank lines, and does not keep one that is not JSON. */
+/** Finds events' lines by reading the file again: DuckDB skips blank lines, and gives null for one that is not JSON. */
 async function linesAt(path: string, places: number[]): Promise<Original[]> {
   const found: Original[] = [];
   let [line, place] = [0, 0];
@@ -56,7 +60,7 @@ async function documentsAt(scratch: Scratch, messages: Sql, places: number[]): P
   return rows.map(({ number, message }) => ({ position: `event ${number}`, content: String(message) }));
 }
 
-/** Events one to a line; or in an array, or indented, as `jq` writes them. */
+/** Reads a file of events: one to a line, in an array, or indented one after another as `jq` writes them. */
 export async function debeziumFile(source: FileSource, scratch: Scratch, encoding?: string): Promise<Events> {
   const path = await plainPath(source, scratch, encoding);
   const head = await headOf(path);
@@ -72,7 +76,9 @@ export async function debeziumFile(source: FileSource, scratch: Scratch, encodin
     if (cause.message.includes('maximum_object_size')) throw rowTooLong(source.name);
     const reason = /Malformed JSON in file ".*", (.*?)\.?\s*(?:Try |Did |$)/s.exec(cause.message)?.[1];
     if (!reason) throw cause;
-    const message = `${source.name} is not valid JSON, ${reason}. Correct it, or write the events one to a line.`;
+    const message = /utf-?8/i.test(reason)
+      ? `${source.name} is not UTF-8 text. Name its encoding with --encoding, such as windows-1252 or shift_jis.`
+      : `${source.name} is not valid JSON, ${reason}. Correct it, or write the events one to a line.`;
     throw new RirekiError('bad_input', message, { cause });
   });
 }

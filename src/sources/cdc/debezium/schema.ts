@@ -1,3 +1,4 @@
+/** Reads the schema in Kafka Connect's envelope, which says how each column's values are encoded. */
 import { decimal, MAX_DIGITS } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
@@ -104,9 +105,13 @@ function fieldOf(schema: Schema): Field {
   return LOGICAL_TYPES[String(schema.name)] ?? PLAIN_TYPES[String(schema.type)] ?? { type: 'text' };
 }
 
-/** The row's columns, from the schema of a change event or of a bare row. */
-export function shapeOf(schema: Schema | null, { isEnvelope }: { isEnvelope: boolean }): Shape {
+/** What an envelope holds: a Debezium change event, or a plain row. */
+export type Payload = 'change' | 'row';
+
+/** The columns of the row that a schema describes. */
+export function shapeOf(schema: Schema | null, payload: Payload): Shape {
   const membersOf = (struct?: Schema | null) => (Array.isArray(struct?.fields) ? struct.fields.filter(Boolean) : []);
-  const row = isEnvelope ? membersOf(schema).find(({ field }) => field === 'after' || field === 'before') : schema;
+  const row =
+    payload === 'change' ? membersOf(schema).find(({ field }) => field === 'after' || field === 'before') : schema;
   return new Map(membersOf(row).map((member) => [String(member.field), fieldOf(member)]));
 }

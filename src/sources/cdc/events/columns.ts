@@ -29,17 +29,17 @@ function isStringIn(header: string): Sql {
 }
 
 /** For each column: the JSON type of its values, and whether it holds placeholders, or base64 for a decimal. */
-function survey({ scratch, followsLog }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
+function survey({ scratch, hasLooseRows }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
   const findings = headers.map((header, at) => {
     const value = written(at);
     const { declared = 'text' } = expectationsOf(target, header);
     const pointer = text(pointerTo(header));
-    // A database's column has one type. A bare row's may hold 7 and then "007", and VARCHAR sorts last. A
-    // tombstone's key is often text whatever its column is.
+    // A database's column has one JSON type, so any value tells it. A loose row's column may hold 7 and then "007":
+    // `max` then picks VARCHAR. Deletes count last, because a tombstone's key is often text whatever its column is.
     const highest = sql`max(nullif(json_type(document, ${pointer}), 'NULL'))`;
-    const kind = followsLog
-      ? sql`json_type(any_value(document) filter (where ${value} is not null), ${pointer})`
-      : sql`coalesce(${highest} filter (where ${value} is not null and not is_deleted), ${highest})`;
+    const kind = hasLooseRows
+      ? sql`coalesce(${highest} filter (where ${value} is not null and not is_deleted), ${highest})`
+      : sql`json_type(any_value(document) filter (where ${value} is not null), ${pointer})`;
     return sql`
       ${kind} as ${raw(`kind${at}`)},
       bool_or(${isPlaceholder(value)}) as ${raw(`placeholder${at}`)},

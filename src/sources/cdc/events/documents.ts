@@ -2,19 +2,19 @@ import { RirekiError } from '../../../model/errors.ts';
 import { sameColumn } from '../../../model/headers.ts';
 import { keyNames } from '../../../model/roles.ts';
 import { differs } from '../../../sql/expressions.ts';
-import { anyOf, commaThen, list, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
+import { anyOf, commaThen, nothing, raw, type Sql, sql, step } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import { refuseIfTooWide } from '../../typing/index.ts';
 import type { Events, Shape } from './events.ts';
-import { asWritten, pointerTo, valuesAt } from './json.ts';
+import { exactValue, pointerTo, quotedCopy, valueAt, valuesAt } from './json.ts';
 import type { Target } from './target.ts';
 
-/** The rows that a table's events state, with their values still as they were written. */
+/** The rows in one table's events, with each value still as the text that was written. */
 export interface Documents {
-  /** A work table: `place`, `is_create`, `is_deleted`, `micros`, `sequence`, `shape`, `document`, and `w0`, `w1`, … */
+  /** A work table: `place`, `is_create`, `is_deleted`, `micros`, `sequence`, `shape`, `document`, and `w0`, `w1`, … for the values. */
   table: Sql;
   headers: string[];
-  /** The places in `headers` of the key's columns. */
+  /** The indexes in `headers` of the key's columns. */
   key: number[];
   shapes: Map<string, Shape>;
 }
@@ -29,14 +29,14 @@ async function namesIn(events: Events, readable: Sql) {
           where ${readable} group by shape, json_keys(after))
         order by first`,
   );
-  // An empty extract has no event to name its shape.
+  // An empty extract has no event that refers to its shape, so then every shape is kept.
   const shapes = new Map([...events.shapes].filter(([id]) => !found.length || found.some(({ shape }) => shape === id)));
   const inRows = found.flatMap(({ names }) => JSON.parse(names ?? '[]') as string[]);
   const names = new Set([...[...shapes.values()].flatMap((shape) => [...shape.keys()]), ...inRows]);
   return { shapes, names: [...names] };
 }
 
-/** Deletes name only the key, so without a row or a schema the columns are those that the table has. */
+/** A delete holds only the key. If a batch has nothing else and no schema, its columns are the stored table's. */
 async function headersOfDeletes(events: Events, readable: Sql, target: Target): Promise<string[]> {
   const rows = await allRows(
     events.scratch,
@@ -66,48 +66,78 @@ function keyIn(headers: string[], target: Target, source: string): number[] {
   });
 }
 
-const OWN = sql`rowid as place, is_create, micros, sequence, shape`;
+const EVENT_COLUMNS = sql`rowid as place, is_create, micros, sequence, shape`;
+const NO_COPY = sql`cast(null as varchar)`;
 
-function valueAt(document: Sql, pointer?: string): Sql {
-  return sql`(${document} ->> ${text(String(pointer))})`;
+/** Which events to read, and where each column is in their rows. */
+interface Reading {
+  events: Events;
+  readable: Sql;
+  pointers: string[];
+  key: number[];
 }
 
-function puts(events: Events, readable: Sql, pointers: string[], key: number[]): Sql {
-  const keyDiffers = key.map((at) => differs(valueAt(sql`before`, pointers[at]), sql`cells[${at + 1}]`));
+/** The value of column `at` with all its digits, from the lists `cells` and `quoted_cells`. */
+function cell({ events }: Reading, at: number): Sql {
+  const parsed = sql`cells[${at + 1}]`;
+  return events.hasQuotedRows ? exactValue(parsed, sql`quoted_cells[${at + 1}]`) : parsed;
+}
+
+/** A row for each insert and update. `changes_key` marks an update whose old row had another key. */
+function puts(reading: Reading): Sql {
+  const { events, readable, pointers, key } = reading;
+  const copies = events.hasQuotedRows
+    ? sql`, quoted_before, ${valuesAt(sql`quoted_after`, pointers)} as quoted_cells`
+    : nothing;
+  const parsed = step(
+    'parsed_rows',
+    sql`select ${EVENT_COLUMNS}, after, before, ${valuesAt(sql`after`, pointers)} as cells ${copies}
+        from ${events.table} where ${readable} and op = 'put'`,
+  );
+  const keyDiffers = key.map((at) => {
+    const oldValue = (row: Sql) => valueAt(row, String(pointers[at]));
+    const old = oldValue(sql`before`);
+    return differs(events.hasQuotedRows ? exactValue(old, oldValue(sql`quoted_before`)) : old, cell(reading, at));
+  });
   return sql`
-    select * exclude (before), case when before is not null then ${anyOf(keyDiffers)} end as changes_key from (
-      select ${OWN}, false as is_deleted, after as document, ${valuesAt(sql`after`, pointers)} as cells, before
-      from ${events.table} where ${readable} and op = 'put')`;
+    select place, is_create, micros, sequence, shape, false as is_deleted, after as document,
+      case when before is not null then ${anyOf(keyDiffers)} end as changes_key
+      ${commaThen(pointers.map((_, at) => sql`${cell(reading, at)} as ${written(at)}`))}
+    from ${parsed}`;
 }
 
-/** An update that changes the key also deletes the old one. */
-function deletes(events: Events, readable: Sql, pointers: string[], key: number[], updates: Sql): Sql {
-  const hadKey = anyOf(key.map((at) => sql`${valueAt(sql`before`, pointers[at])} is not null`));
-  const keyOnly = pointers.map((pointer, at) => (key.includes(at) ? valueAt(sql`document`, pointer) : sql`null`));
-  return sql`
-    select *, cast([${list(keyOnly)}] as varchar[]) as cells, false as changes_key from (
-      select ${OWN}, true as is_deleted, case when ${hadKey} then before else message_key end as document
-      from ${events.table}
-      where ${readable} and case when op = 'delete' then true
-        when rowid in (select place from ${updates} where changes_key) then ${hadKey} else false end)`;
+/** A row that holds only the key, for each delete, and for the old key of each update that changes it. */
+function deletes({ events, readable, pointers, key }: Reading, updates: Sql): Sql {
+  const hadKey = anyOf(key.map((at) => sql`${valueAt(sql`before`, String(pointers[at]))} is not null`));
+  const deleted = step(
+    'deleted_keys',
+    sql`select ${EVENT_COLUMNS}, case when ${hadKey} then before else message_key end as document,
+          case when ${hadKey} then ${events.hasQuotedRows ? sql`quoted_before` : NO_COPY}
+            else ${quotedCopy(sql`message_key`)} end as quoted
+        from ${events.table}
+        where ${readable} and case when op = 'delete' then true
+          when rowid in (select place from ${updates} where changes_key) then ${hadKey} else false end`,
+  );
+  const values = pointers.map((pointer, at) =>
+    key.includes(at) ? exactValue(valueAt(sql`document`, pointer), valueAt(sql`quoted`, pointer)) : sql`null`,
+  );
+  return sql`select place, is_create, micros, sequence, shape, true, document, false ${commaThen(values)} from ${deleted}`;
 }
 
-/** `readable` is the condition for the events to take. */
+/** `readable` is the condition that selects the events to take. */
 export async function documentsOf(events: Events, readable: Sql, target: Target, source: string): Promise<Documents> {
   const { shapes, names } = await namesIn(events, readable);
   const headers = names.length ? names : await headersOfDeletes(events, readable, target);
-  // Producers leave out what is null, so a few bare rows may well lack a column.
-  const isLeftOut = (name: string) => !headers.some((header) => sameColumn(target.settings, name, header));
-  if (!events.followsLog)
-    headers.push(
-      ...target.stored.filter(({ name, role }) => role !== 'key' && isLeftOut(name)).map(({ name }) => name),
-    );
+  if (events.hasLooseRows) {
+    // Producers leave out what is null, so a small batch may well lack a column that the table has.
+    const isLeftOut = (name: string) => !headers.some((header) => sameColumn(target.settings, name, header));
+    const lacking = target.stored.filter(({ name, role }) => role !== 'key' && isLeftOut(name));
+    headers.push(...lacking.map(({ name }) => name));
+  }
   refuseIfTooWide(source, headers.length);
   const key = keyIn(headers, target, source);
-  const values = headers.map((_, at) => sql`${asWritten(sql`cells[${at + 1}]`)} as ${written(at)}`);
-  const spread = (rows: Sql) => sql`select * exclude (cells) ${commaThen(values)} from (${rows})`;
-  const pointers = headers.map(pointerTo);
-  const table = events.scratch.stage('documents', spread(puts(events, readable, pointers, key)));
-  await events.scratch.execute(sql`insert into ${table} ${spread(deletes(events, readable, pointers, key, table))}`);
+  const reading = { events, readable, pointers: headers.map(pointerTo), key };
+  const table = events.scratch.stage('documents', puts(reading));
+  await events.scratch.execute(sql`insert into ${table} select * from (${deletes(reading, table)})`);
   return { table, headers, key, shapes };
 }

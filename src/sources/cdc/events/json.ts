@@ -1,31 +1,55 @@
-import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
+/**
+ * Reads JSON in DuckDB without losing digits. DuckDB's parser turns every fraction into a double, so a document that
+ * has a long fraction is parsed a second time with its numbers in quotes, and that copy supplies the digits.
+ *
+ *   document      {"n": 1.000000000000000001, "s": "1.5"}
+ *   parsed        {"n":1.0,"s":"1.5"}                        tells numbers from strings
+ *   quoted copy   {"n":"1.000000000000000001","s":"1.5"}     has every digit
+ */
+import { anyOf, list, type Sql, sql, text } from '../../../sql/fragment.ts';
+
+const IN_STRING = String.raw`(?:[^"\\]|\\.)*`;
+const NUMBER = String.raw`-?\d[\d.eE+-]*`;
+/** The numbers to take as they were written. A double holds any other exactly, and gives it one spelling. */
+const LONG_FRACTION = String.raw`(\.\d{7,}|\d{8}\.\d+)($|E[-+])|\.\d{17}`;
+
+/** The document with every number in quotes. A string matches as a whole, so no digits inside it are touched. */
+export function withNumbersQuoted(document: Sql): Sql {
+  return sql`regexp_replace(${document}, ${text(`"(${IN_STRING})"|(${NUMBER})`)}, ${text(String.raw`"\1\2"`)}, 'g')`;
+}
+
+/** The quoted copy of a document, or null if it holds no long fraction and needs none. */
+export function quotedCopy(document: Sql): Sql {
+  return sql`case when regexp_matches(${document}, ${text(String.raw`\.\d{7}|\d{8}\.`)}) then ${withNumbersQuoted(document)} end`;
+}
 
 /**
- * The embedded engine reads a fraction as a double, but keeps as written a number that overflows one. So a long
- * fraction is given a huge exponent before it is parsed, and loses it afterwards. Text comes back unharmed too.
+ * A faster test for a long fraction, where only small `parsedParts` of a large document matter. A search that starts
+ * at the point is fast. A fraction with many digits before its point still shows them, or an exponent, once parsed.
  */
-const EXPONENT = '+70318264590';
-const LONG_FRACTION = String.raw`\d\.\d{7,}|\d{8}\.\d+`;
-
-/** `sign` is a pattern that a document must have to be looked at. */
-export function withDigitsKept(document: Sql, sign = LONG_FRACTION): Sql {
-  const plain = sql`regexp_replace(${document}, ${text(String.raw`(${LONG_FRACTION})([\s,}\]])`)}, ${text(String.raw`\1e${EXPONENT}\2`)}, 'g')`;
-  return sql`case when regexp_matches(${document}, ${text(sign)})
-    then regexp_replace(${plain}, ${text(`(${LONG_FRACTION})E-`)}, ${text(String.raw`\1E${EXPONENT}`)}, 'g')
-    else ${document} end`;
+export function mayHaveLostDigits(document: Sql, parsedParts: Sql[]): Sql {
+  return anyOf([
+    sql`regexp_matches(${document}, ${text(String.raw`\.\d{7}`)})`,
+    ...parsedParts.map((part) => sql`regexp_matches(${part}, ${text(String.raw`\d{8}\.|\de\+?\d+[,}\]]`)})`),
+  ]);
 }
 
-/** The commoner kind of long fraction. It is found four times as fast, since it starts with a fixed character. */
-export const MANY_DECIMALS = String.raw`\.\d{7}`;
-
-/** Whether a parsed document may have held the other kind, which has many digits before its point. */
-export function hasLargeFraction(parsed: Sql): Sql {
-  return sql`regexp_matches(${parsed}, ${text(String.raw`\d{8}\.|\de\+?\d+[,}\]]`)})`;
+function exactNumber(parsed: Sql, written: Sql): Sql {
+  return sql`case when regexp_matches(${written}, ${text(LONG_FRACTION)}) then ${written} else ${parsed} end`;
 }
 
-export function asWritten(value: Sql): Sql {
-  return sql`case when contains(${value}, ${text(EXPONENT)})
-    then replace(replace(${value}, ${text(`e${EXPONENT}`)}, ''), ${text(`E${EXPONENT}`)}, 'E-') else ${value} end`;
+/** Puts the digits back into a parsed object or array. Its tokens and its quoted copy's differ only at numbers. */
+function exactDocument(parsed: Sql, quoted: Sql): Sql {
+  const tokens = (document: Sql) => sql`regexp_extract_all(${document}, ${text(`"${IN_STRING}"|${NUMBER}|[^"]`)})`;
+  return sql`array_to_string(list_transform(list_zip(${tokens(parsed)}, ${tokens(quoted)}), lambda pair:
+    case when pair[1] = pair[2] then pair[1] else ${exactNumber(sql`pair[1]`, sql`trim(pair[2], '"')`)} end), '')`;
+}
+
+/** A value as text with all its digits, given the same value from the parsed document and from its quoted copy. */
+export function exactValue(parsed: Sql, quoted: Sql): Sql {
+  return sql`case when ${quoted} is null or ${quoted} = ${parsed} then ${parsed}
+    when left(${parsed}, 1) in ('{', '[') then ${exactDocument(parsed, quoted)}
+    else ${exactNumber(parsed, quoted)} end`;
 }
 
 /** The JSON pointer to a member of an object. */
@@ -33,7 +57,11 @@ export function pointerTo(name: string): string {
   return `/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`;
 }
 
-/** A list of the values at these pointers, as text, for the price of one parse. */
+export function valueAt(document: Sql, pointer: string): Sql {
+  return sql`(${document} ->> ${text(pointer)})`;
+}
+
+/** A list of the values at these pointers, as text. The document is parsed only once. */
 export function valuesAt(document: Sql, pointers: string[]): Sql {
   return sql`json_extract_string(${document}, [${list(pointers.map(text))}])`;
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { appendFile } from 'node:fs/promises';
 import { messageOf, RirekiError } from '../../../model/errors.ts';
 import { counted } from '../../../model/words.ts';
@@ -5,21 +6,24 @@ import { type Sql, sql } from '../../../sql/fragment.ts';
 import { allRows, oneRow } from '../../../sql/results.ts';
 import type { Events, Original } from './events.ts';
 
-const NAMED = 5;
-const AT_ONCE = 100_000;
+const EXAMPLES = 5;
+const PAGE_SIZE = 100_000;
 
 /** Events that cannot be read. */
 export interface Rejects {
   count: number;
   /** The first few, each with its position and reason. */
   examples: string[];
-  /** Adds them to a file as they came, one to a line, so that they can be mended and loaded. */
+  /** Appends them to a file unchanged, one to a line, so that the user can correct and load them. */
   appendTo(path: string): Promise<void>;
 }
 
+/** A message that is not JSON is usually in another format or another encoding, and its bytes tell which. */
 function explained({ position, content }: Original, problem: string): string {
-  const isFramed = Buffer.isBuffer(content) && content[0] === 0;
-  return `${position}: ${problem}${isFramed ? ' (it looks like Avro or Protobuf; use the JSON converter)' : ''}`;
+  const bytes = Buffer.from(content);
+  if (bytes[0] === 0) return `${position}: ${problem} (it looks like Avro or Protobuf; use the JSON converter)`;
+  if (isUtf8(bytes)) return `${position}: ${problem}`;
+  return `${position}: its bytes are not UTF-8 text (name a file's encoding with --encoding, such as windows-1252 or shift_jis)`;
 }
 
 function asLine({ content }: Original): Buffer {
@@ -39,10 +43,10 @@ export async function rejectsOf(events: Events, problems: Sql): Promise<Rejects>
   }
   return {
     count,
-    examples: count ? (await page(0, NAMED)).map(({ original, problem }) => explained(original, problem)) : [],
+    examples: count ? (await page(0, EXAMPLES)).map(({ original, problem }) => explained(original, problem)) : [],
     async appendTo(path) {
-      for (let offset = 0; offset < count; offset += AT_ONCE) {
-        const lines = (await page(offset, AT_ONCE)).map(({ original }) => asLine(original));
+      for (let offset = 0; offset < count; offset += PAGE_SIZE) {
+        const lines = (await page(offset, PAGE_SIZE)).map(({ original }) => asLine(original));
         await appendFile(path, Buffer.concat(lines), { flush: true }).catch((cause: unknown) => {
           throw new RirekiError('config', `Cannot write the rejects file: ${messageOf(cause)}. Name another.`, {
             cause,

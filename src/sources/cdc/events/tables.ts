@@ -7,7 +7,8 @@ import type { Events } from './events.ts';
 /** `products` names `shop.inventory.products`, and so does `inventory.products`. */
 function isNamed(qualified: string, name: string): boolean {
   const parts = qualified.split('.');
-  return parts.some((_, from) => sameName(parts.slice(from).join('.'), name));
+  // Release 0.1 remembered a Vitess table as `.products`, without its keyspace.
+  return parts.some((_, from) => sameName(parts.slice(from).join('.'), name.replace(/^\./, '')));
 }
 
 export interface TableChoice {

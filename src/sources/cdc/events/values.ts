@@ -1,28 +1,44 @@
+/** Decoders for the ways in which Debezium encodes values. */
 import type { ColumnType } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
 import type { Field } from './events.ts';
 
-/** A cast alone would round 1.5. */
+/** Enough for 1,000 digits, the most that a PostgreSQL column can declare. */
+const LONGEST_DECIMAL_BYTES = 416;
+
+/** Gives null for a fraction, which a cast alone would round. */
 export function wholeNumber(written: Sql): Sql {
   return sql`case when not contains(${written}, '.') then cast(${written} as bigint) end`;
 }
 
-/** Kafka Connect writes a decimal's unscaled digits as a big-endian two's complement, in base64. */
-export function decimalFromBase64(written: Sql, scale: Sql | number): Sql {
-  const bytes = sql`from_base64(${written})`;
-  const sign = sql`case when hex(${bytes}) >= '8' then 'ff' else '00' end`;
-  const unscaled = sql`case when octet_length(${bytes}) between 1 and 16
-    then cast(cast(unhex(repeat(${sign}, 16 - octet_length(${bytes}))) || ${bytes} as bit) as hugeint) end`;
-  return sql`list_transform([${unscaled}], lambda unscaled: ${scaled(sql`unscaled`, scale)})[1]`;
+/** The value of big-endian two's complement bytes, as text. */
+function signedInteger(bytes: Sql): Sql {
+  const isNegative = sql`hex(${bytes}) >= '8'`;
+  const padding = sql`unhex(repeat(case when ${isNegative} then 'ff' else '00' end, 16 - octet_length(${bytes})))`;
+  // A hugeint holds 16 bytes. DuckDB's bignum holds any number but can only add, so it is built up bit by bit.
+  const bits = sql`cast(string_split(cast(cast(${bytes} as bit) as varchar), '') as bignum[])`;
+  const sign = sql`cast(case when ${isNegative} then -1 else 0 end as bignum)`;
+  return sql`case
+    when octet_length(${bytes}) between 1 and 16 then cast(cast(cast(${padding} || ${bytes} as bit) as hugeint) as varchar)
+    when octet_length(${bytes}) between 17 and ${LONGEST_DECIMAL_BYTES}
+      then cast(list_reduce(${bits}, lambda total, digit: total + total + digit, ${sign}) as varchar) end`;
 }
 
+/** Places the decimal point in an integer's text: -12345 at scale 2 is -123.45, and 12 at scale -2 is 1200. */
 function scaled(unscaled: Sql, scale: Sql | number): Sql {
-  const digits = sql`cast(abs(${unscaled}) as varchar)`;
+  const digits = sql`ltrim(${unscaled}, '-')`;
   const padded = sql`lpad(${digits}, cast(greatest(length(${digits}), ${scale} + 1) as integer), '0')`;
-  return sql`case when ${unscaled} < 0 then '-' else '' end || case
+  return sql`case when starts_with(${unscaled}, '-') then '-' else '' end || case
     when ${scale} > 0 then left(${padded}, -${scale}) || '.' || right(${padded}, ${scale})
     else ${digits} || repeat('0', -(${scale})) end`;
+}
+
+/** A decimal as text. Kafka Connect writes its digits without the point, as two's complement bytes in base64. */
+export function decimalFromBase64(written: Sql, scale: Sql | number): Sql {
+  // The list of one value lets the lambda name it, so that it is computed only once.
+  const unscaled = sql`[${signedInteger(sql`from_base64(${written})`)}]`;
+  return sql`list_transform(${unscaled}, lambda unscaled: ${scaled(sql`unscaled`, scale)})[1]`;
 }
 
 export function writtenAs(type: ColumnType): Field {
@@ -49,6 +65,7 @@ export const DAYS: Field = {
     else date '1970-01-01' + cast(${wholeNumber(written)} as integer) end`,
 };
 
+/** A decimal whose column declares no scale: `{"scale": 2, "value": "MDk="}`. */
 export const VARIABLE_DECIMAL: Field = {
   decode: (written) => sql`case when starts_with(${written}, '{')
     then ${decimalFromBase64(sql`(${written} ->> '/value')`, sql`cast(${written} ->> '/scale' as integer)`)}

@@ -4,10 +4,10 @@ import type { Cell } from '../../../model/types.ts';
 import type { Scratch } from '../../../sql/engine.ts';
 import { type Sql, sql, text } from '../../../sql/fragment.ts';
 import { oneRow } from '../../../sql/results.ts';
-import { shapesIn, unwrapped } from '../debezium/envelope.ts';
+import { quotedBody, shapesIn, unwrapped } from '../debezium/envelope.ts';
 import { debeziumEvents } from '../debezium/events.ts';
 import type { Events } from '../events/events.ts';
-import { objectOrNull, withDigitsKept } from '../events/json.ts';
+import { exactValue, objectOrNull, quotedCopy } from '../events/json.ts';
 import type { Message } from './client.ts';
 
 export type Format = 'debezium' | 'rows';
@@ -29,8 +29,10 @@ function cellsOf({ value, key, timestamp = -1, offset, partition }: Message): Ce
 function keyObject(written: Sql, key: string[]): Sql {
   const [column] = key;
   const bare = (value: Sql) => (column && key.length === 1 ? sql`json_object(${text(column)}, ${value})` : sql`null`);
+  const payloadOf = (key: Sql) => sql`cast(json_extract(${key}, '/payload') as varchar)`;
+  const payload = exactValue(payloadOf(written), sql`(${quotedCopy(written)} ->> '/payload')`);
   const content = sql`case when json_exists(${written}, '/schema') and json_exists(${written}, '/payload')
-    then json_extract(${written}, '/payload') else cast(${written} as json) end`;
+    then cast(${payload} as json) else cast(${written} as json) end`;
   return sql`cast(case
     when ${written} is null or starts_with(${written}, 'Struct{') or contains(${written}, chr(0)) then null
     when not (regexp_matches(${written}, '^[{"]') and json_valid(${written})) then ${bare(written)}
@@ -38,19 +40,22 @@ function keyObject(written: Sql, key: string[]): Sql {
     else ${bare(content)} end as varchar)`;
 }
 
-/** Each message is a row, and one with no value deletes its key. */
+/** Reads each message as a plain row. A message with no value, a tombstone, deletes its key. */
 async function rowEvents(scratch: Scratch, messages: Sql, originals: Events['originals']): Promise<Events> {
+  const none = sql`cast(null as varchar)`;
   const table = scratch.stage(
     'events',
     sql`select case when body = 'null' then 'delete' else 'put' end as op, false as is_create, micros, sequence,
-          ${objectOrNull(sql`ltrim(${withDigitsKept(sql`body`)}, ${text(' \t\r\n')})`)} as after, cast(null as varchar) as before, message_key, shape,
-          cast(null as varchar) as source_table,
+          ${objectOrNull(sql`ltrim(body, ${text(' \t\r\n')})`)} as after,
+          ${quotedBody([sql`body`])} as quoted_after,
+          ${none} as before, ${none} as quoted_before, message_key, shape, ${none} as source_table,
           case when message is null then 'it is not JSON'
             when body <> 'null' and after is null then 'it is not a JSON object' end as problem
-        from (${unwrapped(messages, { isEnvelope: false })})`,
+        from ${unwrapped(messages, 'row')}`,
   );
-  const shapes = await shapesIn(scratch, { messages, events: table, isEnvelope: false });
-  return { scratch, table, shapes, sequenceType: 'integer', followsLog: false, originals };
+  const shapes = await shapesIn(scratch, { messages, events: table, payload: 'row' });
+  const kind = { followsLog: false, hasLooseRows: true, hasQuotedRows: true };
+  return { scratch, table, shapes, sequenceType: 'integer', ...kind, originals };
 }
 
 async function formatOf(events: Events, source: string): Promise<Format> {
