@@ -215,8 +215,8 @@ test('a decimal of more than 16 bytes is read', async (t) => {
   for (const row of rows) await items.load([withSchema(fields, event('c', row, 0))]);
   const huge = `${'9'.repeat(35)}.${'9'.repeat(30)}`;
   assert.deepEqual(await current(items), [
-    { price: '1.50', huge },
-    { price: '-1234567890.12', huge: `-${huge}` },
+    { price: '1.500000000', huge },
+    { price: '-1234567890.120000000', huge: `-${huge}` },
   ]);
 });
 

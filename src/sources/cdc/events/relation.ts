@@ -64,7 +64,8 @@ function sourceColumn(column: EventColumn, at: number, { target, implied }: Part
   if (isString) return { ...typed(name, 'text', value), infers: 'times' };
   return {
     ...typed(name, 'text', value),
-    nativeType: 'number',
+    // With too many digits, a decimal stays text, whereas a JSON number becomes a float.
+    nativeType: isUnsizedDecimal ? 'decimal' : 'number',
     infers: 'anything',
     isNumber: sql`true`,
     isUnsizedDecimal,
