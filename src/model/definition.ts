@@ -20,6 +20,8 @@ export interface Column {
   satellite?: string;
   /** The earliest position at which it was delivered. Older deliveries may lack it. */
   since?: Instant;
+  /** Whether a JSON delivery has had it in only some of its rows. Another may then lack it altogether. */
+  isSparse?: true;
 }
 
 /** One of `references`. */

@@ -45,6 +45,10 @@ export interface Delivery {
   select(requests: ColumnRequest[]): Promise<TypedRows>;
   /** Refuses if the source has changed since it was opened; called before a load writes. */
   confirmUnchanged?(): Promise<void>;
+  /** The JSON properties that some of the rows lack. */
+  sparseHeaders?: string[];
+  /** Writes the rows that were left out for having no key to the `rejects` file, and says so. Called before a load writes. */
+  saveRejects?(options: { dryRun: boolean }): Promise<void>;
 }
 
 /** A delivery's typed rows, as a query in `target`. */

@@ -1,7 +1,7 @@
-import type { Input } from './delivery.ts';
+import type { Input, Reading } from './delivery.ts';
 import { Records } from './files/records.ts';
+import { deliveryOf } from './files/relation.ts';
 import { TemporaryCopy } from './files/temporary-copy.ts';
-import { typedDelivery } from './typing/index.ts';
 
 const BATCH_LENGTH = 256 * 1024;
 
@@ -9,9 +9,8 @@ type Rows = Iterable<object> | AsyncIterable<object>;
 
 async function* linesFor(records: Records, rows: Rows): AsyncIterable<string> {
   let batch = '';
-  let count = 0;
   for await (const row of rows) {
-    batch += records.ofObject(row, ++count);
+    batch += records.ofObject(row, records.count + 1);
     if (batch.length < BATCH_LENGTH) continue;
     yield batch;
     batch = '';
@@ -21,16 +20,19 @@ async function* linesFor(records: Records, rows: Rows): AsyncIterable<string> {
 
 /** Rows as objects. They are read once, into a private file, so any number of them takes little memory. */
 export function objectsInput(rows: Rows, name = 'objects'): Input {
-  const records = new Records(name, 'row');
   const copy = new TemporaryCopy();
-  let written: Promise<string> | undefined;
+  async function write({ settings: { flatten } }: Reading) {
+    const records = new Records(name, 'row', { flatten });
+    return { records, path: await copy.write(linesFor(records, rows)) };
+  }
+  let written: ReturnType<typeof write> | undefined;
   return {
     name,
     kind: 'objects',
     async open(reading) {
-      written ??= copy.write(linesFor(records, rows));
-      const path = await written;
-      return typedDelivery(records.relation(await reading.scratch(), path, { trustsStrings: true }), reading);
+      written ??= write(reading);
+      const { records, path } = await written;
+      return deliveryOf(records.relation(await reading.scratch(), path, { trustsStrings: true }), reading);
     },
     dispose: async () => copy.dispose(),
   };

@@ -1,4 +1,5 @@
 import { messageOf, RirekiError } from '../model/errors.ts';
+import { temporaryPrefix } from './temporary.ts';
 
 /** A quota or a limit on a file's size counts too. */
 export function isDiskFull(message: string): boolean {
@@ -7,5 +8,7 @@ export function isDiskFull(message: string): boolean {
 
 export function diskFull(cause: unknown): RirekiError {
   const reason = messageOf(cause).replace(/^.*?(?=Could not)/s, '');
-  return new RirekiError('database', `The disk is full. ${reason}. Free some space, and run this again.`, { cause });
+  const orElsewhere = reason.includes(temporaryPrefix()) ? ' or set TMPDIR to another folder' : '';
+  const message = `The disk is full. ${reason}. Free some space${orElsewhere}, and run this again.`;
+  return new RirekiError('database', message, { cause });
 }

@@ -4,6 +4,7 @@ import { existsSync, readlinkSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { messageOf, RirekiError } from '../model/errors.ts';
 
 const PROCESS_NAMESPACE = '/proc/self/ns/pid';
 
@@ -16,6 +17,15 @@ function family(): string {
 /** The start of a path, for `mkdtemp`. */
 export function temporaryPrefix(): string {
   return join(tmpdir(), `${family()}${process.pid}-`);
+}
+
+/** For a failure to create or write a file in the temporary folder. */
+export function temporaryFolderError(cause: unknown): RirekiError {
+  const isFull = ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(String((cause as NodeJS.ErrnoException).code));
+  const problem = isFull
+    ? `The disk is full: the temporary folder ${tmpdir()} has no room for a copy of the rows. Free some space`
+    : `Cannot write in the temporary folder ${tmpdir()} (${messageOf(cause).replace(/,.*/s, '')}). Check that it exists`;
+  return new RirekiError('database', `${problem}, or set TMPDIR to another folder.`, { cause });
 }
 
 function isDead(processId: number): boolean {

@@ -132,7 +132,9 @@ test('a workbook that would unpack past the limit is refused unread', async () =
   workbook.writeUInt32LE(600_000_000, workbook.lastIndexOf('PK\x01\x02') + 24);
   await assert.rejects(readFile('a.xlsx', workbook), { code: 'limit' });
   const withFarCell = (cell) => workbookOf({ A: [['id'], [1], [{ xml: cell }]] });
-  await assert.rejects(readFile('a.xlsx', withFarCell('<c r="XFD1048576"><v>1</v></c>')), { code: 'limit' });
+  await assert.rejects(readFile('a.xlsx', withFarCell('</row><row r="1048576"><c r="XFD1048576"><v>1</v></c>')), {
+    code: 'limit',
+  });
   assert.deepEqual((await readFile('a.xlsx', withFarCell('<c r="XFD3" s="1"/>'))).rows, [['1']]);
 });
 

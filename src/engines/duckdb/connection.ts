@@ -5,6 +5,7 @@ import type { ForeignColumn, Result } from '../../sql/engine.ts';
 import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
 import type { OpenFile } from './file.ts';
+import { parquetError } from './parquet-errors.ts';
 import { cellsOf, foreignColumn, resultType } from './values.ts';
 
 function failure(cause: unknown): RirekiError {
@@ -16,7 +17,8 @@ function failure(cause: unknown): RirekiError {
     return new RirekiError('busy', 'A write in this process changed the database during this read. Run it again.', {
       cause,
     });
-  return new RirekiError('database', message.replace(/\n+LINE \d+:[\s\S]*/, ''), { cause });
+  const withoutStatement = message.replace(/\n+LINE \d+:[\s\S]*/, '');
+  return parquetError(withoutStatement, cause) ?? new RirekiError('database', withoutStatement, { cause });
 }
 
 /** Runs SQL text, and gives results and failures in our forms. */

@@ -31,7 +31,11 @@ async function startOf(source: FileSource): Promise<Buffer> {
   return Buffer.alloc(0);
 }
 
-/** The `input` setting is remembered, so it gives way to a file whose name and content both say otherwise. */
+/**
+ * Parquet and xlsx are known by their first bytes. For text, the name decides if the content agrees with it. Otherwise
+ * the `input` setting does, then the name, and last the content. So a config's `input` does not break a `.json` file
+ * that really is JSON.
+ */
 export async function formatOf(source: FileSource, { input, encoding }: FileSettings): Promise<Format> {
   const { name } = source;
   const start = await startOf(source);

@@ -1,16 +1,17 @@
+/** Files as inputs. readers.ts picks the reader for a file's format, and ../typing then types its columns. */
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { RirekiError, required } from '../../model/errors.ts';
 import { counted } from '../../model/words.ts';
 import type { Delivery, Input } from '../delivery.ts';
-import { typedDelivery } from '../typing/index.ts';
 import { asOfIn, commonAsOf } from './as-of.ts';
 import { united } from './parts.ts';
 import { openFile } from './readers.ts';
+import { deliveryOf } from './relation.ts';
 import { type FileSource, fileSource, STDIN } from './source.ts';
 
-/** A file that is still being written explains whatever else went wrong in reading it. */
+/** If reading fails and the file has changed meanwhile, the change is reported as the cause. */
 function blamingChange<T>(confirmUnchanged: () => Promise<void>, work: Promise<T>): Promise<T> {
   return work.catch(async (error: unknown) => {
     await confirmUnchanged();
@@ -72,7 +73,7 @@ export function partsInput(paths: string[]): Input {
       const parts = forEach(async (source) => (await openFile(source, reading)).relation());
       return watched(
         confirmUnchanged,
-        parts.then((all) => typedDelivery(united(name, all, reading.timezone), reading)),
+        parts.then((all) => deliveryOf(united(name, all, reading), reading)),
       );
     },
     dispose: async () => void (await forEach((source) => source.dispose())),
@@ -82,12 +83,12 @@ export function partsInput(paths: string[]): Input {
 async function matching(pattern: string): Promise<string[]> {
   if (pattern === STDIN || existsSync(pattern) || !/[*?[{]/.test(pattern)) return [pattern];
   const { glob } = await import('tinyglobby');
-  // A folder that exists is no pattern either, whatever brackets its name holds.
+  // The search starts in the deepest folder that exists, so that brackets in its name are not taken for a pattern.
   let cwd = dirname(pattern);
   while (!existsSync(cwd) && cwd !== dirname(cwd)) cwd = dirname(cwd);
   const found = await glob(relative(cwd, pattern).replaceAll(sep, '/'), { cwd, expandDirectories: false });
   const paths = found.map((path) => join(cwd, path));
-  // Excel's lock files and Spark's markers lie beside the data.
+  // Excel's lock files and Spark's _SUCCESS markers lie beside the data, and are not part of it.
   const files = paths.filter((path) => !/(?:^|\/)(?:~\$[^/]*|_SUCCESS)$/.test(path));
   if (files.length) return files.sort();
   throw new RirekiError('not_found', `No file matches ${pattern}. Check the pattern, and the folder that you are in.`);

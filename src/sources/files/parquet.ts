@@ -6,7 +6,7 @@ import type { Reading } from '../delivery.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
 import { literalPath } from './source.ts';
 
-/** The engine reads the second of `id` and `ID` as `ID_1`. With its own name, the clash is seen. */
+/** DuckDB renames the second of `id` and `ID` to `ID_1`. This restores the name, so that the clash is reported. */
 async function withWrittenNames(
   columns: SourceColumn[],
   namesInFile: () => Promise<string[]>,
@@ -28,8 +28,9 @@ export async function parquetRelation(name: string, path: string, reading: Readi
   const file = literalPath(path);
   const rows = sql`select * from read_parquet(${file}, hive_partitioning = false)`;
   const described = await home.describe(rows).catch((cause: RirekiError) => {
-    if (cause.code !== 'database') throw cause;
-    const reason = messageOf(cause)
+    if (cause.code !== 'database' && cause.code !== 'bad_input') throw cause;
+    const reason = messageOf(cause.cause ?? cause)
+      .replace(/\n[\s\S]*/, '')
       .replace(/^[\w ]+ Error: /, '')
       .replaceAll(path, name);
     throw new RirekiError(

@@ -8,14 +8,14 @@ import { MEGABYTE } from './limits.ts';
 import { TemporaryCopy } from './temporary-copy.ts';
 
 export const STDIN = '-';
-/** Fingerprints are stored, so this can never change. */
+/** The log stores fingerprints, so this size must never change. */
 const FINGERPRINT_BLOCK = 4 * MEGABYTE;
 
-/** Bytes that can be read as often as needed. */
+/** A file's bytes, which can be read as often as needed even if they came from a pipe. */
 export interface FileSource {
-  /** For messages. */
+  /** What messages call it. */
   name: string;
-  /** A regular file that holds them. */
+  /** The path of a regular file that holds the bytes. */
   path(): Promise<string>;
   fingerprint(): Promise<string>;
   confirmUnchanged(): Promise<void>;
@@ -37,7 +37,7 @@ async function stateOf(path: string): Promise<string> {
   return `${ino} ${size} ${mtimeNs}`;
 }
 
-/** The file in blocks of `size`, each valid until the next is asked for. */
+/** Reads a file in blocks of `size`. The buffer is reused, so each block is valid only until the next is read. */
 export async function* blocksOf(path: string, size: number): AsyncIterable<Buffer> {
   const file = await open(path);
   try {
@@ -52,7 +52,7 @@ export async function* blocksOf(path: string, size: number): AsyncIterable<Buffe
   }
 }
 
-/** A digest of the blocks' digests, since only whole buffers can be hashed on the thread pool. */
+/** Hashes each block and then the hashes, because Node can hash only a whole buffer off the main thread. */
 async function digestOf(path: string): Promise<string> {
   const digest = createHash('sha256');
   for await (const block of blocksOf(path, FINGERPRINT_BLOCK)) {
@@ -61,7 +61,7 @@ async function digestOf(path: string): Promise<string> {
   return digest.digest('hex');
 }
 
-/** `-` is standard input. That and any other pipe is kept in a private file until `dispose`. */
+/** `-` is standard input. It, or any other pipe, is copied to a private file that `dispose` removes. */
 export function fileSource(given: string): FileSource {
   const name = given === STDIN ? 'stdin' : given;
   const copy = new TemporaryCopy();
@@ -104,7 +104,7 @@ export function fileSource(given: string): FileSource {
   };
 }
 
-/** A path for the embedded engine, which would take `*`, `?` and `[` for a pattern. */
+/** A path as an SQL literal, escaped so that DuckDB does not take `*`, `?` and `[` for a pattern. */
 export function literalPath(path: string): Sql {
   return text(path.replace(/[*?[]/g, '[$&]'));
 }

@@ -1,16 +1,33 @@
 import { createWriteStream, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { temporaryPrefix } from '../../system/temporary.ts';
+import { temporaryFolderError, temporaryPrefix } from '../../system/temporary.ts';
 
 export type Content = AsyncIterable<string | Uint8Array>;
 
+const BATCH_LENGTH = 256 * 1024;
+
+/** Joins short lines, so that each does not cost a write. */
+export async function* inBatches(lines: Iterable<string>): AsyncIterable<string> {
+  let batch = '';
+  for (const line of lines) {
+    batch += line;
+    if (batch.length < BATCH_LENGTH) continue;
+    yield batch;
+    batch = '';
+  }
+  yield batch;
+}
+
+/** Writes a file in the temporary folder, and returns its path. An error of `content` is passed on as it is. */
 export async function writtenTo(path: string, content: Content): Promise<string> {
-  await pipeline(content, createWriteStream(path));
+  await pipeline(content, createWriteStream(path)).catch((error: NodeJS.ErrnoException | undefined) => {
+    throw error?.path === path || error?.syscall?.startsWith('write') ? temporaryFolderError(error) : error;
+  });
   return path;
 }
 
-/** A private file for what can be read only once, but may be needed again. */
+/** A private copy of input that can be read only once, such as a pipe, but may be needed again. */
 export class TemporaryCopy {
   private folder?: string;
   private readonly remove = () => {
@@ -18,8 +35,12 @@ export class TemporaryCopy {
     this.folder = undefined;
   };
 
-  write(content: Content): Promise<string> {
-    this.folder = mkdtempSync(temporaryPrefix());
+  async write(content: Content): Promise<string> {
+    try {
+      this.folder = mkdtempSync(temporaryPrefix());
+    } catch (cause) {
+      throw temporaryFolderError(cause);
+    }
     process.once('exit', this.remove);
     return writtenTo(join(this.folder, 'input'), content);
   }

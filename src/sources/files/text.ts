@@ -40,17 +40,39 @@ export function decoderFor(encoding = 'utf-8', { fatal = true } = {}): TextDecod
   }
 }
 
-async function undecodable(source: FileSource, encoding?: string): Promise<RirekiError> {
-  const decoder = decoderFor(encoding, { fatal: false });
-  let line = 1;
-  for await (const bytes of bytesOf(source)) {
-    const [before = '', after] = decoder.decode(bytes, { stream: true }).split('\ufffd', 2);
-    line += before.split('\n').length - 1;
-    if (after !== undefined) break;
+/** Reads the file again to find the line of the first bytes that do not decode. */
+async function firstUndecodableLine(source: FileSource, encoding?: string): Promise<number> {
+  // `ahead` tries each chunk first. `behind` then goes through the chunk that failed, a byte at a time.
+  const [ahead, behind] = [decoderFor(encoding), decoderFor(encoding)];
+  let [line, last] = [1, ''];
+  function count(bytes: Uint8Array): void {
+    const text = behind.decode(bytes, { stream: true });
+    line += lineEndsIn(text) - Number(last === '\r' && text.startsWith('\n'));
+    last = text.at(-1) ?? last;
   }
+  const fails = (work: () => unknown) => {
+    try {
+      work();
+      return false;
+    } catch {
+      return true;
+    }
+  };
+  for await (const bytes of bytesOf(source)) {
+    if (fails(() => ahead.decode(bytes, { stream: true }))) {
+      bytes.some((byte) => fails(() => count(Uint8Array.of(byte))));
+      break;
+    }
+    count(bytes);
+  }
+  return line;
+}
+
+async function undecodable(source: FileSource, encoding?: string): Promise<RirekiError> {
+  const [line, name] = [await firstUndecodableLine(source, encoding), decoderFor(encoding).encoding.toUpperCase()];
   return new RirekiError(
     'bad_input',
-    `${source.name}, line ${line}: the bytes are not ${decoder.encoding.toUpperCase()} text. Name the file's encoding with --encoding, such as shift_jis, windows-1252 or utf-16.`,
+    `${source.name}, line ${line}: the bytes are not ${name} text. Name the file's encoding with --encoding, such as shift_jis, windows-1252 or utf-16.`,
   );
 }
 

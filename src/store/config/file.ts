@@ -11,8 +11,8 @@ const ODD_SPACE = /[\u00a0\u3000]/;
 const ODD_SPACE_HINT = ' This line holds a no-break or full-width space; YAML needs plain ones.';
 
 // YAML's own guesses would read the key 007 as 7 and the null value NULL as nothing. So all is text, but for these.
-const BOOLEANS = /^tables\/[^/]+\/(psa|columns\/.+\/optional|source\/kafka\/(ssl|ssl\/.+|options\/.+))$/;
-const NUMBERS = /^(tables\/[^/]+\/max_removed|pit\/[^/]+\/keep)$/;
+const BOOLEANS = /^tables\/[^/]+\/(psa|flatten|columns\/.+\/optional|source\/kafka\/(ssl|ssl\/.+|options\/.+))$/;
+const NUMBERS = /^(tables\/[^/]+\/(max_removed|footer)|pit\/[^/]+\/keep)$/;
 const NULLABLE = /^(tables\/[^/]+\/)?open_end$/;
 const PATHS = /^(database|tables\/[^/]+\/(rejects|source\/(database|files(\/\d+)?)))$/;
 /** These settings are repeated in the log, and by a database that refuses them. */

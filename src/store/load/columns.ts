@@ -87,12 +87,14 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
   const valueAt = (at?: number): Value | undefined =>
     at === undefined ? undefined : { value: raw(`delivered.c${at}`), type: required(types[at], 'a type') };
   const values: Selection['values'] = new Map();
+  const sparse = new Set(delivery.sparseHeaders);
   for (const [at, column] of columns.entries()) {
     const value = valueAt(places[at]);
     if (!value) continue;
     checkRetyping(table, column, value.type);
     column.type = value.type;
     values.set(column.name, value);
+    if (column.role !== 'key' && sparse.has(headers[placeOf(column.name) ?? -1] ?? '')) column.isSparse = true;
   }
   await checkWidening(target, previous, columns);
   return {
@@ -117,7 +119,7 @@ export function noSuchColumn(headers: string[], name: string, purpose: string, r
 }
 
 export const IF_RENAMED = 'If it has another name here, list that under its `aliases`';
-export const IF_RENAMED_OR_GONE = `${IF_RENAMED}; if it may be missing, set \`optional: true\`.`;
+export const IF_RENAMED_OR_GONE = `${IF_RENAMED}; if it may be missing, name it with --optional (\`optional: true\`).`;
 
 export const IF_DEBEZIUM =
   'These look like Debezium events: load them with --input debezium, and --key for a column of their rows.';
@@ -161,14 +163,20 @@ function refuseUnknownColumns(
   }
 }
 
-/** A tracked column may be missing only from deliveries older than its first appearance. */
+/** A JSON property that some rows have lacked is optional, unless its settings say otherwise. */
+export function mayBeMissing(settings: TableSettings, { name, isSparse }: Column): boolean {
+  return settingsOf(settings, name).optional ?? Boolean(isSparse);
+}
+
+/** Any other tracked column may be missing only from deliveries older than its first appearance. */
 export function refuseMissingColumns(
   { stored: { definition }, delivered, counts, found, lastTime }: Plan,
   headers: string[],
 ): void {
   const hasValues = delivered.kind === 'extract' ? counts.rows > 0 : found.presentRows > 0;
-  for (const { name, role, since } of hasValues ? definition.columns : []) {
-    if (delivered.columns.has(name) || role === 'archived' || settingsOf(definition.settings, name).optional) continue;
+  for (const column of hasValues ? definition.columns : []) {
+    const { name, role, since } = column;
+    if (delivered.columns.has(name) || role === 'archived' || mayBeMissing(definition.settings, column)) continue;
     if (!since || !lastTime || lastTime >= since)
       throw noSuchColumn(headers, name, 'which is tracked', IF_RENAMED_OR_GONE);
   }

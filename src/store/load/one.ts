@@ -113,11 +113,13 @@ export async function loadInput(
       const planned = await planDelivery(attempt, workspace, delivery);
       const notices = [...review.notices, ...(await checkPlan(attempt, workspace, delivery, planned))];
       if (!turn) {
+        await delivery.saveRejects?.({ dryRun: true });
         const sample = await sampleOf(workspace, planned.plan);
         return { summary: { ...summaryOf(attempt, planned.plan), sample }, notices };
       }
       const fingerprint = await hashing;
       await delivery.confirmUnchanged?.();
+      await delivery.saveRejects?.({ dryRun: false });
       session.signal.throwIfAborted();
       return { summary: await commitLoad(attempt, turn, planned, fingerprint), notices };
     } finally {

@@ -1,5 +1,5 @@
 import { type Definition, keyOf } from '../../model/definition.ts';
-import { namesOf, settingsOf } from '../../model/headers.ts';
+import { namesOf } from '../../model/headers.ts';
 import type { Problem, Verification } from '../../model/operations.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { Input } from '../../sources/delivery.ts';
@@ -11,7 +11,7 @@ import { withoutErased } from '../../vault/operations/erase/digests.ts';
 import { extractCheck } from '../../vault/operations/verify/derived.ts';
 import { keyProblems, problemsOf } from '../../vault/operations/verify/index.ts';
 import { VaultReader } from '../../vault/rules/reader.ts';
-import { IF_RENAMED_OR_GONE, noSuchColumn, selectColumns } from '../load/columns.ts';
+import { IF_RENAMED_OR_GONE, mayBeMissing, noSuchColumn, selectColumns } from '../load/columns.ts';
 import { inputOf } from '../load/inputs.ts';
 import { about } from '../load/outcomes.ts';
 import { settingsIn } from '../locks.ts';
@@ -38,8 +38,9 @@ async function differences(
     const delivery = await input.open(reading);
     const wanted = { table: previous.name, settings, kind: 'extract' as const, previous, columns: previous.columns };
     const selection = await selectColumns(workspace, delivery, wanted);
-    for (const { name, role } of delivery.headers.length ? previous.columns : []) {
-      if (role !== 'archived' && !selection.values.has(name) && !settingsOf(settings, name).optional)
+    for (const column of delivery.headers.length ? previous.columns : []) {
+      const { name, role } = column;
+      if (role !== 'archived' && !selection.values.has(name) && !mayBeMissing(settings, column))
         throw noSuchColumn(delivery.headers, name, 'which is tracked', IF_RENAMED_OR_GONE);
     }
     const wider = { ...previous, settings, columns: selection.columns };

@@ -22,7 +22,7 @@ export function refuseUnplaceable({ settings }: Definition, found: NarrowedCount
   refuse(
     found.withoutKey,
     `no key: ${keyNames(settings).join(', ')} is empty`,
-    'Fill it in or remove such rows (a total at the end?), or name another --key.',
+    'Fill it in, or name another --key. To set such rows of a file aside, use --rejects FILE; for totals at its end, use --footer.',
   );
   refuse(
     found.withoutTime,

@@ -1,26 +1,50 @@
+/**
+ * Splits CSV text into rows. DuckDB parses the values in the end, but it cannot say which line a row is on, and it
+ * stops at a stray quote in a title or a footer.
+ */
 import { MAX_ROW_LENGTH, rowTooLong } from '../limits.ts';
 import { lineEndsIn } from '../text.ts';
 
-/** A row as it is written. The embedded engine parses the values, but cannot say which line a row is on. */
+export interface CsvSyntax {
+  delimiter: string;
+  /** False under `quote: none`. */
+  usesQuotes: boolean;
+}
+
 export interface CsvRow {
-  /** With their quotes, if they have them. */
+  /** The fields in standard CSV, with their quotes. */
   fields: string[];
+  /** The fields' values. */
+  cells: string[];
   line: number;
-  /** How many characters come before it. */
+  lastLine: number;
+  /** How many characters of the file come before the row. */
   offset: number;
-  /** Whether a space follows each delimiter that a value follows; unknown if all are in quotes, with none. */
+  /** Whether a space follows each delimiter. Undefined if the row cannot tell, because its fields are empty or quoted. */
   isSpaced?: boolean;
-  /** What is wrong with its quotes, which matters only if it is part of the table. */
+  /** What is wrong with its quotes. That matters only if the row is part of the table. */
   problem?: string;
 }
 
 const UNCLOSED = 'a quote is never closed, so the file may be cut short';
-export const QUOTED_FIELD = '"[^"]*(?:""[^"]*)*"';
 
 export const isQuoted = (field: string) => field.startsWith('"');
+export const inQuotes = (value: string) => `"${value.replaceAll('"', '""')}"`;
 
 export function unquoted(field: string): string {
   return isQuoted(field) ? field.slice(1, -1).replaceAll('""', '"') : field;
+}
+
+/**
+ * Whether each line of a row that spans several would be a whole row if quotes were ordinary characters. Two stray
+ * quotes then have probably merged rows:
+ *
+ *   1,"5 inch
+ *   2,pipe 7"
+ */
+export function swallowsRows(written: string, delimiter: string, width: number): boolean {
+  const lines = written.split(/[\r\n]+/).filter(Boolean);
+  return width > 1 && lines.length > 1 && lines.every((line) => line.split(delimiter).length === width);
 }
 
 function closingQuote(text: string, opening: number): number {
@@ -31,26 +55,27 @@ function closingQuote(text: string, opening: number): number {
 
 class Splitter {
   private readonly name: string;
-  private readonly delimiter: string;
-  private readonly bare: RegExp;
+  private readonly syntax: CsvSyntax;
+  private readonly unquotedField: RegExp;
   private rest = '';
   private line = 1;
   private offset = 0;
 
-  constructor(name: string, delimiter: string) {
+  constructor(name: string, syntax: CsvSyntax) {
     this.name = name;
-    this.delimiter = delimiter;
-    this.bare = new RegExp(`[^${delimiter}\\r\\n]*`, 'y');
+    this.syntax = syntax;
+    this.unquotedField = new RegExp(`[^${syntax.delimiter}\\r\\n]*`, 'y');
   }
 
-  private bareEnd(text: string, from: number): number {
-    this.bare.lastIndex = from;
-    this.bare.test(text);
-    return this.bare.lastIndex;
+  private fieldEnd(text: string, from: number): number {
+    this.unquotedField.lastIndex = from;
+    this.unquotedField.test(text);
+    return this.unquotedField.lastIndex;
   }
 
-  /** The fields of the row at `start` and where they end, unless more text is needed to tell. */
+  /** Parses the row at `start`. Returns undefined if more text is needed to find its end. */
   private rowAt(text: string, start: number, isLast: boolean) {
+    const { delimiter, usesQuotes } = this.syntax;
     const fields: string[] = [];
     let innerLines = 0;
     let isSpaced: boolean | undefined;
@@ -58,24 +83,26 @@ class Splitter {
     for (let at = start; ; at++) {
       let opening = at;
       while (text[opening] === ' ') opening++;
-      const closing = text[opening] === '"' ? closingQuote(text, opening) : undefined;
+      const closing = usesQuotes && text[opening] === '"' ? closingQuote(text, opening) : undefined;
       if (closing === -1 && !isLast) return undefined;
-      let end = this.bareEnd(text, closing === undefined || closing === -1 ? at : closing + 1);
+      let end = this.fieldEnd(text, closing === undefined || closing === -1 ? at : closing + 1);
       if (end >= text.length - 1 && !isLast) return undefined;
-      if (closing === undefined) fields.push(text.slice(at, end));
-      else if (closing >= 0 && !text.slice(closing + 1, end).trim()) {
+      if (closing !== undefined && closing >= 0 && !text.slice(closing + 1, end).trim()) {
         const field = text.slice(opening, closing + 1);
         innerLines += lineEndsIn(field);
         fields.push(field);
       } else {
-        problem ??= closing < 0 ? UNCLOSED : 'a field goes on after its closing quote';
-        end = this.bareEnd(text, at);
-        fields.push(text.slice(at, end));
+        if (closing !== undefined) {
+          problem ??= closing < 0 ? UNCLOSED : 'a field goes on after its closing quote';
+          end = this.fieldEnd(text, at);
+        }
+        const value = text.slice(at, end);
+        fields.push(isQuoted(value) ? inQuotes(value) : value);
       }
-      const tells = at > start && end > at && (opening > at || closing === undefined);
-      if (tells) isSpaced = isSpaced !== false && opening > at;
+      const showsSpacing = at > start && end > at && (opening > at || closing === undefined);
+      if (showsSpacing) isSpaced = isSpaced !== false && opening > at;
       at = end;
-      if (text[end] === this.delimiter) continue;
+      if (text[end] === delimiter) continue;
       return { fields, isSpaced, problem, innerLines, next: end + (text.startsWith('\r\n', end) ? 2 : 1) };
     }
   }
@@ -85,33 +112,40 @@ class Splitter {
     let start = 0;
     while (start < text.length) {
       const row = this.rowAt(text, start, isLast);
-      if ((row?.next ?? text.length) - start > MAX_ROW_LENGTH) throw rowTooLong(`${this.name}, line ${this.line}`);
+      if ((row?.next ?? text.length) - start > MAX_ROW_LENGTH) {
+        throw rowTooLong(
+          `${this.name}, line ${this.line}`,
+          'If a quote in it is an ordinary character, use --quote none.',
+        );
+      }
       if (!row) break;
       const { fields, isSpaced, problem } = row;
-      yield { fields, isSpaced, problem, line: this.line, offset: this.offset + start };
-      this.line += 1 + row.innerLines;
+      const [line, lastLine] = [this.line, this.line + row.innerLines];
+      yield { fields, cells: fields.map(unquoted), isSpaced, problem, line, lastLine, offset: this.offset + start };
+      this.line = lastLine + 1;
       start = row.next;
     }
     this.rest = text.slice(start);
     this.offset += start;
   }
 
+  /** The length of the unfinished row. */
   get waiting(): number {
     return this.rest.length;
   }
 }
 
-/** Batches of rows. Read each batch before asking for the next. */
+/** Yields the rows in batches. Read each batch before asking for the next. */
 export async function* csvRows(
   name: string,
-  text: AsyncIterable<string>,
-  delimiter: string,
+  text: AsyncIterable<string> | Iterable<string>,
+  syntax: CsvSyntax,
 ): AsyncIterable<Iterable<CsvRow>> {
-  const splitter = new Splitter(name, delimiter);
+  const splitter = new Splitter(name, syntax);
   let gathered = '';
   for await (const piece of text) {
     gathered += piece;
-    // A long row is looked at again only when twice as much of it is there.
+    // An unfinished row is parsed again only when its text has doubled, which keeps the work linear.
     if (gathered.length < Math.min(splitter.waiting, MAX_ROW_LENGTH - splitter.waiting)) continue;
     yield splitter.rows(gathered, false);
     gathered = '';

@@ -10,14 +10,15 @@ import { knownType, textOfColumn } from '../../typing/parsing.ts';
 import { type SourceColumn, textColumn } from '../../typing/relation.ts';
 import { usualShapes } from '../../typing/sample-types.ts';
 import { type CsvFile, scanOf } from './file.ts';
+import { isRegular, mayBeRegular, mayQuoteEverything } from './regular.ts';
 import { isQuoted, unquoted } from './rows.ts';
-import { isTidy, mayBeTidy } from './tidy.ts';
 
-/** A type that the engine's CSV reader parses itself, and the fields that it is sure to parse with nothing lost. */
+/** A type that DuckDB's CSV reader can parse, and a pattern of the fields that it is sure to parse exactly. */
 interface Form {
   type: ColumnType;
+  /** DuckDB's name for the type. */
   native: string;
-  /** None for text. */
+  /** Text needs no pattern. */
   pattern?: string;
 }
 
@@ -42,7 +43,7 @@ function formOf(type: ColumnType, zone: string): Form | undefined {
   return form(decimal(whole + scale, scale), String.raw`-?(?:[1-9]\d{0,${whole - 1}}|0)${fraction}`);
 }
 
-/** The form that a request calls for, if the first rows bear it out. */
+/** The form in which a requested column can be read, if its first values all match it. */
 function formFor(request: ColumnRequest, fields: string[], zone: string): Form | undefined {
   const { null_values: nulls = [], date_format: format, time_unit: unit, decimal: mark } = request.text;
   const column = textOfColumn(request, textColumn(request.name, ''), zone);
@@ -68,17 +69,15 @@ function columnOf(name: string, place: number, form?: Form): SourceColumn {
 }
 
 /**
- * Reads a file as programs write them at the engine's full speed: the engine parses the types, while a pattern proves
- * beside it that every field is one that it parses exactly. None if either fails; the text must then be looked at.
+ * Lets DuckDB parse the types as it reads, which is the fastest way. Meanwhile a pattern checks that every field is one
+ * that DuckDB parses exactly. Returns undefined if either fails, and the file must then be read as text.
  */
-export async function typedByEngine(
-  file: CsvFile,
-  requests: ColumnRequest[],
-  timezone: string,
-): Promise<TypedRows | undefined> {
+export async function typedByEngine(file: CsvFile, requests: ColumnRequest[]): Promise<TypedRows | undefined> {
   const { name, home, layout, path } = file;
+  const { timezone } = file.reading;
   const { header, grid, sample } = layout;
-  if (!mayBeTidy(layout) || [header, ...sample].every(({ fields }) => fields.every(isQuoted))) return undefined;
+  const isAllQuoted = sample.every(({ fields }) => grid.places.every((place) => isQuoted(fields[place] ?? '')));
+  if (!mayBeRegular(file) || (mayQuoteEverything(layout) && isAllQuoted)) return undefined;
   const forms = header.fields.map((_, place) => {
     const fields = sample.map((row) => row.fields[place] ?? '');
     const wanted = requests.filter((request) => grid.places[request.header] === place);
@@ -91,9 +90,8 @@ export async function typedByEngine(
   const columns = grid.places.map((place, at) => columnOf(grid.names[at] ?? '', place, forms[place]));
   const [typed, isProved] = await Promise.allSettled([
     typedDelivery({ name, home, rows, columns, isCostly: true }, { timezone }).select(requests),
-    isTidy(
-      path,
-      layout,
+    isRegular(
+      file,
       forms.map((form) => form?.pattern),
     ),
   ]);
