@@ -142,6 +142,8 @@ export interface DefaultSettings extends Omit<TableSettings, 'source'> {
 
 export interface Config extends TimeSettings {
   database?: string;
+  /** A schema of its own for the vault and the work tables. It takes effect when a database is first used. */
+  vault_schema?: string;
   /** Settings for every table. A table's own setting wins. */
   defaults?: DefaultSettings;
   tables?: Record<string, TableSettings>;

@@ -243,6 +243,10 @@ const pit = section({
 export const configShape = section({
   database: setting(text, 'A DuckDB file, or a postgres://, bigquery:// or trino:// URL. Default: rireki.duckdb.'),
   ...timeSettings,
+  vault_schema: setting(
+    text,
+    'A schema of its own for the vault and the work tables. It takes effect when a database is first used.',
+  ),
   defaults: setting(
     section({ ...tableShape.shape, source: setting(defaultSource, "Completes each table's own source.") }),
     "Any table setting, for all tables. A table's own setting wins.",

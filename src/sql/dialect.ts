@@ -1,5 +1,6 @@
 import type { StoredType } from '../model/types.ts';
 import type { Capabilities } from './capabilities.ts';
+import type { Placement } from './placement.ts';
 import type { Quoting } from './tokens.ts';
 
 /** How an engine spells what standard SQL leaves open. Expressions come in and go out as SQL text. */
@@ -7,7 +8,9 @@ export interface Dialect extends Quoting {
   readonly capabilities: Capabilities;
   /** A quoted column name or alias. */
   identifier(name: string): string;
-  /** A table or view of our schema, qualified so that the SQL also runs elsewhere. */
+  /** Decides the schema in which `table` puts each name. A source's dialect has none. */
+  readonly placement?: Placement;
+  /** A table or view of ours, qualified so that the SQL also runs elsewhere. */
   table(name: string): string;
   /** A text literal. */
   text(value: string): string;

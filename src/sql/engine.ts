@@ -1,7 +1,9 @@
 /** What a database must provide in order to keep a history. Each folder of `engines` implements it. */
+
 import type { Cell, NamedType } from '../model/types.ts';
 import type { Dialect } from './dialect.ts';
 import type { Sql } from './fragment.ts';
+import type { Placement } from './placement.ts';
 import type { SchemaChange } from './schema.ts';
 import type { Result, SourceEngine, SourceWorkspace } from './source.ts';
 import type { TracedStatement } from './trace.ts';
@@ -75,6 +77,8 @@ export interface Engine extends SourceEngine {
 
 export interface EngineOptions {
   readOnly?: boolean;
+  /** Where our tables are. By default, all are in the one schema that the URL names. */
+  placement?: Placement;
   /** How long to wait for a database or a lock that someone else holds, in milliseconds. */
   wait: number;
   /** The embedded engine's limit, such as `1GB`. */

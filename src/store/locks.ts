@@ -2,6 +2,7 @@ import { referencesOf } from '../model/roles.ts';
 import { mergedSettings, type TableSettings } from '../model/settings.ts';
 import type { Turn } from '../sql/engine.ts';
 import type { Catalog } from '../vault/log/catalog.ts';
+import { keepHistoryInMain } from '../vault/log/vault-schema.ts';
 import type { Session } from './session.ts';
 
 /** The name of a table's hub, even before the table is loaded. */
@@ -31,5 +32,8 @@ export async function writeTable<T>(
   work: (turn: Turn, catalog: Catalog) => Promise<T>,
 ): Promise<T> {
   const locksIn = (catalog?: Catalog) => locksFor(session, catalog, name, given);
-  return session.write({ locks: locksIn(), locksIn }, work);
+  return session.write({ locks: locksIn(), locksIn }, (turn, catalog) => {
+    keepHistoryInMain(turn.dialect.placement, name, catalog);
+    return work(turn, catalog);
+  });
 }

@@ -4,12 +4,15 @@ import type { Config, FileSettings, TableSettings } from '../model/settings.ts';
 import { parseDuration } from '../model/time.ts';
 import type { Reading } from '../sources/delivery.ts';
 import type { Engine, EngineOptions, Scratch, Turn, Workspace } from '../sql/engine.ts';
+import { Placement } from '../sql/placement.ts';
 import type { SourceEngine } from '../sql/source.ts';
 import { clearTemporaryFolders } from '../system/temporary.ts';
 import { finishUnfinished, type LockRequest, locksOfBegun, withLocks } from '../vault/commit/locks.ts';
 import { type Catalog, readCatalog } from '../vault/log/catalog.ts';
+import { learnPlacement } from '../vault/log/vault-schema.ts';
 import { openEngine, openSource } from './engines.ts';
 import type { OpenOptions } from './options.ts';
+import { chosenVaultSchema, splitVaultSchema } from './vault-schema.ts';
 
 const DEFAULT_WAIT_SECONDS = 60;
 
@@ -71,7 +74,8 @@ export class Session {
   /** Another database to read from. It closes with the session. */
   otherEngine(database: string): Promise<SourceEngine> {
     const engine =
-      this.others.get(database) ?? openSource(database, { ...engineOptions(this.options), readOnly: true });
+      this.others.get(database) ??
+      openSource(splitVaultSchema(database).database, { ...engineOptions(this.options), readOnly: true });
     this.others.set(database, engine);
     return engine;
   }
@@ -86,13 +90,19 @@ export class Session {
     this.signal.throwIfAborted();
     if (!this.options.readOnly || !this.engine.dialect.capabilities.transactions)
       await finishUnfinished(this.engine, this.options.onNotice);
+    const { placement } = this.engine.dialect;
     const workspace = await this.engine.workspace();
     try {
-      return { workspace, catalog: await this.settled(await readCatalog(workspace)), close: () => workspace.close() };
+      const catalog = await readCatalog(workspace);
+      const vaultSchema = learnPlacement(placement, catalog);
+      if (!vaultSchema) return { workspace, catalog: await this.settled(catalog), close: () => workspace.close() };
+      placement?.moveVault(vaultSchema);
     } catch (error) {
       await workspace.close();
       throw error;
     }
+    await workspace.close();
+    return this.openReader();
   }
 
   /** The catalog once no table is half-changed. One that cannot be finished must not keep readers from all the others. */
@@ -178,7 +188,11 @@ export function chosenDatabase(given: string | undefined, config: Config): strin
 export async function openSession(database: string | undefined, options: OpenOptions): Promise<Session> {
   const config: Config =
     options.config === undefined ? {} : await (await import('./config/index.ts')).readConfig(options.config);
-  const chosen = chosenDatabase(database, config);
-  const [engine] = await Promise.all([openEngine(chosen, engineOptions(options)), clearTemporaryFolders()]);
+  const chosen = splitVaultSchema(chosenDatabase(database, config));
+  const placement = new Placement(chosenVaultSchema(chosen.vaultSchema, config));
+  const [engine] = await Promise.all([
+    openEngine(chosen.database, { ...engineOptions(options), placement }),
+    clearTemporaryFolders(),
+  ]);
   return new Session(engine, config, options);
 }

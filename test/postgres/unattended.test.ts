@@ -3,9 +3,10 @@ import { test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { parse } from 'yaml';
 import { open } from '../../src/index.ts';
+import { rireki } from '../support/cli.ts';
 import { folderWith, freshDatabase } from '../support/database.ts';
 import { application, changed } from '../support/postgres.ts';
-import { lines } from '../support/stores.ts';
+import { extract, lines } from '../support/stores.ts';
 
 async function proposalFor(schema, sourceDb) {
   const store = await open(':memory:');
@@ -113,4 +114,36 @@ test('a table that is truncated during a run is refused, and the others still lo
     ['ok', 'refused', 'ok'],
   );
   await store.close();
+});
+
+test('a role with only the main schema reads the present, and is told what it lacks for the past', async () => {
+  const { url, schema, run } = await application();
+  const [vault, analyst] = [`${schema}_vault`, `${schema}_analyst`];
+  await run(`
+    create role ${analyst} login; grant usage on schema ${schema} to ${analyst};
+    alter default privileges in schema ${schema} grant select on tables to ${analyst}`);
+  const loader = await open(changed(url, { parameters: { vault_schema: vault } }));
+  const table = loader.table('bids', { key: 'id', psa: true, ignore: 'card', expect: { every: '1d' } });
+  for (const day of [1, 2]) await extract(table, day, [{ id: 1, bid: day * 10, card: 'secret' }]);
+  await assert.rejects(extract(table, 3, [{ bid: 1 }]));
+  await loader.close();
+
+  const cwd = folderWith({ 'clicks.csv': 'id,at\n1,2024-01-01 12:00\n' });
+  const asAnalyst = (words) =>
+    rireki([...words.split(' '), '--format', 'csv', '--db', changed(url, { username: analyst })], { cwd });
+  for (const [words, expected] of [
+    ['show bids', /^1,20$/m],
+    ['show bids --at 2024-01-01', /^1,10$/m],
+    ['history bids --key 1', /^1,10,2024-01-01.*\n1,20,2024-01-02/m],
+    ['diff bids --from 2024-01-01', /10.*20/],
+    ['join clicks.csv bids --time at', /12:00.*,10$/m],
+    ['status', /^bids,refused,/m],
+  ]) {
+    const { stdout, stderr } = await asAnalyst(words);
+    assert.match(stdout, expected, `${words}: ${stderr}`);
+  }
+  const { status, stderr } = await asAnalyst('show bids --after-load 1');
+  assert.equal(status, 1);
+  await run(/Ask for: (.*)/.exec(stderr)[1].replaceAll('ROLE', analyst));
+  assert.match((await asAnalyst('show bids --after-load 1')).stdout, /^1,10$/m);
 });

@@ -28,5 +28,5 @@ export function folderWith(files = {}) {
 
 /** An empty database on the engine under test. */
 export function freshDatabase() {
-  return server ? server.replace('{}', `t_${randomBytes(6).toString('hex')}`) : join(folderWith(), 'test.duckdb');
+  return server ? server.replaceAll('{}', `t_${randomBytes(6).toString('hex')}`) : join(folderWith(), 'test.duckdb');
 }

@@ -24,11 +24,13 @@ export class Dataset {
   readonly tracer: Tracer;
   readonly reference: { projectId: string; datasetId: string };
   private found?: DatasetSettings;
+  /** The vault's own dataset, once `create` has seen it. */
+  private vault?: DatasetSettings;
 
   constructor(address: Address, options: EngineOptions) {
     this.address = address;
     this.api = new Api(address);
-    this.dialect = dialectFor(address);
+    this.dialect = dialectFor(address, options.placement);
     this.tracer = new Tracer('bigquery', options, this.dialect);
     this.reference = { projectId: address.project, datasetId: address.dataset };
   }
@@ -52,22 +54,43 @@ export class Dataset {
   }
 
   async create(): Promise<void> {
-    if (await this.exists()) return;
-    const body = { datasetReference: this.reference, location: this.location ?? DEFAULT_LOCATION };
+    if (!(await this.exists())) {
+      await this.add(this.address.dataset);
+      await this.exists();
+    }
+    const vault = this.dialect.placement?.vault;
+    if (!vault || this.vault) return;
+    const find = () => this.api.sendUnless<DatasetSettings>(404, `datasets/${vault}`);
+    this.vault = (await find()) ?? (await this.add(vault).then(find));
+  }
+
+  private async add(datasetId: string): Promise<void> {
+    const body = { datasetReference: { ...this.reference, datasetId }, location: this.location ?? DEFAULT_LOCATION };
     await this.api.sendUnless(409, 'datasets', { method: 'POST', body });
-    await this.exists();
   }
 
   refuseHarmfulDefaults(): void {
-    const [, option, harm] = HARMFUL_DEFAULTS.find(([member]) => this.found?.[member]) ?? [];
-    if (!option) return;
-    const name = `${this.address.project}.${this.address.dataset}`;
-    const message = `The dataset ${name} has ${option}, which would ${harm}. Remove it, or name another dataset.`;
-    throw new RirekiError('database', message);
+    const datasets = [
+      [this.address.dataset, this.found],
+      [this.dialect.placement?.vault, this.vault],
+    ] as const;
+    for (const [dataset, settings] of datasets) {
+      const [, option, harm] = HARMFUL_DEFAULTS.find(([member]) => settings?.[member]) ?? [];
+      if (!option) continue;
+      const name = `${this.address.project}.${dataset}`;
+      const message = `The dataset ${name} has ${option}, which would ${harm}. Remove it, or name another dataset.`;
+      throw new RirekiError('database', message);
+    }
+  }
+
+  /** A table of ours, in the main dataset or in the vault's. */
+  referenceTo(tableId: string) {
+    const { projectId, datasetId } = this.reference;
+    return { projectId, datasetId: this.dialect.placement?.schemaOf(tableId, datasetId) ?? datasetId, tableId };
   }
 
   private pathOf(table: string): string {
-    return `datasets/${this.address.dataset}/tables/${encodeURIComponent(table)}`;
+    return `datasets/${this.referenceTo(table).datasetId}/tables/${encodeURIComponent(table)}`;
   }
 
   table(name: string): Promise<Table | undefined> {
@@ -81,8 +104,8 @@ export class Dataset {
 
   /** Gives nothing if the name is taken. */
   addTable(tableId: string, table: Table): Promise<Table | undefined> {
-    const body = { ...table, tableReference: { ...this.reference, tableId } };
-    return this.api.sendUnless(409, `datasets/${this.address.dataset}/tables`, { method: 'POST', body });
+    const body = { ...table, tableReference: this.referenceTo(tableId) };
+    return this.api.sendUnless(409, `datasets/${body.tableReference.datasetId}/tables`, { method: 'POST', body });
   }
 
   async changeTable(name: string, body: Table): Promise<void> {

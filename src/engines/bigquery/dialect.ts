@@ -1,5 +1,6 @@
 import { digitsOf, isDecimal, type StoredType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import { Placement } from '../../sql/placement.ts';
 import type { Address } from './address.ts';
 
 // JSON has no equality, and BYTES cannot be clustered by, so `json` and `hash` are text.
@@ -77,10 +78,15 @@ function zoned(timestamp: string, zone: string): string {
   return `if(datetime(${later}, ${text(zone)}) = ${timestamp}, ${later}, ${read})`;
 }
 
-export function dialectFor({ project, dataset }: Pick<Address, 'project' | 'dataset'>): Dialect {
+export function dialectFor(
+  { project, dataset }: Pick<Address, 'project' | 'dataset'>,
+  placement = new Placement(),
+): Dialect {
+  placement.refuseAsVault(dataset);
   return {
+    placement,
     identifier,
-    table: (name) => [project, dataset, name].map(identifier).join('.'),
+    table: (name) => [project, placement.schemaOf(name, dataset), name].map(identifier).join('.'),
     text,
     bytes: (hex) => `from_hex(${hex})`,
     cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,

@@ -135,7 +135,7 @@ export class Jobs {
 
   async load(file: string, tableId: string): Promise<void> {
     const load = {
-      destinationTable: { ...this.dataset.reference, tableId },
+      destinationTable: this.dataset.referenceTo(tableId),
       sourceFormat: 'PARQUET',
       createDisposition: 'CREATE_NEVER',
       writeDisposition: 'WRITE_APPEND',

@@ -6,6 +6,7 @@ import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, labelled, list, type Sql, sql, table } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
+import { explainDenial } from '../../sql/placement.ts';
 import { rendered, type Statement } from '../../sql/trace.ts';
 import type { Dataset } from './dataset.ts';
 import { declaredTables } from './declared.ts';
@@ -49,7 +50,10 @@ export class BigQueryWorkspace implements Workspace {
 
   async query(query: Sql, { untrusted = false } = {}): Promise<Result> {
     if (untrusted) await this.describe(query);
-    return this.jobs.script('read', await this.scriptOf([query]));
+    const grant = (vault: string) => `roles/bigquery.dataViewer on the dataset ${vault}`;
+    return this.jobs
+      .script('read', await this.scriptOf([query]))
+      .catch((error) => explainDenial(this.dialect.placement, error, grant));
   }
 
   async describe(query: Sql): Promise<ForeignColumn[]> {

@@ -1,5 +1,6 @@
 import { isDecimal, parseType, type StoredType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import type { Placement } from '../../sql/placement.ts';
 import { CANONICAL_JSON } from './json.ts';
 
 const TYPE_NAMES: Partial<Record<StoredType, string>> = {
@@ -71,3 +72,10 @@ export const dialect: Dialect = {
     rowAddress: 'rowid',
   },
 };
+
+export function dialectFor(placement: Placement): Dialect {
+  const schemaOf = (name: string) => placement.schemaOf(name, 'main');
+  const table = (name: string) =>
+    schemaOf(name) === 'main' ? dialect.table(name) : `${identifier(schemaOf(name))}.${identifier(name)}`;
+  return { ...dialect, placement, table };
+}

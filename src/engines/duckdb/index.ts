@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { RirekiError } from '../../model/errors.ts';
 import { now } from '../../model/time.ts';
+import type { Dialect } from '../../sql/dialect.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
+import { Placement } from '../../sql/placement.ts';
 import type { Snapshot } from '../../sql/source.ts';
 import { rendered, Tracer } from '../../sql/trace.ts';
 import { Connection } from './connection.ts';
-import { dialect } from './dialect.ts';
+import { dialectFor } from './dialect.ts';
 import { type HeldFile, hold, IN_MEMORY, type OpenFile } from './file.ts';
 import { ReadTransaction } from './read-transaction.ts';
 import { DuckDbTurn } from './turn.ts';
@@ -15,7 +17,7 @@ import { DuckDbWorkspace } from './workspace.ts';
 
 /** Opens its file at the first call, and keeps it until `release` or `close`. */
 class DuckDbEngine implements Engine {
-  readonly dialect = dialect;
+  readonly dialect: Dialect;
   private readonly path: string;
   private readonly options: EngineOptions;
   private readonly connections = new Set<Connection>();
@@ -27,6 +29,7 @@ class DuckDbEngine implements Engine {
   constructor(path: string, options: EngineOptions) {
     this.path = path;
     this.options = options;
+    this.dialect = dialectFor(options.placement ?? new Placement());
   }
 
   /** `done` must be called once; until then the file stays open. */
@@ -60,6 +63,7 @@ class DuckDbEngine implements Engine {
     // Nothing can write to a file that is open read-only.
     return new DuckDbWorkspace(
       connection,
+      this.dialect,
       done,
       file.readOnly ? undefined : new ReadTransaction(connection, file.commits),
     );
@@ -74,7 +78,7 @@ class DuckDbEngine implements Engine {
   /** The file's lock keeps other processes out, so turns need only queue within this one. */
   private async alone<T>(work: (turn: DuckDbTurn, connection: Connection) => Promise<T>): Promise<T> {
     const { file, connection, done } = await this.connect();
-    const turn = new DuckDbTurn(connection, done);
+    const turn = new DuckDbTurn(connection, this.dialect, done);
     const outcome = file.turns.then(() => work(turn, connection)).finally(() => turn.close());
     file.turns = outcome.catch(() => undefined);
     return outcome;
@@ -86,7 +90,7 @@ class DuckDbEngine implements Engine {
 
   write(statement: Sql): Promise<Result> {
     return this.alone((_, connection) =>
-      connection.committing(() => connection.runAndRead(rendered(statement, dialect))),
+      connection.committing(() => connection.runAndRead(rendered(statement, this.dialect))),
     );
   }
 
@@ -114,5 +118,7 @@ class DuckDbEngine implements Engine {
 }
 
 export async function openDuckDb(path: string, options: EngineOptions): Promise<Engine> {
+  // DuckDB names a database after its file, and cannot tell that from a schema of the same name.
+  options.placement?.refuseAsVault('main', 'temp', 'system', 'memory', basename(path).replace(/\..*/, ''));
   return new DuckDbEngine(path, options);
 }

@@ -49,9 +49,11 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
   }
 
   alter(changes: SchemaChange[]): Promise<void> {
-    return this.write(
-      changes.flatMap((change) => statementsFor(change).map((each) => labelled(labelOf(change), each))),
-    );
+    const vault = this.dialect.placement?.vault;
+    return this.write([
+      ...(vault ? [sql`create schema if not exists ${identifier(vault)}`] : []),
+      ...changes.flatMap((change) => statementsFor(change).map((each) => labelled(labelOf(change), each))),
+    ]);
   }
 
   async commit({ vault = [], log, derived = [] }: Writes): Promise<void> {

@@ -4,6 +4,7 @@ import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell, NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
+import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch } from '../../sql/engine.ts';
 import { identifier, labelled, list, raw, type Sql, sql, text, usersSql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
@@ -12,11 +13,11 @@ import { rendered, type Statement, textOf } from '../../sql/trace.ts';
 import { temporaryPrefix } from '../../system/temporary.ts';
 import type { Connection } from './connection.ts';
 import { declaredTables } from './declared.ts';
-import { dialect, storedTypeNamed } from './dialect.ts';
+import { storedTypeNamed } from './dialect.ts';
 import type { ReadTransaction } from './read-transaction.ts';
 
 export class DuckDbWorkspace implements Scratch {
-  readonly dialect = dialect;
+  readonly dialect: Dialect;
   readonly scratch: Scratch = this;
   protected readonly connection: Connection;
   private readonly transaction?: ReadTransaction;
@@ -27,7 +28,8 @@ export class DuckDbWorkspace implements Scratch {
   private isClosed = false;
   private isReadOnly = false;
 
-  constructor(connection: Connection, onClose: () => void, transaction?: ReadTransaction) {
+  constructor(connection: Connection, dialect: Dialect, onClose: () => void, transaction?: ReadTransaction) {
+    this.dialect = dialect;
     this.transaction = transaction;
     this.connection = connection;
     this.onClose = onClose;
@@ -39,10 +41,10 @@ export class DuckDbWorkspace implements Scratch {
     this.isReadOnly = false;
     for (const creation of this.waiting.splice(0)) {
       await this.transaction?.hold();
-      await this.connection.run(rendered(creation, dialect));
+      await this.connection.run(rendered(creation, this.dialect));
     }
     await this.transaction?.hold();
-    return rendered(statement, dialect);
+    return rendered(statement, this.dialect);
   }
 
   async execute(statement: Sql): Promise<void> {
@@ -90,14 +92,17 @@ export class DuckDbWorkspace implements Scratch {
       try {
         const columns = await allRows(
           this,
-          labelled(`columns of ${name}`, sql`select name, type from pragma_table_info(${text(dialect.table(name))})`),
+          labelled(
+            `columns of ${name}`,
+            sql`select name, type from pragma_table_info(${text(this.dialect.table(name))})`,
+          ),
         );
         found.set(
           name,
           columns.map((column) => ({ name: String(column.name), type: storedTypeNamed(String(column.type)) })),
         );
       } catch (error) {
-        if (!messageOf(error).startsWith(`Catalog Error: Table with name ${name} does not exist`)) throw error;
+        if (!/^Catalog Error: (Table|Schema) with name .* does not exist/.test(messageOf(error))) throw error;
       }
     }
     return found;

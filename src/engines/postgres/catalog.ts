@@ -1,6 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
+import type { Dialect } from '../../sql/dialect.ts';
 import { nameParts } from '../../sql/names.ts';
 import { fits, quoteName, quoteText } from './dialect.ts';
 import type { Transaction } from './transaction.ts';
@@ -8,16 +9,18 @@ import { type Field, type NativeType, resultType } from './values.ts';
 
 export async function storedColumns(
   transaction: Transaction,
-  schema: string,
+  { schema, dialect }: { schema: string; dialect: Dialect },
   tables: string[],
 ): Promise<Map<string, NamedType[]>> {
   const found = new Map<string, NamedType[]>();
-  const names = tables.filter(fits).map(quoteText);
+  const names = tables
+    .filter(fits)
+    .map((name) => `(${quoteText(dialect.placement?.schemaOf(name, schema) ?? schema)}, ${quoteText(name)})`);
   if (!names.length) return found;
   const rows = await transaction.rows(`
     select relname, attname, atttypid, atttypmod
     from pg_class join pg_namespace on pg_namespace.oid = relnamespace join pg_attribute on attrelid = pg_class.oid
-    where nspname = ${quoteText(schema)} and relname in (${names.join(', ')}) and attnum > 0 and not attisdropped
+    where (nspname, relname) in (${names.join(', ')}) and attnum > 0 and not attisdropped
     order by attnum`);
   for (const [table, name, type, modifier] of rows) {
     const field = { name: String(name), dataTypeID: Number(type), dataTypeModifier: Number(modifier) };

@@ -3,6 +3,7 @@ import { RirekiError } from '../../model/errors.ts';
 import { isDecimal, type StoredType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import { Placement } from '../../sql/placement.ts';
 
 const MAX_NAME_BYTES = 63;
 const SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];
@@ -76,11 +77,13 @@ function asText(expression: string, type: StoredType): string {
   return cast(isDecimal(type) ? `trim_scale(${expression})` : expression, 'text');
 }
 
-export function dialectFor(schema: string): Dialect {
-  const prefix = wholeName(schema);
+export function dialectFor(schema: string, placement = new Placement()): Dialect {
+  const main = wholeName(schema);
+  placement.refuseAsVault(schema);
   return {
+    placement,
     identifier: quoteName,
-    table: (name) => `${prefix}.${wholeName(name)}`,
+    table: (name) => `${placement.vault ? wholeName(placement.schemaOf(name, schema)) : main}.${wholeName(name)}`,
     text: quoteText,
     bytes: (hex) => `decode(${hex}, 'hex')`,
     cast,

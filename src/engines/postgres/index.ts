@@ -22,7 +22,7 @@ class PostgresEngine implements Engine {
   private readonly pool: Pool;
 
   constructor(address: Address, options: EngineOptions) {
-    this.dialect = dialectFor(address.schema);
+    this.dialect = dialectFor(address.schema, options.placement);
     this.schema = address.schema;
     this.options = options;
     this.pool = new Pool(address, options.wait, new Tracer('postgres', options));
@@ -55,6 +55,8 @@ class PostgresEngine implements Engine {
       turn = new PostgresTurn(lease);
       try {
         await ensureSchema(lease.connection, this.schema);
+        const vault = this.dialect.placement?.vault;
+        if (vault) await ensureSchema(lease.connection, vault);
         await takeLocks(lease.connection, this.schema, locks, this.options);
         return await work(turn);
       } finally {

@@ -53,6 +53,10 @@ export class SchemaChanges {
     }
   }
 
+  private async columnsOf(name: string): Promise<NamedType[] | undefined> {
+    return (await storedColumns(this.transaction, { schema: this.schema, dialect: this.dialect }, [name])).get(name);
+  }
+
   private async exists(relation: string): Promise<boolean> {
     return Boolean((await this.transaction.rows(`select to_regclass(${quoteText(relation)})`))[0]?.[0]);
   }
@@ -65,7 +69,7 @@ export class SchemaChanges {
       `select pg_advisory_xact_lock(${lockKey(this.schema, 'create', table.name)})`,
       `create table if not exists ${relation} (${table.columns.map(declared).join(', ')})`,
     ]);
-    const isOurs = (await storedColumns(this.transaction, this.schema, [table.name])).size > 0;
+    const isOurs = (await this.columnsOf(table.name)) !== undefined;
     if (isOurs) this.unindexed.set(table.name, table);
   }
 
@@ -78,7 +82,7 @@ export class SchemaChanges {
   /** Refills the same table, which so keeps its owner, grants, policies and publications. */
   private async rewrite(table: TableSpec, rows: Sql): Promise<void> {
     const relation = this.dialect.table(table.name);
-    const stored = (await storedColumns(this.transaction, this.schema, [table.name])).get(table.name);
+    const stored = await this.columnsOf(table.name);
     if (!stored) await this.create(table);
     const old = stored ?? table.columns;
     const moved = old.findIndex(({ name }, at) => name !== table.columns[at]?.name);

@@ -5,6 +5,7 @@ import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { labelled, raw, type Sql, sql } from '../../sql/fragment.ts';
+import { explainDenial } from '../../sql/placement.ts';
 import { rendered, type Statement } from '../../sql/trace.ts';
 import { nativeTypes, qualifiedName, storedColumns } from './catalog.ts';
 import type { Connection } from './connection.ts';
@@ -54,7 +55,13 @@ export class PostgresWorkspace implements Workspace {
     return this.transaction;
   }
 
-  async query(query: Sql, { untrusted = false } = {}): Promise<Result> {
+  query(query: Sql, { untrusted = false } = {}): Promise<Result> {
+    const grant = (vault: string) =>
+      `grant usage on schema ${vault} to ROLE; grant select on all tables in schema ${vault} to ROLE`;
+    return this.openCursor(query, untrusted).catch((error) => explainDenial(this.dialect.placement, error, grant));
+  }
+
+  private async openCursor(query: Sql, untrusted: boolean): Promise<Result> {
     const transaction = await this.ready();
     const spelled = query.render(this.dialect);
     const cursor = `rows_${++this.cursors}`;
@@ -100,7 +107,7 @@ export class PostgresWorkspace implements Workspace {
   }
 
   async columnsOf(tables: string[]): Promise<Map<string, NamedType[]>> {
-    return storedColumns(await this.ready(), this.lease.schema, tables);
+    return storedColumns(await this.ready(), this.lease, tables);
   }
 
   snapshotTime(): Promise<Instant> {

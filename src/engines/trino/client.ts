@@ -1,4 +1,5 @@
 import { messageOf, RirekiError } from '../../model/errors.ts';
+import { Placement } from '../../sql/placement.ts';
 import { type Statement, Tracer, textOf } from '../../sql/trace.ts';
 import { retrying } from '../../system/retry.ts';
 import type { Address } from './address.ts';
@@ -106,11 +107,18 @@ async function parsePage(body: string): Promise<Page> {
 /** Runs statements over HTTP. It holds no connection and no session state. */
 export class Client {
   readonly address: Address;
+  readonly placement: Placement;
   private readonly tracer: Tracer;
 
-  constructor(address: Address, tracer = new Tracer('trino', { notice() {} })) {
+  constructor(address: Address, tracer = new Tracer('trino', { notice() {} }), placement = new Placement()) {
     this.tracer = tracer;
     this.address = address;
+    this.placement = placement;
+  }
+
+  /** The schema that holds leases and work tables. */
+  get workSchema(): { catalog: string; schema: string } {
+    return { catalog: this.address.catalog, schema: this.placement.vault ?? this.address.schema };
   }
 
   /** Resolves with the first rows, so that most failures surface here. */

@@ -1,5 +1,6 @@
 import { isDecimal, type StoredType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import { Placement } from '../../sql/placement.ts';
 import { canonicalJson } from './json.ts';
 
 const TYPE_NAMES: Partial<Record<StoredType, string>> = {
@@ -63,10 +64,13 @@ function micros(timestamp: string): string {
   return `(${seconds} * 1000000 + cast(substr(${timeText(timestamp)}, -6) as bigint))`;
 }
 
-export function dialectOf(home: { catalog: string; schema: string }): Dialect {
+export function dialectOf(home: { catalog: string; schema: string }, placement = new Placement()): Dialect {
+  placement.refuseAsVault(home.schema);
   return {
+    placement,
     identifier: quoteName,
-    table: (name) => `${schemaName(home)}.${quoteName(name.toLowerCase())}`,
+    table: (name) =>
+      `${schemaName({ ...home, schema: placement.schemaOf(name, home.schema) })}.${quoteName(name.toLowerCase())}`,
     text: quoteText,
     bytes: (hex) => `from_hex(${hex})`,
     cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,

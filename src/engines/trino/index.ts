@@ -20,8 +20,8 @@ class TrinoEngine implements Engine {
   private interruption = new AbortController();
 
   constructor(url: string, options: EngineOptions) {
-    this.client = new Client(parseAddress(url), new Tracer('trino', options));
-    this.dialect = dialectOf(this.client.address);
+    this.client = new Client(parseAddress(url), new Tracer('trino', options), options.placement);
+    this.dialect = dialectOf(this.client.address, this.client.placement);
     this.locks = new Locks(this.client, options);
   }
 

@@ -24,7 +24,7 @@ export const namesOf = (id: string) => ({
 export const LEASED_NAME = /^rireki_(lease|ended|work)_([\da-z]{17})(?:_|$)/;
 
 export function inSchema(client: Client, name: string): string {
-  return `${schemaName(client.address)}.${quoteName(name)}`;
+  return `${schemaName(client.workSchema)}.${quoteName(name)}`;
 }
 
 /** In ASCII, which every version of Trino shows as it was written. */
@@ -79,7 +79,7 @@ export class Lease {
   private async announce(): Promise<void> {
     const { address } = this.client;
     const creation = `create view ${this.view} comment ${await this.terms()} security invoker as select true as held`;
-    await this.client.createIn(schemaName(address), creation).catch((cause: unknown) => {
+    await this.client.createIn(schemaName(this.client.workSchema), creation).catch((cause: unknown) => {
       if (refusal(cause) !== 'NOT_SUPPORTED') throw cause;
       throw new RirekiError(
         'database',

@@ -46,8 +46,8 @@ export async function removeStagedFiles({ address: { staging } }: Client, id: st
 
 /** Drops the work tables and staged files of a lease that was not ours. */
 export async function dropWork(client: Client, id: string): Promise<void> {
-  const { address } = client;
-  for (const home of address.staging ? [address, address.staging] : [address]) {
+  const { address, workSchema } = client;
+  for (const home of address.staging ? [workSchema, address.staging] : [workSchema]) {
     const found = await client.rows(
       `select table_name from ${quoteName(home.catalog)}.information_schema.tables
        where table_schema = ${quoteText(home.schema)} and strpos(table_name, ${quoteText(namesOf(id).work)}) = 1`,

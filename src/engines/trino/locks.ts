@@ -39,7 +39,7 @@ export class Locks {
   }
 
   private async leasedNames(): Promise<{ now: number; names: string[] }> {
-    const { catalog, schema } = this.client.address;
+    const { catalog, schema } = this.client.workSchema;
     const asked = Date.now();
     const [[now, names] = []] = await this.client.rows(
       `select cast(to_unixtime(current_timestamp) * 1000 as bigint), array_agg(table_name)

@@ -7,7 +7,7 @@ import { rendered } from '../../sql/trace.ts';
 import { statementOf, type Write } from '../../sql/writes.ts';
 import { retrying } from '../../system/retry.ts';
 import { ignoring, isWriteConflict } from './client.ts';
-import { quoteName, quoteText, typeName } from './dialect.ts';
+import { quoteName, quoteText, schemaName, typeName } from './dialect.ts';
 import { overlapped, type Task } from './schedule.ts';
 import { fenced, fencedQuery } from './statements.ts';
 import { TrinoWorkspace } from './workspace.ts';
@@ -85,7 +85,11 @@ export class TrinoTurn extends TrinoWorkspace implements Turn {
       this.tasksFor(change).map((task) => ({ ...task, step: labelOf(change), kind: change.kind })),
     );
     await overlapped(tasks, (task) => {
-      const written = this.write(task);
+      // The lease has created its own schema, which is not the main one if the vault has its own.
+      const mayLackSchema = task.kind === 'create table' && this.client.placement.vault !== undefined;
+      const written = mayLackSchema
+        ? this.client.createIn(schemaName(this.client.address), task.text, this.call)
+        : this.write(task);
       // The first loads of two tables may both create the tables that all share.
       return task.kind === 'create table' ? written.catch(ignoring('ALREADY_EXISTS')) : written;
     });

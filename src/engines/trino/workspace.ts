@@ -5,6 +5,7 @@ import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, list, raw, type Sql } from '../../sql/fragment.ts';
 import { nameParts } from '../../sql/names.ts';
+import { explainDenial } from '../../sql/placement.ts';
 import type { Statement } from '../../sql/trace.ts';
 import type { Call, Client } from './client.ts';
 import { declaredTables } from './declared.ts';
@@ -35,7 +36,7 @@ export class TrinoWorkspace implements Workspace {
 
   /** `lease` is begun, if it has not been, with the first work table. */
   constructor(client: Client, lease: Lease, signal: AbortSignal) {
-    this.dialect = dialectOf(client.address);
+    this.dialect = dialectOf(client.address, client.placement);
     this.client = client;
     this.lease = lease;
     this.call = { source: namesOf(lease.id).source, signal: AbortSignal.any([signal, this.closing.signal]) };
@@ -65,7 +66,8 @@ export class TrinoWorkspace implements Workspace {
     return resultOf(
       await this.client
         .start({ step: query.label, text: spelled }, this.call)
-        .catch((error) => this.lease.explain(error)),
+        .catch((error) => this.lease.explain(error))
+        .catch((error) => explainDenial(this.client.placement, error, (vault) => `select on the tables of ${vault}`)),
     );
   }
 
@@ -88,14 +90,16 @@ export class TrinoWorkspace implements Workspace {
   async columnsOf(tables: string[]): Promise<Map<string, NamedType[]>> {
     if (!tables.length) return new Map();
     const { catalog, schema } = this.client.address;
+    const schemaOf = (name: string) => this.client.placement.schemaOf(name, schema);
+    const schemas = [...new Set(tables.map(schemaOf))].map(quoteText);
     const rows = await this.run(
-      `select table_name, column_name, data_type, ordinal_position from ${quoteName(catalog)}.information_schema.columns
-       where table_schema = ${quoteText(schema)} and table_name in (${tables.map((name) => quoteText(name.toLowerCase()))})`,
+      `select table_name, column_name, data_type, ordinal_position, table_schema from ${quoteName(catalog)}.information_schema.columns
+       where table_schema in (${schemas}) and table_name in (${tables.map((name) => quoteText(name.toLowerCase()))})`,
     );
     rows.sort((a, b) => Number(a[3]) - Number(b[3]));
     const columnsOf = (asked: string) =>
       rows
-        .filter(([table]) => table === asked.toLowerCase())
+        .filter(([table, , , , home]) => table === asked.toLowerCase() && home === schemaOf(asked))
         .map(([, name, type]) => ({ name: String(name), type: storedType(String(type)) }));
     return new Map(tables.map((name) => [name, columnsOf(name)] as const).filter(([, columns]) => columns.length));
   }

@@ -2,6 +2,7 @@
 import type { Engine, Turn } from '../../sql/engine.ts';
 import { type Catalog, readCatalog } from '../log/catalog.ts';
 import { migrate, needsMigration } from '../log/migrations.ts';
+import { learnPlacement, recordVaultSchema } from '../log/vault-schema.ts';
 import { begunOperations, recoverCommit } from './recovery.ts';
 
 export interface LockRequest {
@@ -19,7 +20,7 @@ export interface LockRequest {
  * well as proof that the last holder's unfinished commit was recovered.
  */
 class StartAgain extends Error {
-  readonly need: { locks: string[] } | 'migration';
+  readonly need: { locks: string[] } | { vaultSchema: string; isRecorded: boolean } | 'migration';
 
   constructor(need: StartAgain['need']) {
     super();
@@ -53,16 +54,21 @@ export async function withLocks<T>(
   work: (turn: Turn, catalog: Catalog) => Promise<T>,
 ): Promise<T> {
   const locks = [...new Set(request.locks)].sort();
+  const { placement } = engine.dialect;
   try {
     return await engine.takeTurn(locks, async (turn) => {
       const catalog = await readCatalog(turn, { isThere: haveCatalog.has(engine) });
       if (catalog.exists) haveCatalog.add(engine);
+      const vaultSchema = catalog.exists ? learnPlacement(placement, catalog) : placement?.requested;
+      if (vaultSchema) throw new StartAgain({ vaultSchema, isRecorded: catalog.exists });
       return work(turn, await prepareTurn(turn, catalog, { ...request, locks }));
     });
   } catch (error) {
     if (!(error instanceof StartAgain)) throw error;
     if (error.need === 'migration') await migrate(engine, request.notice);
-    else locks.push(...error.need.locks);
+    else if ('locks' in error.need) locks.push(...error.need.locks);
+    else if (error.need.isRecorded) placement?.moveVault(error.need.vaultSchema);
+    else await recordVaultSchema(engine, error.need.vaultSchema);
     return withLocks(engine, { ...request, locks }, work);
   }
 }

@@ -51,6 +51,7 @@ async function reportOf(workspace: Workspace, { query, zone }: UsersQuery): Prom
 export async function writeInto(session: Session, given: string, planner: Planner): Promise<number> {
   const name = tableName(given);
   return session.write({ locks: [`into_${name}`] }, async (turn, catalog) => {
+    if (!catalog.owns(name)) turn.dialect.placement?.keepInMain(name);
     const existing = (await turn.columnsOf([name])).get(name);
     refuseOthers(name, catalog, existing);
     const context = openReadContext({ session, workspace: turn, catalog, purpose: 'store' });
