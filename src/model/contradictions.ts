@@ -1,10 +1,10 @@
 import { zoneOf } from './define.ts';
 import { type Column, type Definition, historyNames, keyOf } from './definition.ts';
 import { RirekiError } from './errors.ts';
-import { sameColumn } from './headers.ts';
+import { namesOf, sameColumn } from './headers.ts';
 import { checkName } from './names.ts';
 import { askedNames, isAmong, keyNames, referencesOf, roleOf, satelliteOf } from './roles.ts';
-import { listOf, type TableSettings } from './settings.ts';
+import { columnSettings, listOf, sameName, type TableSettings } from './settings.ts';
 import { type ColumnType, isExact, isNumber, widened } from './types.ts';
 
 function refuse(message: string): never {
@@ -34,6 +34,17 @@ export function checkCoherent(name: string, settings: TableSettings): void {
   if (twice(grouped)) throw wrong(`${twice(grouped)} is in two of \`satellites\` and \`carry\`. Keep it in one.`);
   const both = [...key, ...askedNames(settings)].find((each) => isAmong(settings, each, settings.ignore));
   if (both) throw wrong(`${both} is under \`ignore\`, but another setting needs it. Remove it from one.`);
+  const configured = Object.keys(settings.columns ?? {});
+  for (const own of configured) {
+    const taken = listOf(columnSettings(settings, own).renamed_from).find(
+      (old) => namesOf(settings, old)[0] !== own || configured.some((other) => other !== own && sameName(other, old)),
+    );
+    if (taken) {
+      throw wrong(
+        `${own} is renamed from ${taken}, but \`columns\` also gives that name to another column. Move its settings to ${own}; if it is a new column, give ${own} \`renamed_from: []\`.`,
+      );
+    }
+  }
   const ours = Object.values(historyNames(settings));
   if (twice(ours)) throw wrong(`\`history\` names two columns ${twice(ours)}.`);
 }
@@ -44,7 +55,7 @@ export function checkAgainstStored(stored: Definition, settings: TableSettings):
   const [had, key] = [keyOf(stored).map((column) => column.name), keyNames(settings)];
   if (had.length !== key.length || had.some((part, at) => !sameColumn(settings, part, key[at] ?? ''))) {
     refuse(
-      `${name} is keyed by ${had.join(', ')}, not ${key.join(', ')}. ${byDropping(name)} A renamed column needs only \`aliases\`.`,
+      `${name} is keyed by ${had.join(', ')}, not ${key.join(', ')}. ${byDropping(name)} A renamed column needs only \`renamed_from\` or \`aliases\`.`,
     );
   }
   if (zoneOf(settings) !== stored.timezone) {

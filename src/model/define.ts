@@ -2,6 +2,7 @@ import type { Column, Definition, HubDefinition } from './definition.ts';
 import { RirekiError } from './errors.ts';
 import { findHeader, namesOf, sameColumn, settingsOf } from './headers.ts';
 import { type Storable, storedNames } from './names.ts';
+import { currentName, renamedColumns } from './renames.ts';
 import { askedNames, keyNames, roleOf, satelliteOf } from './roles.ts';
 import { listOf, type TableSettings, type TimeType } from './settings.ts';
 import { formatTime, parseTime } from './time.ts';
@@ -42,14 +43,15 @@ export function columnsFor(
   settings: TableSettings,
   { stored, headers, storable }: { stored: Column[]; headers: string[]; storable: Storable },
 ): Column[] {
-  const columns = stored.map((column) => {
+  const columns = renamedColumns(settings, stored, storable).map((column) => {
     const role = column.role === 'archived' ? (roleOf(settings, column.name) ?? 'archived') : column.role;
     return role === column.role
       ? column
       : { ...column, role, satellite: satelliteOf(settings, column.name), since: undefined };
   });
   const placeOf = (name: string) => findHeader(headers, name, { settings, known: columns.map((each) => each.name) });
-  function add(name: string): void {
+  function add(written: string): void {
+    const name = currentName(settings, written);
     const role = roleOf(settings, name);
     if (!role) return;
     const names = storedNames(name, { others: columns, settings, storable });

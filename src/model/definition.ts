@@ -54,6 +54,8 @@ export interface Definition {
   links: Link[];
   /** Whether it has had a PSA since its first load, so that all of its past can be replayed. */
   hasWholeArchive: boolean;
+  /** The time of the last load that changed a column's type. */
+  typesSince?: Instant;
   /** The storage format of a database that has not been migrated. Only readers see it, and it is never stored. */
   olderFormat?: number;
 }

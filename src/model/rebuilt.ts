@@ -46,5 +46,7 @@ export function rebuiltDefinition(stored: Definition, wanted: TableSettings): De
 
 /** The columns whose past no table would keep. */
 export function lostColumns(previous: Definition, next: Definition): string[] {
-  return previous.columns.map(({ name }) => name).filter((name) => !next.columns.some((kept) => kept.name === name));
+  return previous.columns
+    .filter((old) => !next.columns.some((kept) => kept.vaultName === old.vaultName))
+    .map(({ name }) => name);
 }

@@ -44,6 +44,8 @@ export interface ColumnSettings extends TextSettings {
   type?: string;
   /** The column's other names. */
   aliases?: Names;
+  /** Its former names. The stored column takes the new name, and deliveries may have any of them. */
+  renamed_from?: Names;
   /** Null where a delivery lacks it. */
   optional?: boolean;
   /** Its changes may hold a placeholder for an unchanged value. Set by the first that does. */
@@ -70,6 +72,8 @@ export interface SourceSettings {
   table?: string;
   query?: string;
   files?: Names;
+  /** Takes each day's `files` as the parts of one delivery. */
+  together?: boolean;
   kafka?: KafkaSettings;
   replication?: ReplicationSettings;
   /** Where `table` or `query` is; by default, our database. */
@@ -195,7 +199,7 @@ export function columnIndex({ columns = NO_COLUMNS }: TableSettings): ColumnInde
     if (index.settings.has(folded(name))) continue;
     const own = typeof given === 'string' ? { type: given } : (given ?? {});
     index.settings.set(folded(name), own);
-    const names = [name, ...listOf(own.aliases)];
+    const names = [name, ...listOf(own.aliases), ...listOf(own.renamed_from)];
     for (const each of names.map(folded)) if (!index.names.has(each)) index.names.set(each, names);
   }
   columnIndexes.set(columns, index);
@@ -220,18 +224,36 @@ function withOptionalColumns({ optional, ...settings }: TableSettings): TableSet
   });
 }
 
+/**
+ * A renamed column takes over what was remembered under its old name. Its former names add up, so that files with any
+ * of them stay readable, until `renamed_from: []` forgets them.
+ */
+function overlaidColumns(older: TableSettings, given: TableSettings): TableSettings['columns'] {
+  const formerNames = (settings: TableSettings, name: string) => listOf(columnSettings(settings, name).renamed_from);
+  const givenNames = Object.keys(given.columns ?? {});
+  const replaced = new Set(givenNames.flatMap((name) => formerNames(given, name)).map(folded));
+  const keptNames = Object.keys(older.columns ?? {}).filter((name) => !replaced.has(folded(name)));
+  const columns = new Map<string, [string, ColumnSettings]>();
+  for (const name of [...keptNames, ...givenNames]) {
+    if (columns.has(folded(name))) continue;
+    const former = formerNames(given, name);
+    const inherited = [...former, name].map((each) => columnSettings(older, each));
+    const own: ColumnSettings = Object.assign({}, ...inherited, columnSettings(given, name));
+    if (former.length) {
+      const all = new Set([...former, ...inherited.flatMap(({ renamed_from }) => listOf(renamed_from))]);
+      own.renamed_from = [...all].filter((each) => each !== name);
+    }
+    columns.set(folded(name), [name, own]);
+  }
+  return Object.fromEntries(columns.values());
+}
+
 function overlaid(older: TableSettings, newer: TableSettings): TableSettings {
   const given: TableSettings = Object.fromEntries(Object.entries(newer).filter(([, value]) => value !== undefined));
   if (given.columns) given.columns = { ...given.columns };
   const merged = { ...older, ...given };
   if (given.track && !given.ignore) delete merged.ignore;
   if (given.ignore && !given.track) delete merged.track;
-  if (older.columns && given.columns) {
-    const names = [...Object.keys(older.columns), ...Object.keys(given.columns)];
-    const distinct = names.filter((name, index) => names.findIndex((other) => sameName(other, name)) === index);
-    merged.columns = Object.fromEntries(
-      distinct.map((name) => [name, { ...columnSettings(older, name), ...columnSettings(given, name) }]),
-    );
-  }
+  if (older.columns && given.columns) merged.columns = overlaidColumns(older, given);
   return merged;
 }

@@ -75,6 +75,7 @@ const textSettings = {
 const column = section({
   type: setting(type, `One of ${TYPE_NAMES}. Default: inferred.`),
   aliases: setting(names, "The column's other names."),
+  renamed_from: setting(names, 'Its former name. The history takes the new one, and files may have either.'),
   optional: setting(flag, 'Null where a delivery lacks it.'),
   placeholders: setting(
     z.literal(true, must('true, or left out')),
@@ -109,6 +110,7 @@ const source = section({
   table: setting(text, 'A table to read.'),
   query: setting(text, 'A query to read.'),
   files: setting(someNames, 'Paths or globs, relative to the config file.'),
+  together: setting(flag, "Takes each day's files as the parts of one delivery."),
   kafka: setting(kafka, 'Kafka topics, for follow.'),
   replication: setting(replication, "PostgreSQL's logical replication, for follow."),
   database: setting(text, 'Where table or query is. Default: the database that keeps the history.'),

@@ -4,7 +4,7 @@ import { isConnectionString } from '../model/secrets.ts';
 import type { Engine, EngineOptions } from '../sql/engine.ts';
 import type { SourceEngine } from '../sql/source.ts';
 
-/** Otherwise it would become the name of a new DuckDB file, password and all. The message does not repeat it. */
+/** Refuses another tool's connection string, which would become the name of a DuckDB file, password and all. */
 function refuseConnectionString(database: string): void {
   if (!isConnectionString(database) || existsSync(database)) return;
   throw new RirekiError(

@@ -17,17 +17,17 @@ export interface Progress {
 export interface OpenOptions {
   /** A config file's path, or its content. */
   config?: string | Config;
-  /** For tables that set none. */
+  /** The time zone of tables that do not set their own. */
   timezone?: string;
-  /** How integers come back. As numbers, one past 2^53 is an error. */
+  /** The JavaScript type of integers in results. With `number`, an integer above 2^53 is an error. */
   integers?: 'number' | 'bigint' | 'string';
-  /** Lets other readers share a DuckDB file, and refuses writes. */
+  /** Refuses writes, and lets other readers open the same DuckDB file. */
   readOnly?: boolean;
   /** How long to wait for a database or table that someone else holds: seconds, or such as `5m`. Default: 60. */
   wait?: number | string;
-  /** For the embedded engine, such as `1GB`. Past it, work spills to disk. */
+  /** DuckDB's memory limit, such as `1GB`. Work that needs more spills to disk. */
   memoryLimit?: string;
-  /** @internal The CLI has checked its flags, which spares it loading the schema. */
+  /** @internal Skips the validation of settings. The CLI has checked its flags already, and starts faster without it. */
   trustsSettings?: boolean;
   onNotice?(message: string): void;
   onProgress?(progress: Progress): void;
@@ -40,25 +40,25 @@ export type Source = string | Iterable<object> | AsyncIterable<object>;
 
 export interface LoadOptions {
   asOf?: Time;
-  /** For this load only; a table's first load also stores it. */
+  /** The kind of delivery, for this load only. A table's first load also makes it the table's default. */
   delivery?: DeliveryKind;
   /** A column that dates full copies: each distinct value is one extract. */
   asOfColumn?: string;
-  /** Where `table:` and `query:` inputs are. */
+  /** The database in which `table:` and `query:` inputs are read. By default, the one that keeps the history. */
   sourceDb?: string;
   /** Takes several part files as one delivery. */
   together?: boolean;
   dryRun?: boolean;
-  /** Passes the guards. */
+  /** Loads a delivery even if it looks like a mistake, such as an extract that would remove most keys. */
   force?: boolean;
-  /** Takes a file that was loaded before. */
+  /** Loads a file even if it has been loaded before. */
   reload?: boolean;
   note?: string;
-  /** Laid over the table's settings, and remembered. */
+  /** These override the table's settings, and are remembered for later loads. */
   settings?: TableSettings;
 }
 
-/** Which belief to read. With neither, today's. */
+/** Reads the history as it was known at a past moment, or just after a load. By default, as it is known now. */
 export interface KnownOptions {
   knownAt?: Time;
   afterLoad?: number;
@@ -71,7 +71,7 @@ export interface UndoOptions {
 }
 
 export interface DropOptions {
-  /** Only counts what would go. */
+  /** Counts the rows that would be removed, and removes nothing. */
   dryRun?: boolean;
   note?: string;
 }
@@ -84,7 +84,7 @@ export interface EraseOptions extends DropOptions {
 export interface VerifyOptions extends Pick<LoadOptions, 'sourceDb'> {
   /** An extract that the open versions must equal. */
   against?: Source;
-  /** How to read it. They are not remembered. */
+  /** Settings for reading that extract. They are not remembered. */
   settings?: TableSettings;
 }
 
@@ -94,7 +94,7 @@ export interface RebuildOptions extends Pick<LoadOptions, 'note' | 'settings'> {
 }
 
 export interface ImportOptions extends Omit<LoadOptions, 'asOf' | 'asOfColumn' | 'delivery' | 'together'> {
-  /** The tool that wrote the table. By default, its columns tell. */
+  /** The tool that wrote the table. By default, it is recognised from the table's columns. */
   from?: ImportOrigin;
   validFrom?: string;
   validTo?: string;

@@ -14,13 +14,13 @@ import type { FollowedLoad, FollowOptions } from './stream/follow.ts';
 import { type Table, tableOf } from './table.ts';
 
 export interface Store extends StoreReads, StorePits {
-  /** A table, stored or not. `settings` are laid over the config's and the remembered ones when it is next loaded. */
+  /** A table, which need not exist yet. At its next load, `settings` override the config's and the remembered ones. */
   table(name: string, settings?: TableSettings): Table;
-  /** Loads these tables, or all that have a source, as it is iterated. */
+  /** Loads these tables, or all that have a source, as the result is iterated. */
   run(tables?: Names, options?: RunOptions): AsyncIterable<LoadOutcome>;
   /** Keeps loading these tables, or all whose source is a stream, for as long as it is iterated. */
   follow(tables?: Names, options?: FollowOptions): AsyncIterable<FollowedLoad>;
-  /** Removes what `follow` made in a table's source, and names each thing. The history stays. */
+  /** Removes what `follow` made in a table's source, such as a replication slot, and returns the names. The history stays. */
   unfollow(table: string): Promise<string[]>;
   /** The text of a commented `rireki.yaml`, proposed from a sample of a table. */
   init(sample: Source, options?: InitOptions): Promise<string>;

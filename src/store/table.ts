@@ -10,13 +10,13 @@ import type { Session } from './session.ts';
 
 export interface Table extends TableReads, TableOperations {
   readonly name: string;
-  /** Takes in one delivery, all or nothing; with no source, the table's own. */
+  /** Loads one delivery, all or nothing. With no source, it reads the source in the table's settings. */
   load(source?: Source, options?: LoadOptions): Promise<LoadSummary>;
-  /** Takes in several, in the order of their as-ofs, as it is iterated. A refused one does not stop the others. */
+  /** Loads several deliveries, oldest first, as the result is iterated. A refused one does not stop the others. */
   loadEach(sources?: string | Source[], options?: LoadOptions): AsyncIterable<LoadOutcome>;
 }
 
-/** The config's settings for a table, under those given in code or as flags. */
+/** The config's settings for a table, overridden by those given in code or as flags. */
 export async function givenSettings(
   session: Session,
   name: string,

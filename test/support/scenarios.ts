@@ -24,7 +24,7 @@ export function keysOf({ composite }) {
 
 const values = fc.tuple(weighted([4, 'a'], [3, 'b'], [1, null]), weighted([5, 1.5], [2, Number.NaN], [1, null]));
 
-/** What a table is like. The zones have no daylight saving, so that a test can add their offset by itself. */
+/** What a table is like. `acrossClockChange` gives a scenario a zone with daylight saving. */
 export const shapes = fc.record({
   composite: fc.boolean(),
   hasTime: weighted([3, true], [1, false]),
@@ -106,14 +106,45 @@ const named = (names, parts) => Object.fromEntries(names.map((name, at) => [name
 export const keyRow = (shape, key) => named(keyNames(shape), key);
 export const valueRow = (parts) => named(VALUE_NAMES, parts);
 
+/** The moments at which New York's clocks went forward and back in 2024. */
+const [CLOCKS_FORWARD, CLOCKS_BACK] = [Date.UTC(2024, 2, 10, 7), Date.UTC(2024, 10, 3, 6)];
+
+function hoursFromUtc(timezone, time) {
+  if (timezone === 'America/New_York') return time >= CLOCKS_FORWARD && time < CLOCKS_BACK ? -4 : -5;
+  return timezone === 'UTC' ? 0 : 9;
+}
+
+function offsetOf({ timezone }, time) {
+  const hours = hoursFromUtc(timezone, time);
+  return `${hours < 0 ? '-' : '+'}0${Math.abs(hours)}:00`;
+}
+
+/**
+ * Moves a scenario to New York, with its six days squeezed into the six hours around a change of the clocks. A zone-aware
+ * history gets the repeated hour, and times with offsets. A zone-less one cannot hold that hour, and gets the skipped one.
+ */
+export function acrossClockChange({ shape, deliveries }) {
+  const hasOffsets = shape.timeType === 'timestamptz';
+  const first = (hasOffsets ? CLOCKS_BACK : CLOCKS_FORWARD) - 3 * HOUR;
+  const moved = (time) => (time === null || time === FAR_FUTURE ? time : first + (time - START) / 24);
+  return {
+    shape: { ...shape, timezone: 'America/New_York', hasOffsets },
+    deliveries: deliveries.map(({ asOf, rows, ...delivery }) => ({
+      ...delivery,
+      asOf: moved(asOf),
+      rows: rows.map((row) => ({ ...row, time: moved(row.time) })),
+    })),
+  };
+}
+
 /** A time on the table's clock, with no offset. */
 export function wallClock({ timezone }, time) {
-  return new Date(time + (timezone === 'UTC' ? 0 : 9 * HOUR)).toISOString().slice(0, 19).replace('T', ' ');
+  return new Date(time + hoursFromUtc(timezone, time) * HOUR).toISOString().slice(0, 19).replace('T', ' ');
 }
 
 /** A time as the library shows it. */
 export function shownTime(shape, time) {
-  const offset = shape.timeType === 'timestamp' ? '' : shape.timezone === 'UTC' ? '+00:00' : '+09:00';
+  const offset = shape.timeType === 'timestamp' ? '' : offsetOf(shape, time);
   if (time === Infinity) return shape.openEnd && shape.openEnd + offset;
   return time === null ? null : wallClock(shape, time) + offset;
 }
@@ -127,13 +158,15 @@ export function versionRow(shape, version) {
   return { ...keyRow(shape, version.key), ...valueRow(version.values), ...stretchRow(shape, version) };
 }
 
-/** Loads one of the model's deliveries through the library. */
-export function deliver(table, shape, { kind, asOf, rows }) {
+/** Loads one of the model's deliveries through the library. `valuesOf` gives a row's columns other than its key. */
+export function deliver(table, shape, { kind, asOf, rows }, valuesOf = (row) => valueRow(row.values)) {
+  const written = (time) =>
+    time === null ? null : wallClock(shape, time) + (shape.hasOffsets ? offsetOf(shape, time) : '');
   const objects = rows.map((row) => ({
     ...keyRow(shape, row.key),
-    ...valueRow(row.values),
+    ...valuesOf(row),
     gone: row.deleted,
-    ...(shape.hasTime && { at: row.time === null ? null : wallClock(shape, row.time) }),
+    ...(shape.hasTime && { at: written(row.time) }),
     ...(shape.hasSequence && { seq: row.sequence }),
   }));
   const isTimed = kind === 'changes' && shape.hasTime;

@@ -8,10 +8,11 @@ import { sameColumn } from '../../model/headers.ts';
 import { freeName, type Storable, VAULT_COLUMNS } from '../../model/names.ts';
 import { keyNames, referencesOf } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
+import type { Instant } from '../../model/time.ts';
 import { type ColumnType, isDecimal, widened } from '../../model/types.ts';
 import type { Plan } from '../../vault/load/plan.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
-import type { SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
+import { retypedColumns, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
 import { referenceOf } from '../../vault/schema/links.ts';
 import { hubName } from '../locks.ts';
 import type { Session } from '../session.ts';
@@ -51,6 +52,7 @@ export function changeFor(
     columns,
     links,
     hasWholeArchive: previous?.hasWholeArchive ?? Boolean(settings.psa),
+    ...(previous?.typesSince && { typesSince: previous.typesSince }),
   };
   const hubs = hubsFor(session, catalog, own);
   return { previous, next: { ...own, hubKey: required(hubs[0], 'a hub').next.key }, hubs };
@@ -65,19 +67,44 @@ export function withAppearances(change: SchemaChangePlan, { delivered, firstTime
   return { ...change, next: { ...change.next, columns } };
 }
 
-export function changeNotices({ previous, next }: SchemaChangePlan): string[] {
-  return next.columns.flatMap(({ name, slot, role, type }) => {
+/** Records when types change, so that a read of an earlier moment can use the earlier types. */
+export function withTimeOfRetyping(change: SchemaChangePlan, time: Instant): SchemaChangePlan {
+  return retypedColumns(change).length ? { ...change, next: { ...change.next, typesSince: time } } : change;
+}
+
+function columnNotices({ previous, next }: SchemaChangePlan): string[] {
+  return next.columns.flatMap(({ name, slot, role }) => {
     const old = previous?.columns.find((column) => column.slot === slot);
     if (!previous || role === 'archived') return [];
     if (!old) return [`${name} is a new column, and is ${role} from now on.`];
     if (old.role === 'archived')
       return [`${name} is ${role} from now on. \`rireki rebuild ${next.name}\` brings back its past from the PSA.`];
-    if (type !== 'text' || old.type === 'text' || old.type === 'unknown') return [];
-    const spelling = isDecimal(old.type)
-      ? ' Its stored numbers now read like 10.5, so a row that says 10.50 is a change.'
-      : '';
-    return [`${name} was ${old.type}, and is now text.${spelling}`];
+    return old.name === name ? [] : [`${old.name} is now named ${name}.`];
   });
+}
+
+/** A column that has only been empty takes its first type without a notice. */
+function wideningNotices(change: SchemaChangePlan): string[] {
+  const { previous, next, hubs } = change;
+  const widening = (name: string, was: ColumnType | undefined, type: ColumnType, remark = '') =>
+    was && was !== 'unknown' && was !== type ? [`${name} was ${was}, and is now ${type}.${remark}`] : [];
+  const spelling = ' Its stored numbers now read like 10.5, so a row that says 10.50 is a change.';
+  const columns = retypedColumns(change).flatMap(({ name, was, type }) =>
+    widening(name, was, type, type === 'text' && isDecimal(was) ? spelling : ''),
+  );
+  const keys = hubs.flatMap((hub) =>
+    hub.next.key.flatMap(({ name, type }, at) => {
+      const was = hub.previous?.key[at]?.type;
+      const isToldAsColumn = hub.next.name === next.hub && previous && keyOf(previous)[at]?.type === was;
+      return isToldAsColumn ? [] : widening(`In the hub ${hub.next.name}, ${name}`, was, type);
+    }),
+  );
+  return [...columns, ...keys, ...widening('The sequence', previous?.sequenceType, next.sequenceType)];
+}
+
+/** What the user is told about a change of definition. */
+export function changeNotices(change: SchemaChangePlan): string[] {
+  return [...columnNotices(change), ...wideningNotices(change)];
 }
 
 /** A table's references as links, each to the hub of the table that it names. */
@@ -111,7 +138,7 @@ export function linksFor(
       ),
     );
     for (const column of own) {
-      const had = catalog.find(name)?.columns.find((old) => old.name === column.name) ?? column;
+      const had = catalog.find(name)?.columns.find((old) => old.vaultName === column.vaultName) ?? column;
       checkRetyping(name, { ...had, role: 'key' }, column.type);
     }
     const hub =

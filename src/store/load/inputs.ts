@@ -1,6 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import { listOf, type SourceSettings, type TableSettings } from '../../model/settings.ts';
 import type { Input } from '../../sources/delivery.ts';
+import { asOfIn } from '../../sources/files/as-of.ts';
 import { expandPaths, fileInput, partsInput } from '../../sources/files/index.ts';
 import { objectsInput } from '../../sources/objects.ts';
 import { tableInput } from '../../sources/table.ts';
@@ -43,7 +44,7 @@ function checkSince(
   }
 }
 
-/** One input. The files that a pattern matches are its parts. */
+/** A source as one input. If it is a pattern, the files that it matches are the parts of one delivery. */
 export async function inputOf(
   session: Session,
   source: Source,
@@ -58,6 +59,16 @@ export async function inputOf(
 /** Whether `load` with no input, and so `run`, has something to read. */
 export function hasBatchSource({ source }: TableSettings): boolean {
   return source !== undefined && ['table', 'query', 'files'].some((kind) => kind in source);
+}
+
+/** Groups files by the day of their as-of. Those that have none are one group. */
+function byDay(paths: string[]): string[][] {
+  const days = new Map<string | undefined, string[]>();
+  for (const path of paths) {
+    const day = asOfIn(path)?.time.slice(0, 10);
+    days.set(day, [...(days.get(day) ?? []), path]);
+  }
+  return [...days.values()];
 }
 
 /** The deliveries of a table's own source. One in a database is read from `snapshot`, if that is given. */
@@ -76,13 +87,17 @@ export async function configuredInputs(
     throw new RirekiError('usage', `There is nothing to load into ${name}. ${remedy}`);
   }
   checkSince(name, settings, options);
+  if (source.together && source.files === undefined) {
+    throw new RirekiError('config', `${name}: \`together\` is for a source of \`files\`. Remove it.`);
+  }
+  if (source.together) return byDay(await expandPaths(listOf(source.files))).map(partsInput);
   if (source.files !== undefined) return inputsOf(session, name, settings, listOf(source.files), options);
   return [
     await databaseInput(session, { ...source, database: options.sourceDb ?? source.database }, settings, snapshot),
   ];
 }
 
-/** The deliveries that some sources hold; with none, those of the table's own source. */
+/** The inputs for some sources. If none is given, the source in the table's settings is used. */
 export async function inputsOf(
   session: Session,
   name: string,

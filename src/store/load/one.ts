@@ -8,6 +8,7 @@ import { reviewNewColumns } from '../../model/new-columns.ts';
 import { keyNames } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { LoadSummary } from '../../model/summary.ts';
+import type { Instant } from '../../model/time.ts';
 import type { Delivery, Input } from '../../sources/delivery.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
 import type { ChangeLog } from '../../vault/cdc/index.ts';
@@ -20,14 +21,14 @@ import type { Catalog } from '../../vault/log/catalog.ts';
 import { earlierLoads } from '../../vault/log/earlier-loads.ts';
 import { type LogHead, readLogHead } from '../../vault/log/head.ts';
 import { lastPosition, logging, timeAfter } from '../../vault/log/log.ts';
-import { refuseTakenNames, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
-import { applyChange } from '../../vault/operations/apply-definition.ts';
+import { canMergeVersions, refuseTakenNames, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
+import { applyChange, commitChange } from '../../vault/operations/apply-definition.ts';
 import { VaultReader } from '../../vault/rules/reader.ts';
 import { settingsIn, writeTable } from '../locks.ts';
 import type { LoadOptions, Progress } from '../options.ts';
 import type { Session } from '../session.ts';
 import { refuseMissingColumns, type Selection, selectColumns, type Wanted } from './columns.ts';
-import { changeFor, changeNotices, withAppearances } from './definition.ts';
+import { changeFor, changeNotices, withAppearances, withTimeOfRetyping } from './definition.ts';
 import { about, logRowOf, shownTime, skipped, summaryOf } from './outcomes.ts';
 import { alreadyLoaded, type DeliveryTiming, TIMED_CHANGES, timingOf } from './timing.ts';
 
@@ -65,6 +66,7 @@ export interface Attempt {
 interface PlannedLoad {
   plan: Plan;
   change: SchemaChangePlan;
+  loadTime: Instant;
 }
 
 /** Loads one delivery, all or nothing. `given` is laid over the table's remembered settings. */
@@ -121,6 +123,11 @@ export async function loadInput(
       await delivery.confirmUnchanged?.();
       await delivery.saveRejects?.({ dryRun: false });
       session.signal.throwIfAborted();
+      if (canMergeVersions(planned.change)) {
+        // The plan rests on versions that the new types may merge. So the types change first, and the load starts again.
+        await commitChange(turn, catalog, planned.change);
+        return { notices: [...review.notices, ...changeNotices(planned.change)] };
+      }
       return { summary: await commitLoad(attempt, turn, planned, fingerprint), notices };
     } finally {
       await reading.close();
@@ -132,10 +139,11 @@ export async function loadInput(
       ? session.read(tryOnce)
       : writeTable(session, name, given, (turn, catalog) => tryOnce(turn, catalog, turn)));
     for (const notice of notices) session.notice(`${input.name}: ${notice}`);
-    return summary;
+    if (summary) return summary;
   } catch (error) {
     throw about(input, error);
   }
+  return loadInput(session, name, given, input, options);
 }
 
 /** Types the delivery, works out the table's next definition, and compares the rows with what is stored. */
@@ -169,7 +177,8 @@ async function planDelivery(attempt: Attempt, workspace: Workspace, delivery: De
     hub: catalog.hub(change.next.hub),
     endOfAsOf: timing.endOfAsOf ?? asOf,
   });
-  return { plan, change: withAppearances(change, plan) };
+  const loadTime = timeAfter(plan.clock, logHead.lastLogged);
+  return { plan, change: withTimeOfRetyping(withAppearances(change, plan), loadTime), loadTime };
 }
 
 /** Refuses a planned load that is wrong or, without `force`, looks like a mistake. Returns what the user should be told. */
@@ -194,7 +203,7 @@ async function checkPlan(
 async function commitLoad(
   attempt: Attempt,
   turn: Turn,
-  { plan, change }: PlannedLoad,
+  { plan, change, loadTime }: PlannedLoad,
   fingerprint?: string,
 ): Promise<LoadSummary> {
   const { catalog, logHead, input, options } = attempt;
@@ -203,7 +212,7 @@ async function commitLoad(
   // This fills a work table, so it comes first: DuckDB reads a table made in the open transaction on only one thread.
   const derived = derivedPatches(turn, plan);
   const { unwritten } = await applyChange(turn, catalog, change);
-  const [loadId, loadTime] = [logHead.lastLoadId + 1, timeAfter(plan.clock, logHead.lastLogged)];
+  const loadId = logHead.lastLoadId + 1;
   const log = logging(definition, {
     ...logRowOf(attempt, plan),
     action: 'load',

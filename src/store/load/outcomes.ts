@@ -13,7 +13,7 @@ import type { Session } from '../session.ts';
 import type { Attempt } from './one.ts';
 import type { AlreadyLoaded, DeliveryTiming } from './timing.ts';
 
-/** A container's user may have no name. */
+/** The operating system's user. In a container, that user may have no name. */
 function userName(): string | null {
   try {
     return userInfo().username;

@@ -62,6 +62,11 @@ export interface AlreadyLoaded {
   correctedBy?: EarlierLoad;
 }
 
+/** `./a.csv` is the same source as `a.csv`, and a delivery in parts is the same source however many parts it has. */
+function sourceOf(name: string): string {
+  return normalize(name.replace(/ and [\d,]+ more files?$/, ''));
+}
+
 function overlapInTime(a: EarlierLoad, b: EarlierLoad): boolean {
   if (!a.firstTime || !a.lastTime || !b.firstTime || !b.lastTime) return false;
   return a.firstTime <= b.lastTime && b.firstTime <= a.lastTime;
@@ -98,8 +103,8 @@ export async function alreadyLoaded(
   const fingerprint = await input.fingerprint();
   const load = candidates.find((candidate) => candidate.fingerprint === fingerprint);
   if (!load) return undefined;
-  const source = normalize(input.name);
-  const lastFromSource = candidates.find((candidate) => normalize(candidate.source) === source);
+  const source = sourceOf(input.name);
+  const lastFromSource = candidates.find((candidate) => sourceOf(candidate.source) === source);
   if (lastFromSource && lastFromSource.fingerprint !== fingerprint) return undefined;
   const correctedBy = loads.find(
     (other) => other.loadId > load.loadId && other.hasCorrections && !other.isUndone && overlapInTime(load, other),

@@ -20,7 +20,7 @@ import { writeTable } from '../locks.ts';
 import type { EraseOptions } from '../options.ts';
 import type { Session } from '../session.ts';
 
-/** Looks in the hub, so as to find a key that only another of its tables has, or only an undone load had. */
+/** Finds a key in the hub, which also has the keys of its other tables and of loads that were undone. */
 function inHub(definition: Definition, hub: HubDefinition, key: KeyValue) {
   const parts = hubKeyParts(hub);
   const columns = keyOf(definition).map((column, at) => ({ ...column, type: required(hub.key[at], 'a key').type }));
@@ -31,6 +31,7 @@ function inHub(definition: Definition, hub: HubDefinition, key: KeyValue) {
   return { where, rows: sql`(${hubRows(hub, where)}) as hub`, parts };
 }
 
+/** Tells the user where the key, or traces of it, may remain. */
 function whatStays(catalog: Catalog, hub: HubDefinition, mentioned: number): string[] {
   const names = (tables: { name: string }[]) => tables.map(({ name }) => name).join(', ');
   const [referring, outputs] = [tablesReferringTo(catalog, hub.name), catalog.entries('output')];
@@ -41,7 +42,7 @@ function whatStays(catalog: Catalog, hub: HubDefinition, mentioned: number): str
   ].filter((notice) => notice !== false);
 }
 
-/** Removes a key for good. No message names it. */
+/** Removes a key permanently. The key may be personal data, so no message repeats it. */
 export async function erase(
   session: Session,
   name: string,
@@ -92,7 +93,7 @@ export async function erase(
     if (!options.dryRun) for (const notice of notices) session.notice(notice);
     return summary;
   } catch (error) {
-    // A database's message, and its cause, may quote the statement.
+    // The database's message may quote the statement, and so the key. The error's cause is left out for the same reason.
     if (!(error instanceof RirekiError)) throw error;
     throw new RirekiError(error.code, struckOut(error.message, words));
   }

@@ -30,17 +30,17 @@ import { rebuild } from './rebuild.ts';
 import { verify } from './verify.ts';
 
 export interface TableOperations {
-  /** Takes over a dbt snapshot or another table of versions, as one load. */
+  /** Imports a dbt snapshot or another table of versions, as one load. */
   import(source: Source, options?: ImportOptions): Promise<ImportSummary>;
   /** Takes back the latest standing load, or all after load `to`. Known-at still shows what was believed meanwhile. */
   undo(options?: UndoOptions): Promise<UndoSummary>;
-  /** Derives everything again from the vault, and compares. What it finds is returned, not thrown. */
+  /** Derives everything again from the vault, and compares it with what is stored. Problems are returned, not thrown. */
   verify(options?: VerifyOptions): Promise<Verification>;
   /** Derives the history from the vault again, applying changed settings to the past too. */
   rebuild(options?: RebuildOptions): Promise<RebuildSummary>;
-  /** Removes a key for good from every table of its hub, and keeps it out of later loads. It does not ask. */
+  /** Removes a key for good from every table of its hub, and keeps it out of later loads. It asks for no confirmation. */
   erase(key: KeyValue, options?: EraseOptions): Promise<RemovalSummary>;
-  /** Removes the table and all its history. It does not ask. */
+  /** Removes the table and all its history. It asks for no confirmation. */
   drop(options?: DropOptions): Promise<RemovalSummary>;
 }
 

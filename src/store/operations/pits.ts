@@ -20,7 +20,7 @@ export interface StorePits {
   pit(name: string, options?: KnownOptions): Rows;
 }
 
-/** The config's PITs, over those that are remembered. */
+/** The PIT tables that are stored or in the config. Where both have one, the config's settings win. */
 function pitsIn(session: Session, catalog: Catalog): Map<string, PitSettings> {
   const stored = catalog.entries<Pit>('pit').map(({ name, body }) => [name, body.settings] as const);
   return new Map([...stored, ...Object.entries(session.config.pit ?? {})]);
@@ -33,7 +33,7 @@ function settingsOfPit(pits: Map<string, PitSettings>, name: string): PitSetting
   throw new RirekiError('not_found', `There is no PIT ${name}. ${remedy}`);
 }
 
-/** With `onlyLoaded`, a PIT whose hub has no table yet is passed over. */
+/** Builds or updates PIT tables. With `onlyLoaded`, one whose hub has no table yet is skipped. */
 export async function refreshPits(
   session: Session,
   names: string[],

@@ -3,6 +3,7 @@ import type { Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import type { RebuildSummary } from '../../model/operations.ts';
 import { lostColumns, rebuiltDefinition } from '../../model/rebuilt.ts';
+import { renamedColumns } from '../../model/renames.ts';
 import { isAmong, referencesOf } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import { sql, table } from '../../sql/fragment.ts';
@@ -33,7 +34,8 @@ function refuseLosses(previous: Definition, next: Definition): void {
 }
 
 function redefinition(session: Session, catalog: Catalog, previous: Definition, settings: TableSettings): Redefinition {
-  const own = rebuiltDefinition(previous, settings);
+  const columns = renamedColumns(settings, previous.columns, session.engine.dialect.storableName);
+  const own = rebuiltDefinition({ ...previous, columns }, settings);
   const lacking = referencesOf(settings)
     .flatMap(({ columns }) => columns)
     .find(

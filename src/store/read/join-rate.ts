@@ -1,6 +1,7 @@
 import { type Column, type Definition, keyOf } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
-import { columnSettings, listOf } from '../../model/settings.ts';
+import { namesOf } from '../../model/headers.ts';
+import { listOf } from '../../model/settings.ts';
 import { isNumber } from '../../model/types.ts';
 import { BUSY_KEY_VERSIONS, type Lookup, rangeJoinCost, type Window, within } from '../../queries/events.ts';
 import { type JoinedTable, join } from '../../queries/join.ts';
@@ -33,7 +34,7 @@ type KeyNeed = Need & { key: Column };
 function keyNeeds(events: Events, definition: Definition, columns: Column[], pairing: Pairing): KeyNeed[] {
   return columns.map((key) => {
     const holder = pairing.holderOf(definition, key);
-    const names = holder ? [holder] : [key.name, ...listOf(columnSettings(definition.settings, key.name).aliases)];
+    const names = holder ? [holder] : [...new Set([key.name, ...namesOf(definition.settings, key.name)])];
     const remedy = subjectOf(definition).includes(key)
       ? `Say which holds the key of ${definition.name} with --on COLUMN=${key.name}.`
       : `${definition.name} has effective dates: join can pick among them with --effective COLUMN.`;

@@ -6,6 +6,7 @@ import { knownVersions, type TableAsKnown } from '../../queries/stretches.ts';
 import type { Materialize } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
 import { timeOfLoad } from '../../vault/log/log.ts';
+import { definitionKnownAt } from '../../vault/rules/past-types.ts';
 import type { KnownOptions, Time } from '../options.ts';
 import { zoneOf } from './clock.ts';
 import type { ReadContext } from './context.ts';
@@ -72,13 +73,18 @@ export async function momentOf(
   );
 }
 
-/** Every read gets its tables from here, each with the moment at which it is to be read. */
+/** Every read gets its tables from here, each with the moment at which it is to be read and the types that it had then. */
 export async function tablesAsKnown(
-  _context: ReadContext,
+  { workspace }: ReadContext,
   tables: Definition[],
   knowledge: Knowledge | undefined,
 ): Promise<TableAsKnown[]> {
-  return tables.map((definition) => ({ definition, knownAt: knowledge?.(definition.name) }));
+  const known: TableAsKnown[] = [];
+  for (const stored of tables) {
+    const knownAt = knowledge?.(stored.name);
+    known.push({ definition: knownAt ? await definitionKnownAt(workspace, stored, knownAt) : stored, knownAt });
+  }
+  return known;
 }
 
 export async function knownTables(

@@ -1,18 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Definition, type HubDefinition, historyNames } from '../../model/definition.ts';
+import { type Column, type Definition, type HubDefinition, historyNames } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
-import type { NamedType } from '../../model/types.ts';
+import type { ColumnType, NamedType } from '../../model/types.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
-import { identifier, list, sql, table } from '../../sql/fragment.ts';
+import { identifier, list, type Sql, sql, step, table } from '../../sql/fragment.ts';
 import type { SchemaChange, TableSpec } from '../../sql/schema.ts';
 import { isStoredAlike } from '../log/catalog.ts';
 import { isStanding } from '../log/log.ts';
-import { derivedVersions } from '../rules/from-vault.ts';
+import { derivedVersions, statementsFromVault } from '../rules/from-vault.ts';
 import { keysTouched } from '../rules/key-lookup.ts';
-import { asWanted } from '../rules/reader.ts';
+import { fullTimelines } from '../rules/positions.ts';
+import { asWanted, VaultReader } from '../rules/reader.ts';
 import { historyRows } from '../schema/history-table.ts';
+import { latestRows } from '../schema/latest-table.ts';
 import { ownNames, ownTables } from '../schema/owned.ts';
-import { historySpec, hubSpec } from '../schema/tables.ts';
+import { historySpec, hubSpec, latestSpec } from '../schema/tables.ts';
 import { type View, viewsOf } from '../schema/views.ts';
 
 /** A table's next definition, with the hubs that it makes or widens. */
@@ -50,10 +52,43 @@ export function newNames(change: SchemaChangePlan): string[] {
   return [...hubs, ...ownNames(change.next).filter((name) => !had.includes(name))];
 }
 
-/** Whether `*_history` is to have other columns of ours, or another open end. */
+/** The stored columns that get another type, each with its type so far. */
+export function retypedColumns({ previous, next }: SchemaChangePlan): (Column & { was: ColumnType })[] {
+  return next.columns.flatMap((column) => {
+    const was = previous?.columns.find(({ slot }) => slot === column.slot)?.type ?? column.type;
+    return was === column.type ? [] : [{ ...column, was }];
+  });
+}
+
+/**
+ * Whether a new type can make two stored values equal, so that versions may have to merge. Two long decimals can be one
+ * float, and where the clocks skipped an hour, 02:30 and 03:30 are one instant.
+ */
+export function canMergeVersions(change: SchemaChangePlan): boolean {
+  return retypedColumns(change).some(
+    ({ was, type }) =>
+      was !== 'unknown' && (type === 'float' || (type === 'timestamptz' && change.next.timezone !== 'UTC')),
+  );
+}
+
+/** Whether `*_history` is to have other columns of ours, another open end, or another name for a column. */
 function restylesHistory({ previous, next }: SchemaChangePlan): boolean {
+  if (!previous) return false;
   const style = ({ settings, openEnd }: Definition) => [historyNames(settings), openEnd];
-  return previous !== undefined && !isStoredAlike(style(previous), style(next));
+  const isRenamed = ({ slot, historyName }: Column) =>
+    previous.columns.some((old) => old.slot === slot && old.historyName !== historyName);
+  return !isStoredAlike(style(previous), style(next)) || next.columns.some(isRenamed);
+}
+
+/** The derived tables that a change cannot convert row by row, each with a query that makes it again from the vault. */
+function rederivedTables(change: SchemaChangePlan): { table: TableSpec; rows: Sql }[] {
+  const { next } = change;
+  if (!restylesHistory(change) && !canMergeVersions(change)) return [];
+  const keys = step('all_keys', keysTouched(next, isStanding(next)));
+  const history = { table: historySpec(next), rows: historyRows(next, derivedVersions(next, keys)) };
+  if (!canMergeVersions(change)) return [history];
+  const statements = statementsFromVault(fullTimelines(next), new VaultReader(next), isStanding(next));
+  return [history, { table: latestSpec(next), rows: latestRows(next, keys, statements) }];
 }
 
 /** What is still to do for one table, given the columns that it has now. */
@@ -114,16 +149,12 @@ export async function alterTables(
   { isResumed = false, dependents = [] as View[] } = {},
 ): Promise<void> {
   const { next } = change;
-  const history = historySpec(next);
-  const restyles = restylesHistory(change);
-  const tables = tableChanges(change).filter((each) => !restyles || each.next.name !== history.name);
+  const rederived = rederivedTables(change);
+  const tables = tableChanges(change).filter((each) => !rederived.some(({ table }) => table.name === each.next.name));
   const existing = tables.filter((each) => isResumed || each.previous).map((each) => each.next.name);
   const actual = existing.length ? await turn.columnsOf(existing) : new Map<string, NamedType[]>();
   const steps = tables.flatMap((each) => converging(each, actual.get(each.next.name), next.timezone));
-  if (restyles) {
-    const versions = derivedVersions(next, sql`(${keysTouched(next, isStanding(next))})`);
-    steps.push({ kind: 'rewrite table', table: history, rows: historyRows(next, versions) });
-  }
+  steps.push(...rederived.map((each) => ({ kind: 'rewrite table' as const, ...each })));
   const views = [...viewsOf(next), ...dependents];
   const rewrites = steps.some(({ kind }) => kind === 'rewrite table');
   await turn.alter([

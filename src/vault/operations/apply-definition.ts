@@ -71,3 +71,10 @@ export async function applyChange(
   if (!transactions) return { catalog: await commitEntries(turn, catalog, entries), unwritten: [] };
   return { catalog: catalog.with(entries), unwritten: [...linkRows, catalog.saving(entries)] };
 }
+
+/** Applies a definition in a commit of its own. */
+export async function commitChange(turn: Turn, catalog: Catalog, change: SchemaChangePlan): Promise<void> {
+  const { unwritten } = await applyChange(turn, catalog, change);
+  const saving = unwritten.at(-1);
+  if (saving) await turn.commit({ vault: unwritten.slice(0, -1), log: saving });
+}

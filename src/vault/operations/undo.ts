@@ -42,7 +42,7 @@ async function relaxUndoneColumns(workspace: Workspace, definition: Definition, 
   const before = await definitionBefore(workspace, definition, first.loadTime);
   const columns = definition.columns.map((column) => {
     if (column.role === 'key' || !column.since) return column;
-    const had = before?.columns.find(({ name, role }) => name === column.name && role !== 'archived');
+    const had = before?.columns.find(({ vaultName, role }) => vaultName === column.vaultName && role !== 'archived');
     return { ...column, since: column.role === 'archived' ? column.since : (had?.since ?? NEVER) };
   });
   const brought = columns.filter(({ since }, at) => since === NEVER && definition.columns[at]?.since !== NEVER);

@@ -1,11 +1,13 @@
 /** Rule 6 for all moments at once. A belief is a version together with the period of load time in which it was held. */
 import { type Definition, valuesOf } from '../../model/definition.ts';
 import type { Materialize } from '../../sql/engine.ts';
+import { instant } from '../../sql/expressions.ts';
 import { type Sql, sql, step } from '../../sql/fragment.ts';
 import { mergeRuns } from '../../sql/windows.ts';
 import { loadSpans } from '../log/log.ts';
 import { slots } from '../schema/satellites.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
+import { hasPastTypes, inPastTypes } from './past-types.ts';
 import { historyTimelines, statementsIn, vaultRows } from './positions.ts';
 import { VaultReader } from './reader.ts';
 import { versionsOf, withValidity } from './versions.ts';
@@ -38,6 +40,13 @@ export function beliefs(
   byLoads: Sql = sql`true`,
   materialize: Materialize = (rows) => rows,
 ): Sql {
+  if (hasPastTypes(definition)) {
+    const others = [sql`valid_from, valid_to, known_from, known_to, load_id`];
+    return inPastTypes(definition, where, others, (stored, knownAt, keys) => {
+      const all = step('all_beliefs', beliefs(stored, keys, byLoads, materialize));
+      return sql`select * from ${all} where known_from <= ${instant(knownAt)}`;
+    });
+  }
   const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`moment`] };
   const touched = step('touched_keys', keysTouched(definition, byLoads));
   const keys = step('wanted_keys', materialize(sql`select * from ${touched} where ${where}`));

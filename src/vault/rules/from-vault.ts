@@ -7,6 +7,7 @@ import { isChangedSince, isStanding } from '../log/log.ts';
 import { storedVersions } from '../schema/history-table.ts';
 import { aliased, slot, slotColumns } from '../schema/satellites.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
+import { hasPastTypes, inPastTypes, type PastRead } from './past-types.ts';
 import { placeholdersFilled } from './placeholders.ts';
 import { historyTimelines, statementsIn, type TimelineSpec, vaultRows } from './positions.ts';
 import { VaultReader } from './reader.ts';
@@ -36,6 +37,10 @@ export function derivedVersions(definition: Definition, keys: Sql, knownAt?: Ins
  * only the keys that a load or an undo has touched since are derived again; the others come from `*_history`.
  */
 export function versions(definition: Definition, knownAt?: Instant, where: Sql = sql`true`): Sql {
+  if (hasPastTypes(definition)) {
+    const read: PastRead = (stored, moment, keys) => versions(stored, knownAt ?? moment, keys);
+    return inPastTypes(definition, where, [sql`valid_from, valid_to`], read);
+  }
   const stored = step('stored_versions', storedVersions(definition));
   if (!knownAt) return sql`select * from ${stored} where ${where}`;
   const touched = wantedKeys(definition, isChangedSince(definition, knownAt), where);
@@ -59,6 +64,11 @@ function wantedKeys(definition: Definition, byLoads: Sql, where: Sql): Sql {
  * are equal if the statement held for no time, and null if it repeats the one before.
  */
 export function statements(definition: Definition, knownAt?: Instant, where: Sql = sql`true`): Sql {
+  const columns = [sql`is_present`, sql`inscription_time`, sql`source_sequence`, sql`source_time`, sql`load_id`];
+  if (hasPastTypes(definition)) {
+    const read: PastRead = (stored, moment, keys) => statements(stored, knownAt ?? moment, keys);
+    return inPastTypes(definition, where, [sql`valid_from, valid_to`, ...columns], read);
+  }
   const keys = wantedKeys(definition, isStanding(definition, knownAt), where);
   const values = aliased(valuesOf(definition), (column) => sql`case when is_present then ${slot(column)} end`);
   const known = placeholdersFilled(historyTimelines(definition), knownStatements(definition, keys, knownAt), {
@@ -72,6 +82,5 @@ export function statements(definition: Definition, knownAt?: Instant, where: Sql
         when starts_at is not null then coalesce(ends_at, ${openEnd(definition)}) end as valid_to
     from ${known}`,
   );
-  const columns = [sql`is_present`, sql`inscription_time`, sql`source_sequence`, sql`source_time`, sql`load_id`];
   return withKey(definition, keys, shown, [...versionColumns(definition), ...columns]);
 }
