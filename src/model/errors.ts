@@ -11,7 +11,7 @@ export type ErrorCode =
   | 'bad_input'
   /** A value that its column's type cannot hold. */
   | 'bad_value'
-  /** Rows of one delivery that disagree at one position. */
+  /** Rows of one delivery that give one key different values for the same time. */
   | 'conflict'
   /** A definition that contradicts what is stored. */
   | 'definition'
@@ -21,7 +21,7 @@ export type ErrorCode =
   | 'limit'
   /** A database that cannot be opened or reached. */
   | 'connection'
-  /** A database or table that someone else holds. */
+  /** A database or table that another process has locked. */
   | 'busy'
   /** A statement that the database refused. */
   | 'database'
@@ -29,7 +29,7 @@ export type ErrorCode =
   | 'format'
   | 'cancelled';
 
-/** Every failure. The message names the cause, the place and the remedy; programs should read `code`. */
+/** The error that Rireki throws for every failure. The message names the cause, the place and the remedy; programs should read `code`. */
 export class RirekiError extends Error {
   override readonly name = 'RirekiError';
   readonly code: ErrorCode;
@@ -46,7 +46,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For a value that the surrounding code guarantees. */
+/** Returns a value that the surrounding code guarantees to be there, and throws if a bug has left it out. */
 export function required<T>(value: T | null | undefined, what: string): T {
   if (value === null || value === undefined) throw new Error(`Rireki expected ${what}. Please report this.`);
   return value;

@@ -11,7 +11,7 @@ export function sameColumn(settings: TableSettings, a: string, b: string): boole
   return namesOf(settings, a).some((name) => sameName(name, b));
 }
 
-/** A column's own settings, by whichever of its names. */
+/** A column's own settings, found by its name or by any of its aliases. */
 export function settingsOf(settings: TableSettings, name: string): ColumnSettings {
   return columnSettings(settings, namesOf(settings, name)[0] ?? name);
 }
@@ -25,7 +25,7 @@ export function findHeader(
   const candidates = headers.filter(
     (header) => header === name || (sameColumn(settings, name, header) && !known.includes(header)),
   );
-  // `a b` beside `a_b` is another column, but an alias beside the name is the same one twice.
+  // A file may have both `a b` and `a_b` as two columns. But if it has a column's name and its alias, it has the column twice.
   const found = candidates.includes(name)
     ? candidates.filter((header) => header.toLowerCase() === name.toLowerCase() || !sameName(header, name))
     : candidates;

@@ -13,17 +13,17 @@ export const VAULT_COLUMNS = [
   'record_source',
 ];
 
-/** The nearest name that the engine can hold. */
+/** Gives the nearest column name that the engine can hold. */
 export type Storable = (name: string) => string;
 
-/** For the names that become part of a table's name. */
+/** Refuses a name that cannot become part of the name of a stored table. */
 export function checkName(name: string, what: string): void {
   if (!/^[\p{L}\p{M}\p{N}_]+$/u.test(name)) {
     throw new RirekiError('usage', `${quoted(name)} cannot be the name of a ${what}. Use letters, digits and _.`);
   }
 }
 
-/** The name itself, else `name_2`, `name_3`, …, else `column_2`, … where the engine would cut the number off. */
+/** The first of `name`, `name_2`, `name_3`, … that is not taken. If the engine would cut the number off, `column_2`, … */
 export function freeName(name: string, taken: string[], storable: Storable): string {
   const isFree = (candidate: string) => !taken.some((other) => other.toLowerCase() === candidate.toLowerCase());
   for (let number = 1; ; number++) {

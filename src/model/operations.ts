@@ -2,14 +2,14 @@ import type { LoadSummary } from './summary.ts';
 
 export interface UndoSummary {
   table: string;
-  /** Oldest first. */
+  /** The loads that were undone, oldest first. */
   loads: { loadId: number; source: string }[];
 }
 
-/** What a drop or an erasure removed, or in a dry run would. */
+/** What a drop or an erasure removed or, in a dry run, would remove. */
 export interface RemovalSummary {
   table: string;
-  /** By the name of each stored table. */
+  /** The number of rows, by the name of each stored table. */
   rows: Record<string, number>;
 }
 
@@ -54,7 +54,7 @@ export interface Verification {
 export interface ImportSummary extends LoadSummary {
   /** Rows that have the same tracked values as the one that they follow, and so start no version. */
   merged: number;
-  /** Rows that end as they start. */
+  /** Rows whose end equals their start, and which are therefore left out. */
   empty: number;
   /** Keys whose intervals `repair` had to resolve. */
   repaired: number;

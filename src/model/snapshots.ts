@@ -6,7 +6,7 @@ import { fromWallClock, offsetAt } from './zones.ts';
 
 export const MAX_SNAPSHOTS = 10_000;
 
-/** The start of the hour, day or month that lies `back` of them before a wall-clock time's own. */
+/** The start of the hour, day or month that `wallClock` is in, or of the one that is `back` periods earlier. */
 function boundary(wallClock: Date, every: PitSettings['every'], back: number): Date {
   const date = new Date(wallClock);
   date.setUTCHours(every === 'hour' ? date.getUTCHours() - back : 0, 0, 0, 0);
@@ -15,7 +15,7 @@ function boundary(wallClock: Date, every: PitSettings['every'], back: number): D
   return date;
 }
 
-/** A PIT's snapshot times, oldest first: from its `from`, else from the history's start, until `now`. */
+/** A PIT table's snapshot times until `now`, oldest first. They begin at its `from`, or else at the history's start. */
 export function snapshotTimes(
   name: string,
   { every, from, keep }: PitSettings,
@@ -32,7 +32,7 @@ export function snapshotTimes(
   for (let back = 0; !isCount || times.size < Number(keep); back++) {
     const time = fromMicros(fromWallClock(BigInt(boundary(wallClock, every, back).getTime()) * 1000n, zone));
     if (time < first || (expired && time <= expired)) break;
-    // Where clocks go back, the current hour may be read as one still to come.
+    // In an hour that the clocks repeat, its start is read as the second one, which may still be in the future.
     if (time <= now) times.add(time);
     if (times.size > MAX_SNAPSHOTS) {
       throw new RirekiError(

@@ -4,14 +4,14 @@ import { counted } from './words.ts';
 
 export interface LoadCounts {
   rows: number;
-  /** Keys, each against what stood before its rows. Among changes, one key may be new, changed and removed. */
+  /** These four count keys, each compared with its state just before its rows. In a load of changes, a key may count in several. */
   new: number;
   changed: number;
   removed: number;
   unchanged: number;
-  /** Rows that landed before something already stored. */
+  /** Rows that are dated earlier than something already stored for their key. */
   late: number;
-  /** Rows that replaced a different one at the same position. */
+  /** Rows that replaced a stored row of the same key and time, with other values. */
   corrections: number;
   /** How many rows changed each column. */
   columns: Record<string, number>;
@@ -39,7 +39,7 @@ export interface LoadSummary extends LoadCounts {
   sample?: SampleChange[];
 }
 
-/** A delivery that changed nothing, among others that went on. */
+/** A delivery that was refused, and so changed nothing. The other deliveries of the call are still loaded. */
 export interface Refusal {
   table: string;
   source: string;

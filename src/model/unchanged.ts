@@ -1,6 +1,6 @@
 import type { ColumnType } from './types.ts';
 
-/** What a change event holds in place of a large value that did not change. Debezium's own word for it. */
+/** What a change event holds in place of a large value that did not change. The text is Debezium's. */
 export const UNCHANGED = '__debezium_unavailable_value';
 
 /** The placeholder as a cell, for the types whose values can be large. */

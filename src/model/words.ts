@@ -1,4 +1,4 @@
-/** 1,234. Written out because loading the locale data would slow every command. */
+/** Writes 1234 as 1,234. `toLocaleString` would load the locale data, which slows every command. */
 export function grouped(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 }

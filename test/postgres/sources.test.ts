@@ -43,12 +43,12 @@ const TYPES = [
   ['numeric(38,10)', '-1234567890123456789012345678.0123456789'],
   ['numeric(9,2)', '1.5', '1.50'],
   ['numeric', '12345678901234567890.123456789'],
-  ['numeric', '7.000', '7'],
+  ['numeric', '7.000', '7.000000000'],
   ['numeric', 'NaN'],
   ['numeric', `0.${'123456789'.repeat(6)}`],
-  ['numeric(60,2)', '5.25'],
-  ['numeric(3,-2)', '12300'],
-  ['money', '12.34'],
+  ['numeric(60,2)', '5.25', '5.250000000'],
+  ['numeric(3,-2)', '12300', '12300.000000000'],
+  ['money', '12.34', '12.340000000'],
   ['real', '0.1'],
   ['float8', '0.30000000000000004'],
   ['float8', '5e-324'],
@@ -173,6 +173,19 @@ test("another database's dated copies are read once, and recognised", async () =
       outcomes,
       [10, 11, 12].map((hour) => [expected, `2024-01-01 ${hour}:00:00`]),
     );
+  }
+});
+
+test('a numeric with no declared size is a decimal from the start, even if it is whole or empty', async () => {
+  const app = await application();
+  await app.run(
+    'create table things (id numeric, whole numeric, empty numeric); insert into things values (1, 5, null)',
+  );
+  for (const { table, load } of await routes(app)) {
+    await load();
+    const [{ columns }] = await Array.fromAsync(table.show().batches());
+    const types = columns.map(({ type }) => type);
+    assert.deepEqual(types, ['integer', 'decimal(38,9)', 'decimal(38,9)']);
   }
 });
 

@@ -1,7 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import { quoted } from '../../model/words.ts';
 
-/** Longest first. `MM` after the hours means minutes, as it does in spreadsheets. */
+/** The fields of a format, each before any that is a prefix of it. `MM` after the hours means minutes, as in spreadsheets. */
 const FIELDS: [written: string, strptime: string][] = [
   ['yyyy|%Y', '%Y'],
   ['yy|%y', '%y'],
@@ -20,7 +20,7 @@ const TIMES_OF_DAY = ['', ' %H:%M', ' %H:%M:%S', ' %H:%M:%S.%f', ' %I:%M %p', ' 
 
 function fieldAt(format: string, at: number): [length: number, strptime: string] | undefined {
   for (const [written, strptime] of FIELDS) {
-    // Case tells `%m` from `%M`, and nothing else.
+    // Letter case matters only after a `%`, where it tells the month from the minute.
     const pattern = new RegExp(written, format[at] === '%' ? 'y' : 'yi');
     pattern.lastIndex = at;
     const found = pattern.exec(format);

@@ -6,7 +6,7 @@ import type { TextColumn } from './parsing.ts';
 import type { Relation } from './relation.ts';
 import { type ParseAttempt, parsedOrFailing, withParsedTypes } from './text-columns.ts';
 import { withinTimeRange } from './time-range.ts';
-import { checkFirstRows, checkTyped, planned, type TypedColumn, unlessEmpty } from './typed-columns.ts';
+import { checkFirstRows, checkTyped, planColumn, type TypedColumn, unlessEmpty } from './typed-columns.ts';
 
 export type { Relation, SourceColumn } from './relation.ts';
 
@@ -37,7 +37,7 @@ function typedRows(relation: Relation, columns: (TypedColumn | TextColumn)[], at
 
 async function typedColumns(relation: Relation, requests: ColumnRequest[], zone: string): Promise<TypedRows> {
   const columns = requests
-    .map((request) => planned(relation, request, zone))
+    .map((request) => planColumn(relation, request, zone))
     .map((column) => (relation.guessesTypes && isTyped(column) ? unlessEmpty(column) : column));
   if (relation.guessesTypes) await checkFirstRows(relation, columns.filter(isTyped));
   await checkTyped(relation, columns.filter(isTyped), zone);

@@ -36,7 +36,7 @@ export interface Profile {
 }
 
 /** Types the columns. A refusal names only one, so the requests are halved until each refused column is alone. */
-async function profiled(delivery: Delivery, requests: ColumnRequest[]): Promise<ColumnProfile[]> {
+async function profileColumns(delivery: Delivery, requests: ColumnRequest[]): Promise<ColumnProfile[]> {
   try {
     const { columns } = await delivery.select(requests);
     return requests.map(({ name }, at) => ({ name, type: columns[at]?.type }));
@@ -47,8 +47,8 @@ async function profiled(delivery: Delivery, requests: ColumnRequest[]): Promise<
     if (requests.length === 1) return requests.map(({ name }) => ({ name, problem: error.message }));
     const half = requests.length >> 1;
     return [
-      ...(await profiled(delivery, requests.slice(0, half))),
-      ...(await profiled(delivery, requests.slice(half))),
+      ...(await profileColumns(delivery, requests.slice(0, half))),
+      ...(await profileColumns(delivery, requests.slice(half))),
     ];
   }
 }
@@ -139,7 +139,7 @@ async function findKey(
 
 export async function profileOf(delivery: Delivery, text: TextSettings): Promise<Profile> {
   const requests = delivery.headers.map((name, header): ColumnRequest => ({ header, name, role: 'value', text }));
-  const columns = await profiled(delivery, requests);
+  const columns = await profileColumns(delivery, requests);
   const readable = requests.filter(({ header }) => columns[header]?.type);
   const possible = [...readable.keys()].filter((at) => canBeKey(columns[readable[at]?.header ?? 0] as ColumnProfile));
   const nameAt = (at: number) => readable[at]?.name ?? '';

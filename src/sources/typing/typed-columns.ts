@@ -1,3 +1,4 @@
+/** Columns that have a type at their source, and are converted where they are without being parsed. */
 import { required } from '../../model/errors.ts';
 import { type ColumnType, isDecimal, isNumber, isTime } from '../../model/types.ts';
 import { converted, countIf, nullOf } from '../../sql/expressions.ts';
@@ -17,14 +18,14 @@ export interface TypedColumn {
   isMismatch?: boolean;
 }
 
-/** Whether the embedded engine does better by way of text: it can then widen a decimal to fit. */
+/** Whether to convert by way of text, which lets a decimal widen to fit a float's digits, and has JSON checked. */
 function isBetterParsed(from: ColumnType, request: ColumnRequest): boolean {
   const to = knownType(request) ?? 'unknown';
   return (from === 'float' && (to === 'integer' || isDecimal(to))) || (from === 'text' && to === 'json');
 }
 
 /** Decides whether a column is converted as it is typed, or parsed as text. */
-export function planned(relation: Relation, request: ColumnRequest, zone: string): TypedColumn | TextColumn {
+export function planColumn(relation: Relation, request: ColumnRequest, zone: string): TypedColumn | TextColumn {
   const source = required(relation.columns[request.header], 'a requested column');
   const from = source.type;
   if (!from) throw badColumn(relation.name, request, source.nativeType);
@@ -44,7 +45,7 @@ export function planned(relation: Relation, request: ColumnRequest, zone: string
   return { request, source, conversion: empty, isMismatch: true };
 }
 
-/** A column that is empty takes its type when it is first filled, whatever the file's writer guessed. */
+/** Leaves a new column without a type if it is empty, since the type that the file's writer gave it is only a guess. */
 export function unlessEmpty(column: TypedColumn): TypedColumn {
   const { request, source } = column;
   const isAsAsked = request.role === 'time' && isTime(source.type ?? 'unknown');
@@ -67,7 +68,7 @@ async function refusal(relation: Relation, { request, source, conversion, isMism
 
 const FIRST_ROWS = 2048;
 
-async function losing(relation: Relation, columns: TypedColumn[], rows: Sql): Promise<TypedColumn[]> {
+async function findLossy(relation: Relation, columns: TypedColumn[], rows: Sql): Promise<TypedColumn[]> {
   const doubtful = columns.filter(({ conversion }) => conversion.loses);
   if (!doubtful.length) return [];
   const counts = doubtful.map(({ conversion }, at) => sql`${countIf(conversion.loses as Sql)} as ${raw(`c${at}`)}`);
@@ -75,18 +76,18 @@ async function losing(relation: Relation, columns: TypedColumn[], rows: Sql): Pr
   return doubtful.filter((_, at) => Number(lost[`c${at}`]) > 0);
 }
 
-/** Most columns that are not empty show it at once, which spares them a scan. */
+/** Settles the columns that have a value in their first rows, so that only the others are scanned for emptiness. */
 export async function checkFirstRows(relation: Relation, columns: TypedColumn[]): Promise<void> {
   const maybeEmpty = columns.filter(({ conversion }) => conversion.type === 'unknown' && conversion.otherwise);
   const firstRows = sql`select * from (${relation.rows}) as delivered limit ${FIRST_ROWS}`;
-  for (const column of await losing(relation, maybeEmpty, firstRows)) {
+  for (const column of await findLossy(relation, maybeEmpty, firstRows)) {
     column.conversion = column.conversion.otherwise ?? column.conversion;
   }
 }
 
-/** Settles each column on a conversion that loses nothing. Columns whose types fit cost no scan. */
+/** Gives each column its first conversion that changes no value, or refuses. Only a conversion that might is checked by a scan. */
 export async function checkTyped(relation: Relation, columns: TypedColumn[], zone: string, rows = relation.rows) {
-  const failed = await losing(relation, columns, rows);
+  const failed = await findLossy(relation, columns, rows);
   for (const column of failed) {
     if (!column.conversion.otherwise) throw await refusal(relation, column, zone);
     column.conversion = column.conversion.otherwise;
