@@ -183,8 +183,8 @@ test('a numeric with no declared size is a decimal from the start, even if it is
   );
   for (const { table, load } of await routes(app)) {
     await load();
-    const [{ columns }] = await Array.fromAsync(table.show().batches());
-    const types = columns.map(({ type }) => type);
+    let types = [];
+    for await (const { columns } of table.show().batches()) types = columns.map(({ type }) => type);
     assert.deepEqual(types, ['integer', 'decimal(38,9)', 'decimal(38,9)']);
   }
 });
