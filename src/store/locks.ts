@@ -24,7 +24,7 @@ function locksFor(session: Session, catalog: Catalog | undefined, name: string, 
   return [name, settings.hub ?? name, ...hubs, ...linked].map((lock) => lock.toLowerCase());
 }
 
-/** Runs `work` with a table's hub, and the hubs that it refers to, to itself. Only the catalog knows them all. */
+/** Runs `work` while it holds the locks on a table's hub and on the hubs that the table refers to. */
 export async function writeTable<T>(
   session: Session,
   name: string,

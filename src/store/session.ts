@@ -105,7 +105,7 @@ export class Session {
     return this.openReader();
   }
 
-  /** The catalog once no table is half-changed. One that cannot be finished must not keep readers from all the others. */
+  /** Finishes any interrupted change of a table. If that fails, there is only a notice, so that other tables can still be read. */
   private async settled(catalog: Catalog): Promise<Catalog> {
     const locks = locksOfBegun(catalog);
     if (!locks.length) return catalog;
@@ -127,7 +127,7 @@ export class Session {
     return work(reader.workspace, reader.catalog).finally(() => reader.close());
   }
 
-  /** Runs `work` with the named hubs to itself, after finishing whatever their last holder left. */
+  /** Runs `work` while it holds the locks on some hubs, after finishing whatever their last holder left undone. */
   async write<T>(request: LockRequest, work: (turn: Turn, catalog: Catalog) => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
     if (this.options.readOnly) throw new RirekiError('usage', 'This store was opened with readOnly, and cannot write.');
@@ -158,7 +158,7 @@ export class Session {
     return [this.engine, ...opened.flatMap((other) => (other.status === 'fulfilled' ? [other.value] : []))];
   }
 
-  /** Lets other processes at embedded files until the next call. */
+  /** Closes DuckDB files, so that other processes can open them. The next call opens them again. */
   async release(): Promise<void> {
     for (const engine of await this.engines()) await engine.release?.();
   }

@@ -111,7 +111,7 @@ test('columns appear, fill and widen with no false change, also in what was beli
     ['007', 1.5, true, 'x', '2024-01-03', OPEN],
     ['7', 1, null, null, '2024-01-01', OPEN],
   ]);
-  assert.deepEqual(numbers(await history('t', { afterLoad: 1 })), [['7', 1, null, null, '2024-01-02', OPEN]]);
+  assert.deepEqual(numbers(await history('t', { afterLoad: 1 })), [[7, 1, null, null, '2024-01-02', OPEN]]);
   assert.deepEqual((await store.verify()).problems, []);
 });
 
