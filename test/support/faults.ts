@@ -78,6 +78,11 @@ export const COMMANDS = {
         [row('1', 1.5), row('2', 1), row('x', 1)].map((each) => ({ ...each, added: 'n' })),
       ),
   },
+  'a load that renames a column, and changes a type in a commit of its own': {
+    before: first,
+    run: (table) =>
+      extract(table, 3, [row(1, 1.5), row(2, 1)], { settings: { columns: { v: 'float', x: { renamed_from: 'w' } } } }),
+  },
   'an undo': { before: both, run: (table) => table.undo() },
   'an erasure': { before: both, run: (table) => table.erase(2) },
   'a rebuild': {

@@ -11,7 +11,8 @@ const ODD_SPACE = /[\u00a0\u3000]/;
 const ODD_SPACE_HINT = ' This line holds a no-break or full-width space; YAML needs plain ones.';
 
 // YAML's own guesses would read the key 007 as 7 and the null value NULL as nothing. So all is text, but for these.
-const BOOLEANS = /^tables\/[^/]+\/(psa|flatten|columns\/.+\/optional|source\/together|source\/kafka\/(ssl|ssl\/.+|options\/.+))$/;
+const BOOLEANS =
+  /^tables\/[^/]+\/(psa|flatten|columns\/.+\/optional|source\/together|source\/kafka\/(ssl|ssl\/.+|options\/.+))$/;
 const NUMBERS = /^(tables\/[^/]+\/(max_removed|footer)|pit\/[^/]+\/keep)$/;
 const NULLABLE = /^(tables\/[^/]+\/)?open_end$/;
 const PATHS = /^(database|tables\/[^/]+\/(rejects|source\/(database|files(\/\d+)?)))$/;
