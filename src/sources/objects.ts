@@ -32,7 +32,7 @@ export function objectsInput(rows: Rows, name = 'objects'): Input {
     async open(reading) {
       written ??= write(reading);
       const { records, path } = await written;
-      return deliveryOf(records.relation(await reading.scratch(), path, { trustsStrings: true }), reading);
+      return deliveryOf(await records.relation(await reading.scratch(), path, { trustsStrings: true }), reading);
     },
     dispose: async () => copy.dispose(),
   };

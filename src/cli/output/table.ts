@@ -1,10 +1,10 @@
-import stringWidth from 'string-width';
 import { type Cell, isNumber, type NamedType } from '../../model/types.ts';
 import { counted } from '../../model/words.ts';
+import { BATCH_CHARACTERS, lengthOfRow } from '../../sql/batches.ts';
 import type { Batch } from '../../store/read/output/batch.ts';
 import { type Shown, shown } from './cells.ts';
 import { escaped } from './escape.ts';
-import { GAP, gridLine, paragraph } from './layouts.ts';
+import { GAP, gridLine, paragraph, widthOf } from './layouts.ts';
 import { styled } from './streams.ts';
 
 /** Widths are measured on this many rows at a time, so that a large result streams. */
@@ -34,17 +34,19 @@ function fitted(widths: number[], columns: NamedType[], room: number): number[] 
 /** At least one page, which may be empty. */
 async function* pagesOf(batches: AsyncIterable<Batch>): AsyncIterable<Batch> {
   let page: Batch | undefined;
+  let length = 0;
   for await (const { columns, rows } of batches) {
     page = { columns, rows: page ? page.rows.concat(rows) : rows };
-    if (page.rows.length < PAGE_ROWS) continue;
+    for (const row of rows) length += lengthOfRow(row);
+    if (page.rows.length < PAGE_ROWS && length < BATCH_CHARACTERS) continue;
     yield page;
-    page = undefined;
+    [page, length] = [undefined, 0];
   }
   if (page) yield page;
 }
 
 function widest(rows: Shown[][], column: number): number {
-  return rows.reduce((most, row) => Math.max(most, stringWidth(row[column]?.text ?? '')), 0);
+  return rows.reduce((most, row) => Math.max(most, widthOf(row[column]?.text ?? '')), 0);
 }
 
 /** Rows in columns or, where the terminal is too narrow for that, as paragraphs. */

@@ -1,12 +1,13 @@
 import { type DuckDBConnection, type DuckDBResult, ResultReturnType, StatementType } from '@duckdb/node-api';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell } from '../../model/types.ts';
+import { boundedBatches } from '../../sql/batches.ts';
 import type { ForeignColumn, Result } from '../../sql/engine.ts';
 import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
 import type { OpenFile } from './file.ts';
 import { parquetError } from './parquet-errors.ts';
-import { cellsOf, foreignColumn, resultType } from './values.ts';
+import { cellReader, foreignColumn, resultType } from './values.ts';
 
 function failure(cause: unknown): RirekiError {
   if (cause instanceof RirekiError) return cause;
@@ -88,8 +89,8 @@ export class Connection {
     for (;;) {
       const chunk = await this.attempt(() => result.fetchChunk());
       if (!chunk?.rowCount) break;
-      const columns = types.map((type, at) => cellsOf(chunk, at, type));
-      yield Array.from({ length: chunk.rowCount }, (_, row) => columns.map((cells) => cells[row] ?? null));
+      const readers = types.map((type, at) => cellReader(chunk, at, type));
+      yield* boundedBatches(chunk.rowCount, (row) => readers.map((read) => read(row)));
     }
     this.unread.delete(result);
     // A stream that fails part-way just ends, and the driver keeps the reason to itself.

@@ -71,12 +71,14 @@ function cellOf(value: DuckDBValue, type: DuckDBType): Cell {
 
 const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
 
-export function cellsOf(chunk: DuckDBDataChunk, column: number, type: DuckDBType): Cell[] {
-  if (type.typeId !== Id.VARCHAR) return chunk.getColumnValues(column).map((value) => cellOf(value, type));
+/** Reads a column's cells one at a time, so that a chunk of long texts is never decoded whole. */
+export function cellReader(chunk: DuckDBDataChunk, column: number, type: DuckDBType): (row: number) => Cell {
+  const vector = chunk.getColumnVector(column);
+  if (type.typeId !== Id.VARCHAR) return (row) => cellOf(vector.getItem(row), type);
   // The driver's own decoding would drop a U+FEFF that starts a text.
-  const texts = DuckDBBlobVector.fromRawVector(Reflect.get(chunk.getColumnVector(column), 'vector'), chunk.rowCount);
-  return Array.from({ length: chunk.rowCount }, (_, row) => {
+  const texts = DuckDBBlobVector.fromRawVector(Reflect.get(vector, 'vector'), chunk.rowCount);
+  return (row) => {
     const bytes = texts.getItemBytes(row);
     return bytes && utf8.decode(bytes);
-  });
+  };
 }

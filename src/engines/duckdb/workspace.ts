@@ -10,7 +10,7 @@ import { identifier, labelled, list, raw, type Sql, sql, text, usersSql } from '
 import { nameParts } from '../../sql/names.ts';
 import { allRows } from '../../sql/results.ts';
 import { rendered, type Statement, textOf } from '../../sql/trace.ts';
-import { temporaryPrefix } from '../../system/temporary.ts';
+import { temporaryFolderError, temporaryPrefix } from '../../system/temporary.ts';
 import type { Connection } from './connection.ts';
 import { declaredTables } from './declared.ts';
 import { storedTypeNamed } from './dialect.ts';
@@ -150,7 +150,10 @@ export class DuckDbWorkspace implements Scratch {
   }
 
   async temporaryFile(name: string): Promise<string> {
-    this.folder ??= mkdtemp(temporaryPrefix());
+    this.folder ??= mkdtemp(temporaryPrefix()).catch((cause) => {
+      this.folder = undefined;
+      throw temporaryFolderError(cause);
+    });
     return join(await this.folder, `${++this.workTables}-${basename(name)}`);
   }
 

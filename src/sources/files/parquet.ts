@@ -1,9 +1,11 @@
 import { messageOf, RirekiError } from '../../model/errors.ts';
+import type { ForeignColumn, Workspace } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
-import { sql, text } from '../../sql/fragment.ts';
-import { allRows } from '../../sql/results.ts';
+import { identifier, list, type Sql, sql, text } from '../../sql/fragment.ts';
+import { allRows, oneRow } from '../../sql/results.ts';
 import type { Reading } from '../delivery.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
+import { ROWS_AT_ONCE, refuseLongRows } from './long-rows.ts';
 import { literalPath } from './source.ts';
 
 /** DuckDB renames the second of `id` and `ID` to `ID_1`. This restores the name, so that the clash is reported. */
@@ -23,11 +25,29 @@ async function withWrittenNames(
   );
 }
 
+/** Under `flatten`, the fields of a struct become columns, as the properties of a JSON object do. */
+async function withFlatStructs(home: Workspace, rows: Sql): Promise<Sql> {
+  const columns = await home.describe(rows);
+  const isStruct = ({ nativeType }: ForeignColumn) => /^STRUCT\(.*\)$/s.test(nativeType);
+  if (!columns.some(isStruct)) return rows;
+  const selected: Sql[] = [];
+  for (const column of columns) {
+    const value = sql`nested.${identifier(column.name)}`;
+    if (!isStruct(column)) selected.push(value);
+    else {
+      for (const { name } of await home.describe(sql`select unnest(${value}) from (${rows}) as nested`)) {
+        selected.push(sql`struct_extract(${value}, ${text(name)}) as ${identifier(`${column.name}.${name}`)}`);
+      }
+    }
+  }
+  return withFlatStructs(home, sql`select ${list(selected)} from (${rows}) as nested`);
+}
+
 export async function parquetRelation(name: string, path: string, reading: Reading): Promise<Relation> {
   const home = await reading.scratch();
   const file = literalPath(path);
-  const rows = sql`select * from read_parquet(${file}, hive_partitioning = false)`;
-  const described = await home.describe(rows).catch((cause: RirekiError) => {
+  const stored = sql`select * from read_parquet(${file}, hive_partitioning = false)`;
+  const described = await home.describe(stored).catch((cause: RirekiError) => {
     if (cause.code !== 'database' && cause.code !== 'bad_input') throw cause;
     const reason = messageOf(cause.cause ?? cause)
       .replace(/\n[\s\S]*/, '')
@@ -39,7 +59,14 @@ export async function parquetRelation(name: string, path: string, reading: Readi
       { cause },
     );
   });
-  const columns = await withWrittenNames(described, async () =>
+  const { most } = await oneRow(
+    home,
+    sql`select max(row_group_bytes * least(1, ${ROWS_AT_ONCE} / row_group_num_rows)) as most
+      from parquet_metadata(${file}) where row_group_num_rows > 0`,
+  );
+  await refuseLongRows(name, home, Number(most));
+  const rows = reading.settings.flatten ? await withFlatStructs(home, stored) : stored;
+  const columns = await withWrittenNames(rows === stored ? described : await home.describe(rows), async () =>
     (await allRows(home, sql`select name from parquet_schema(${file})`)).map((row) => String(row.name)),
   );
   async function locate(at: number, value: string): Promise<string | undefined> {

@@ -16,6 +16,7 @@ import { type SourceColumn, textColumn } from '../typing/relation.ts';
 import { cellOf, HALF_A_CHARACTER, hasLoneSurrogate, type Kind } from './cells.ts';
 import { flattened, type Property, propertiesOf } from './json/nesting.ts';
 import { MAX_ROW_LENGTH, MEGABYTE, rowTooLong } from './limits.ts';
+import { RowMeter, refuseLongRows } from './long-rows.ts';
 import type { FileRelation } from './relation.ts';
 import { literalPath } from './source.ts';
 
@@ -72,6 +73,7 @@ export class Records {
   private readonly flattens: boolean;
   private readonly fields: Field[] = [];
   private readonly byName = new Map<string, Field>();
+  private readonly meter = new RowMeter();
   private longestLine = MEGABYTE;
 
   /** `unit` is what places are counted in, such as `line`. */
@@ -150,6 +152,7 @@ export class Records {
     }
     const line = JSON.stringify(cells);
     if (line.length > MAX_ROW_LENGTH) throw rowTooLong(this.place(place));
+    this.meter.add(line.length);
     // A UTF-16 code unit takes at most three bytes in UTF-8.
     this.longestLine = Math.max(this.longestLine, line.length * 3);
     return `${line}\n`;
@@ -161,7 +164,8 @@ export class Records {
   }
 
   /** `path` holds the lines. With `trustsStrings`, a string is never taken for a number or a boolean. */
-  relation(home: Scratch, path: string, { trustsStrings }: { trustsStrings: boolean }): FileRelation {
+  async relation(home: Scratch, path: string, { trustsStrings }: { trustsStrings: boolean }): Promise<FileRelation> {
+    await refuseLongRows(this.name, home, this.meter.mostAtOnce);
     const hasMembers = ({ name }: Field) => this.fields.some((other) => other.name.startsWith(`${name}.`));
     const fields = this.fields.filter((field) => !(this.mayBeObject(field) && hasMembers(field)));
     const values = fields.map(({ at }) => raw(`cells[${at + 3}] as c${at}`));

@@ -1,4 +1,5 @@
 import { distinctNames, type Gap, queryOf, type Report, shownNames } from '../../queries/report.ts';
+import { boundedBatches } from '../../sql/batches.ts';
 import type { Result, Workspace } from '../../sql/engine.ts';
 import { allOf, list, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
@@ -52,7 +53,7 @@ export async function* batchesOfResult(result: Result, columns?: ShownColumn[]):
   let isEmpty = true;
   for await (const rows of result.batches) {
     isEmpty &&= rows.length === 0;
-    if (rows.length) yield { columns, rows };
+    for (const some of boundedBatches(rows.length, (at) => rows[at] ?? [])) yield { columns, rows: some };
   }
   if (isEmpty) yield { columns, rows: [] };
 }

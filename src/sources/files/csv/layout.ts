@@ -3,9 +3,13 @@ import { RirekiError } from '../../../model/errors.ts';
 import type { Reading } from '../../delivery.ts';
 import { Footer } from '../footer.ts';
 import { findHeader, Grid, givenHeader, HEAD_ROWS, isBlank, refuseOtherHeader, repeatsNames } from '../header.ts';
+import { MEGABYTE } from '../limits.ts';
 import { type CsvRow, type CsvSyntax, csvRows } from './rows.ts';
 
 const DELIMITERS = [',', '\t', ';', '|'];
+
+/** Fewer rows are looked at if they are long. */
+const HEAD_CHARACTERS = 4 * MEGABYTE;
 
 export interface CsvLayout extends CsvSyntax {
   /** If the `header` setting gives the names, this is a made-up row on line 0. */
@@ -43,7 +47,7 @@ async function headOf(name: string, text: AsyncIterable<string>, syntax: CsvSynt
       for (const row of batch) {
         if (!row.cells.every(isBlank)) head.rows.push(row);
         else if (row.line - 1 === head.rows.at(-1)?.lastLine) head.gaps.add(row.line);
-        if (head.rows.length === HEAD_ROWS) return head;
+        if (head.rows.length === HEAD_ROWS || row.offset > HEAD_CHARACTERS) return head;
       }
     }
   } catch (failure) {

@@ -14,6 +14,18 @@ import { isQuoted, swallowsRows } from './rows.ts';
 export const REGULAR_ROW_BYTES = MEGABYTE;
 const BLOCK_BYTES = REGULAR_ROW_BYTES / 2;
 
+/** A file whose rows are longer than this on average is read row by row, which measures them (see ../long-rows.ts). */
+const LONG_ROW_BYTES = 16 * 1024;
+
+function hasLongLines(block: Buffer): boolean {
+  let at = -1;
+  for (let wanted = Math.floor(block.length / LONG_ROW_BYTES); wanted > 1; wanted--) {
+    at = block.indexOf(0x0a, at + 1);
+    if (at < 0) return true;
+  }
+  return false;
+}
+
 const QUOTED_ON_ONE_LINE = '"[^"\\r\\n]*(?:""[^"\\r\\n]*)*"';
 const QUOTED = '"[^"]*(?:""[^"]*)*"';
 
@@ -74,7 +86,9 @@ async function matchesThroughout({ path, layout }: CsvFile, fields: FieldPattern
     rest = bytes.subarray(at);
     return rest.length < BLOCK_BYTES && isUtf8(bytes.subarray(0, at));
   };
-  for await (const block of blocksOf(path, BLOCK_BYTES)) if (!consume(Buffer.concat([rest, block]))) return false;
+  for await (const block of blocksOf(path, BLOCK_BYTES)) {
+    if (hasLongLines(block) || !consume(Buffer.concat([rest, block]))) return false;
+  }
   return !rest.length || (consume(Buffer.concat([rest, Buffer.from(lineEnd)])) && !rest.length);
 }
 
@@ -83,7 +97,8 @@ export function mayBeRegular({ layout: { header, grid, sample, isSpaced }, readi
   const width = header.fields.length;
   const hasUnnamed = width > grid.names.length + Number(grid.hasRowLabels);
   const fits = [header, ...sample].every(({ fields, problem }) => fields.length === width && !problem);
-  return fits && !hasUnnamed && !isSpaced && !reading.settings.footer;
+  const hasLongRows = (sample.at(-1)?.offset ?? 0) - header.offset > sample.length * LONG_ROW_BYTES;
+  return fits && !hasLongRows && !hasUnnamed && !isSpaced && !reading.settings.footer;
 }
 
 /** Checks the whole file. A field for which `patterns` has an entry must also match that, or be empty. */

@@ -2,6 +2,7 @@
 import { RirekiError } from '../../../model/errors.ts';
 import { counted, quoted } from '../../../model/words.ts';
 import { Footer } from '../footer.ts';
+import { RowMeter, refuseLongRows } from '../long-rows.ts';
 import type { CsvFile } from './file.ts';
 import { type CsvLayout, fieldAt, hasHeaderRow } from './layout.ts';
 import { mayQuoteEverything } from './regular.ts';
@@ -49,6 +50,7 @@ export async function* rewritten(file: CsvFile, facts: CopyFacts): AsyncIterable
   const placeOf = ({ line }: CsvRow) => `${name}, line ${line}`;
   const fewest = (grid.places.at(-1) ?? 0) + 1;
   const footer = new Footer<CsvRow>(reading.settings.footer);
+  const meter = new RowMeter();
   let looksForStrayQuotes = reading.settings.quote === undefined;
 
   function lineOf(row: CsvRow): string {
@@ -67,7 +69,9 @@ export async function* rewritten(file: CsvFile, facts: CopyFacts): AsyncIterable
     const needsQuotes = (field: string, at: number) => field.includes('"') && !isQuoted(row.fields[at] ?? '');
     const line = fields.map((field, at) => (needsQuotes(field, grid.places[at] ?? 0) ? inQuotes(field) : field));
     const written = `${line.join(delimiter)}\n`;
-    facts.longestRow = Math.max(facts.longestRow, Buffer.byteLength(written));
+    const bytes = Buffer.byteLength(written);
+    facts.longestRow = Math.max(facts.longestRow, bytes);
+    meter.add(bytes);
     return written;
   }
 
@@ -81,6 +85,7 @@ export async function* rewritten(file: CsvFile, facts: CopyFacts): AsyncIterable
     }
     yield written;
   }
+  await refuseLongRows(name, file.home, meter.mostAtOnce);
   const warning = footer.warning(placeOf);
   if (warning) reading.notice(warning);
 }

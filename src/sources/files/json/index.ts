@@ -53,7 +53,7 @@ export async function jsonRelation(source: FileSource, reading: Reading): Promis
     yield linesOf(gathered, true);
   }
   const written = await writtenTo(await home.temporaryFile('rows.jsonl'), lines());
-  const relation = records.relation(home, written, { trustsStrings: true });
+  const relation = await records.relation(home, written, { trustsStrings: true });
   explainNesting(relation, propertiesOf(first) ?? [], records.count, reading);
   return relation;
 }
