@@ -80,3 +80,12 @@ test('a bad file that stays in the folder stays accepted until it changes, and a
     assert.deepEqual(await refusals(), ['conflict']);
   });
 });
+
+test("an erased key is struck out of a refused file's name", () =>
+  withStore({ tables: { t: { key: 'id' } } }, async (store) => {
+    const table = store.table('t');
+    await extract(table, 1, [{ id: 4711, v: 'a' }]);
+    await assert.rejects(table.load(join(folderWith({ 'fix-for-4711.csv': 'v\na\n' }), 'fix-for-4711.csv')));
+    await table.erase(4711);
+    assert.match((await statusOf(store)).refusals[0].source, /fix-for-\[erased\]\.csv$/);
+  }));

@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { open } from '../../src/index.ts';
 import { rireki } from '../support/cli.ts';
 import { folderWith, freshDatabase } from '../support/database.ts';
+import { followed } from '../support/following.ts';
 import { application, changed } from '../support/postgres.ts';
 import { extract, lines } from '../support/stores.ts';
 
@@ -146,4 +147,23 @@ test('a role with only the main schema reads the present, and is told what it la
   assert.equal(status, 1);
   await run(/Ask for: (.*)/.exec(stderr)[1].replaceAll('ROLE', analyst));
   assert.match((await asAnalyst('show bids --after-load 1')).stdout, /^1,10$/m);
+});
+
+test('a quiet stream is ok while it is followed, and status gives its lag and the size of its slot', async (context) => {
+  const { url, schema, run } = await application();
+  await run('create table items (id int primary key); insert into items values (1)');
+  const replication = { database: url, table: `${schema}.items`, slot: schema };
+  const items = followed(context, { source: { replication }, expect: { every: '1h' } });
+  context.after(() => items.withStore((store) => store.unfollow('items')));
+  const status = async () => (await items.withStore((store) => store.status()))[0];
+  await items.catchUp();
+  const first = await status();
+  await setTimeout(1000);
+  assert.deepEqual(await items.catchUp(), []);
+  await run('insert into items values (2)');
+  const { state, staleAfter, lastLoad, lagBytes, slotBytes } = await status();
+  assert.deepEqual([state, lastLoad], ['ok', first.lastLoad]);
+  assert.ok(staleAfter > first.staleAfter && lagBytes > 0 && slotBytes > 0);
+  const { stdout } = await rireki(['status', '--format', 'prometheus'], { cwd: items.cwd });
+  assert.match(stdout, /^rireki_replication_slot_bytes\{table="items"\} [1-9]\d*$/m);
 });

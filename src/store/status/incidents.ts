@@ -1,38 +1,14 @@
-/**
- * `rireki_incidents` records what the load log cannot: deliveries that were refused, runs that failed, and a person's
- * acceptance of them. It is created when its first row is written. Error messages quote row values, so only the error's
- * code is stored.
- */
+/** Writes to `rireki_incidents`. */
 import { RirekiError } from '../../model/errors.ts';
 import type { Instant } from '../../model/time.ts';
-import type { ColumnType } from '../../model/types.ts';
 import type { Turn } from '../../sql/engine.ts';
 import { clock, literal } from '../../sql/expressions.ts';
 import { list, sql, unionAll } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { insertion } from '../../sql/writes.ts';
+import { INCIDENTS } from '../../vault/log/incidents.ts';
 import { signed } from '../load/outcomes.ts';
 import type { Session } from '../session.ts';
-
-/** Its times are zone-less, in UTC. */
-const COLUMNS = {
-  table_name: 'text',
-  recorded_at: 'timestamp',
-  action: 'text',
-  source: 'text',
-  as_of: 'timestamp',
-  fingerprint: 'text',
-  code: 'text',
-  resolved_by: 'text',
-  user_name: 'text',
-  note: 'text',
-} as const satisfies Record<string, ColumnType>;
-
-export const INCIDENTS: TableSpec = {
-  name: 'rireki_incidents',
-  columns: Object.entries(COLUMNS).map(([name, type]) => ({ name, type })),
-  clusterBy: ['table_name'],
-};
 
 /** Which later load makes up for an incident: one with the same as-of, one from the same source, or any. */
 export type Resolution = 'as_of' | 'source' | 'any';

@@ -6,9 +6,9 @@ import { countIf, micros, nullOf } from '../../sql/expressions.ts';
 import { identifier, list, type Sql, sql, step, table, text } from '../../sql/fragment.ts';
 import { allRows, type Cells } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { INCIDENTS } from '../../vault/log/incidents.ts';
 import { LOG } from '../../vault/log/log.ts';
 import { CONTACTS } from './contacts.ts';
-import { INCIDENTS } from './incidents.ts';
 
 /** One number for each table, as an expression over `table_name`. It is null for the other tables. */
 function byTable(numbers: [name: string, value: number][]): Sql {

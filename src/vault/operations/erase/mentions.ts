@@ -6,6 +6,7 @@ import { allOf, identifier, list, sql, table, text, unionAll } from '../../../sq
 import { allRows } from '../../../sql/results.ts';
 import { update, type Write } from '../../../sql/writes.ts';
 import type { Catalog } from '../../log/catalog.ts';
+import { INCIDENTS } from '../../log/incidents.ts';
 import { LOG } from '../../log/log.ts';
 import { hubNamesOf, storedHub } from '../../schema/hubs.ts';
 import { linkSpec } from '../../schema/links.ts';
@@ -32,7 +33,7 @@ export function struckOut(written: string, parts: string[]): string {
   return parts.reduce((rest, part) => rest.replace(wordPattern(part), STRUCK_OUT), written);
 }
 
-function placesOf(catalog: Catalog, hub: HubDefinition) {
+function placesOf(catalog: Catalog, hub: HubDefinition, logs: string[]) {
   const related = catalog.tables.filter((definition) => hubNamesOf(definition).includes(hub.name));
   const isRelated = sql`table_name in (${list(related.map(({ name }) => text(name)))})`;
   const identities = [
@@ -40,8 +41,7 @@ function placesOf(catalog: Catalog, hub: HubDefinition) {
     ...related.flatMap((definition) => definition.links.map((link) => linkSpec(definition, link))),
   ];
   return [
-    { name: LOG.name, column: 'source', among: isRelated },
-    { name: LOG.name, column: 'note', among: isRelated },
+    ...logs.flatMap((name) => ['source', 'note'].map((column) => ({ name, column, among: isRelated }))),
     ...identities.map(({ name }) => ({ name, column: 'record_source', among: sql`true` })),
   ];
 }
@@ -54,7 +54,7 @@ export async function strikingOut(
   parts: string[],
 ): Promise<Write[]> {
   if (parts.join('').length < SHORTEST) return [];
-  const places = placesOf(catalog, hub);
+  const places = placesOf(catalog, hub, [LOG.name, ...(await workspace.columnsOf([INCIDENTS.name])).keys()]);
   const candidates = places.map(({ name, column, among }, at) => {
     const hasParts = allOf(parts.map((part) => sql`strpos(${identifier(column)}, ${text(part)}) > 0`));
     return sql`select distinct ${at} as place, ${identifier(column)} as written from ${table(name)} where ${among} and ${hasParts}`;
