@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { checkedOpenOptions, checkedStore } from './store/arguments/index.ts';
 import type { OpenOptions } from './store/options.ts';
 import { openSession } from './store/session.ts';
@@ -10,8 +11,8 @@ export type { TableStatus } from './model/status.ts';
 export type { LoadOutcome, LoadSummary } from './model/summary.ts';
 export type { TracedStatement } from './sql/trace.ts';
 export type { LoadOptions, OpenOptions } from './store/options.ts';
-export type { Row } from './store/read/output/objects.ts';
 export type { Rows } from './store/read/rows.ts';
+export type { Row } from './store/row-types.ts';
 export type { Store } from './store/store.ts';
 export type { FollowedLoad, FollowOptions } from './store/stream/follow.ts';
 export type { Table } from './store/table.ts';
@@ -20,7 +21,9 @@ export type { Table } from './store/table.ts';
  * Opens a DuckDB file, or a `postgres://`, `bigquery://` or `trino://` URL. With none: `RIREKI_DB`, else the config's
  * `database`, else `rireki.duckdb`.
  */
-export async function open(database?: string, options: OpenOptions = {}): Promise<Store> {
+export function open(database: string | undefined, options: OpenOptions & { times: 'date' }): Promise<Store<Date>>;
+export function open(database?: string, options?: OpenOptions): Promise<Store>;
+export async function open(database?: string, options: OpenOptions = {}): Promise<Store<unknown>> {
   const session = await openSession(database, checkedOpenOptions(database, options));
   return checkedStore(storeOf(session), (message) => session.notice(message));
 }

@@ -1,8 +1,10 @@
 import { Command, CommanderError } from 'commander';
+import { changes } from './commands/changes.ts';
 import { demo } from './commands/demo.ts';
 import { diff } from './commands/diff.ts';
 import { drop } from './commands/drop.ts';
 import { erase } from './commands/erase.ts';
+import { explain } from './commands/explain.ts';
 import { follow } from './commands/follow.ts';
 import { history } from './commands/history.ts';
 import { importCommand } from './commands/import.ts';
@@ -32,7 +34,7 @@ import { version } from './package.ts';
 const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start:': [(root) => demo(root, program), init, importCommand],
   'Load:': [load, run, follow],
-  'Read:': [history, show, diff, restated, join, rate, timeline, sql, ui],
+  'Read:': [history, show, changes, diff, restated, explain, join, rate, timeline, sql, ui],
   'Look after:': [status, log, tag, undo, verify, rebuild, pit, erase, drop],
 };
 

@@ -8,10 +8,23 @@ import { withBars } from './output/bars.ts';
 import { showActivity } from './output/progress.ts';
 import { notify, printAll, printData } from './output/streams.ts';
 
-/** What a command adds to its table on a terminal. */
+/** What a command adds to its result in the `table` format. */
 interface Ornaments {
   marksChanges?: boolean;
   drawsBars?: boolean;
+  /** Text to print below the table, made from all of its rows. */
+  footer?(rows: Batch): AsyncIterable<string>;
+}
+
+/** For a result that is in memory anyway. An empty one gives the footer alone. */
+async function printWithFooter(batches: AsyncIterable<Batch>, footer: Required<Ornaments>['footer']): Promise<void> {
+  const whole: Batch = { columns: [], rows: [] };
+  for await (const { columns, rows } of batches) Object.assign(whole, { columns, rows: whole.rows.concat(rows) });
+  async function* again() {
+    yield whole;
+  }
+  if (whole.rows.length) await printTable(again(), {});
+  await printAll(footer(whole));
 }
 
 async function printTable(batches: AsyncIterable<Batch>, { marksChanges, drawsBars }: Ornaments): Promise<void> {
@@ -33,6 +46,8 @@ export async function deliver(rows: Rows, flags: ReadFlags, ornaments: Ornaments
     notify(flags, `Wrote ${counted(await rows.toFile(flags.output, { format }), 'row')} to ${flags.output}.`);
   } else if (format) {
     await printData(rows.encode(format));
+  } else if (ornaments.footer) {
+    await printWithFooter(rows.batches(), ornaments.footer);
   } else {
     await printTable(rows.batches(), ornaments);
   }

@@ -1,64 +1,91 @@
 import { type Column, keyOf, valuesOf } from '../model/definition.ts';
 import type { Instant } from '../model/time.ts';
 import { differs, nullOf } from '../sql/expressions.ts';
-import { anyOf, commaThen, list, raw, type Sql, sql } from '../sql/fragment.ts';
-import { versions } from '../vault/rules/from-vault.ts';
+import { anyOf, commaThen, list, raw, type Sql, sql, step } from '../sql/fragment.ts';
 import { slots } from '../vault/schema/satellites.ts';
-import { atPlace, CHANGE_COLUMNS, places, shownText } from './changes.ts';
+import {
+  CELL_CHANGE_COLUMNS,
+  type CellChangeOptions,
+  columnNumbers,
+  ofNumberedColumn,
+  standsForWholeKey,
+} from './cell-changes.ts';
 import { keyAndValues, keyColumns, ourColumn, type Report, slotNames } from './report.ts';
-import { holdsAt, type TableAsKnown } from './stretches.ts';
+import { shownText } from './shown-text.ts';
+import { holdsAt, type TableAsKnown, versionsStep } from './table-as-known.ts';
 
-/** A value's column in `changedKeys`, at the earlier time. */
+/** The column of `changedKeys` that holds a value at the earlier time. */
 export const formerly = (column: Column): Column => ({ ...column, slot: `was_${column.slot}` });
 
-const was = (column: Column) => raw(formerly(column).slot);
-const is = ({ slot }: Column) => raw(slot);
+const earlier = (column: Column) => raw(formerly(column).slot);
+const later = ({ slot }: Column) => raw(slot);
 
-/** A row for each key that differs, with its `change_kind`. A removed key has its last values. */
-function changedKeys({ definition, knownAt }: TableAsKnown, from: Instant, to: Instant | undefined, where: Sql): Sql {
+/**
+ * One row for each key that differs between two times. A removed key has its last values.
+ *
+ *   id  price  was_price  change_kind
+ *   1   12     10         changed
+ *   2   5      null       removed
+ */
+function changedKeys(known: TableAsKnown, from: Instant, to: Instant | undefined, where: Sql): Sql {
+  const { definition } = known;
   const key = list(slots(keyOf(definition)));
   const values = valuesOf(definition);
   const [isOld, isNew] = [holdsAt(definition, from), holdsAt(definition, to)];
-  const previous = values.map(
-    (column) => sql`lag(${is(column)}) over (partition by ${key} order by is_new) as ${was(column)}`,
+  const atEitherTime = step(
+    'versions_at_either_time',
+    sql`select versions.*, case when ${isOld} then 1 else 0 end as is_old, case when ${isNew} then 1 else 0 end as is_new
+    from ${versionsStep(known)} as versions where ${isOld} or ${isNew}`,
   );
+  const earlierValues = values.map(
+    (column) => sql`lag(${later(column)}) over (partition by ${key} order by is_new) as ${earlier(column)}`,
+  );
+  const paired = step(
+    'paired_versions',
+    sql`select versions.*, count(*) over (partition by ${key}) as version_count${commaThen(earlierValues)}
+    from ${atEitherTime} as versions where is_old <> is_new`,
+  );
+  const hasOtherValues = anyOf(values.map((column) => differs(earlier(column), later(column))));
   return sql`
-    select pairs.*, case when side_count = 2 then 'changed' when is_new = 1 then 'added' else 'removed' end as change_kind
-    from (
-      select sides.*, count(*) over (partition by ${key}) as side_count${commaThen(previous)}
-      from (
-        select versions.*, case when ${isOld} then 1 else 0 end as is_old, case when ${isNew} then 1 else 0 end as is_new
-        from (${versions(definition, knownAt)}) as versions where ${isOld} or ${isNew}
-      ) as sides where is_old <> is_new
-    ) as pairs
-    where (side_count = 1 or (is_new = 1 and ${anyOf(values.map((column) => differs(was(column), is(column))))})) and ${where}`;
+    select paired.*, case when version_count = 2 then 'changed' when is_new = 1 then 'added' else 'removed' end as change_kind
+    from ${paired} as paired
+    where (version_count = 1 or (is_new = 1 and ${hasOtherValues})) and ${where}`;
 }
 
-/** What was added, changed and removed between two times; with no `to`, up to the open versions. */
-export function diff(known: TableAsKnown, from: Instant, to?: Instant, where = sql`true`): Report {
+/** What was added, changed and removed between two times. Without `to`, the later side is the open versions. */
+export function diff(
+  known: TableAsKnown,
+  from: Instant,
+  to?: Instant,
+  where = sql`true`,
+  options: CellChangeOptions = {},
+): Report {
   const { definition } = known;
-  const shown = (side: typeof is) =>
-    atPlace(definition, (column) => shownText(side(column), column, definition.timezone), nullOf('text'));
+  const shown = (side: typeof later) =>
+    ofNumberedColumn(definition, (column) => shownText(side(column), column, definition.timezone), nullOf('text'));
+  const isChanged = ofNumberedColumn(definition, (column) => differs(earlier(column), later(column)), sql`false`);
   const rows = sql`
-    select ${list(slots(keyOf(definition)))}, place, column_name, ${shown(was)} as old_value, ${shown(is)} as new_value, change_kind
-    from (${changedKeys(known, from, to, where)}) as changed_keys cross join (${places(definition)}) as places
-    where (side_count = 1 and place = 0)
-      or (side_count = 2 and ${atPlace(definition, (column) => differs(was(column), is(column)), sql`false`)})`;
+    select ${list(slots(keyOf(definition)))}, column_number, column_name, change_kind,
+      case change_kind when 'removed' then ${shown(later)} else ${shown(earlier)} end as old_value,
+      case when change_kind <> 'removed' then ${shown(later)} end as new_value
+    from ${step('changed_keys', changedKeys(known, from, to, where))} as changed_keys
+    cross join ${columnNumbers(definition)} as column_numbers
+    where case when change_kind = 'changed' then ${isChanged} else ${standsForWholeKey(definition, options)} end`;
   return {
     rows,
-    columns: [...keyColumns(definition), ...CHANGE_COLUMNS],
-    order: [...slotNames(keyOf(definition)), 'place'],
+    columns: [...keyColumns(definition), ...CELL_CHANGE_COLUMNS],
+    order: [...slotNames(keyOf(definition)), 'column_number'],
     zone: definition.timezone,
   };
 }
 
-/** The same with one row for each key: the key, its values, its earlier values, and the kind of change. */
+/** The same differences with one row for each key: the key, its values, its earlier values, and the kind of change. */
 export function diffByKey(known: TableAsKnown, from: Instant, to?: Instant, where = sql`true`): Report {
   const { definition } = known;
-  const earlier = valuesOf(definition).map((column) => ourColumn(formerly(column).slot, column.type));
+  const earlierColumns = valuesOf(definition).map((column) => ourColumn(formerly(column).slot, column.type));
   return {
     rows: changedKeys(known, from, to, where),
-    columns: [...keyAndValues(definition), ...earlier, ourColumn('change_kind', 'text')],
+    columns: [...keyAndValues(definition), ...earlierColumns, ourColumn('change_kind', 'text')],
     order: slotNames(keyOf(definition)),
     zone: definition.timezone,
   };

@@ -5,7 +5,7 @@ import { allOf, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { versions } from '../vault/rules/from-vault.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { isSameKey, subjectOf, type Typed } from './keys.ts';
-import { BEFORE_ALL, endOf, holdsAt, knownVersions, type TableAsKnown, timeConstant } from './stretches.ts';
+import { BEFORE_ALL, endOf, holdsAt, knownVersions, type TableAsKnown, timeConstant } from './table-as-known.ts';
 
 /** A typed column of the events, by its name in their rows. */
 export interface EventColumn {

@@ -7,8 +7,8 @@ import { beliefs, statements, versions } from '../vault/rules/from-vault.ts';
 import { historyTime } from '../vault/rules/versions.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { hasKey, type KeyValue } from './keys.ts';
-import { keyAndValues, ourColumn, type Report, slotNames, stretchColumns } from './report.ts';
-import type { TableAsKnown } from './stretches.ts';
+import { keyAndValues, ourColumn, type Report, slotNames, validityColumns } from './report.ts';
+import type { TableAsKnown } from './table-as-known.ts';
 
 const shownSlots = (definition: Definition) => list(slots([...keyOf(definition), ...valuesOf(definition)]));
 
@@ -16,7 +16,7 @@ const shownSlots = (definition: Definition) => list(slots([...keyOf(definition),
 export function history({ definition, knownAt }: TableAsKnown, key?: KeyValue): Report {
   return {
     rows: versions(definition, knownAt, hasKey(definition, key)),
-    columns: [...keyAndValues(definition), ...stretchColumns(definition)],
+    columns: [...keyAndValues(definition), ...validityColumns(definition)],
     order: [...slotNames(keyOf(definition)), 'valid_from'],
     zone: definition.timezone,
   };
@@ -38,7 +38,7 @@ export function beliefHistory({ definition, knownAt }: TableAsKnown, key?: KeyVa
       from (${beliefs(definition, hasKey(definition, key), sql`true`, keep)}) as beliefs where ${happenedBy(sql`known_from`, knownAt)}`,
     columns: [
       ...keyAndValues(definition),
-      ...stretchColumns(definition),
+      ...validityColumns(definition),
       ourColumn('known_from', timeType, 'shown_from'),
       ourColumn('known_to', timeType, 'shown_to'),
       ourColumn('load_id', 'integer'),
@@ -59,7 +59,7 @@ export function statementHistory({ definition, knownAt }: TableAsKnown, key?: Ke
       from (${statements(definition, knownAt, hasKey(definition, key))}) as statements`,
     columns: [
       ...keyAndValues(definition),
-      ...stretchColumns(definition),
+      ...validityColumns(definition),
       ourColumn('deleted', 'boolean', 'is_absent'),
       ourColumn('inscription_time', timeType, 'shown_inscription_time'),
       ourColumn('source_sequence', sequenceTypeOf(definition)),

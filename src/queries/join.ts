@@ -4,7 +4,7 @@ import { allOf, commaThen, raw, type Sql, sql } from '../sql/fragment.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { latestFirst, periodHolds, periodOf } from './effective.ts';
 import { candidates, type EventColumn, joinTo, type Lookup, ofEvent } from './events.ts';
-import { type Gap, type Report, type ReportColumn, tableColumn } from './report.ts';
+import { type Report, type ReportColumn, tableColumn, type Unmatched } from './report.ts';
 
 export interface JoinedTable extends Lookup {
   /** The events' column that picks among the table's effective dates. */
@@ -39,7 +39,7 @@ function withEffectiveValues(events: Sql, lookup: Lookup, day: EventColumn, plac
     ) as started where recency_${place} = 1`;
 }
 
-function gapOf(lookup: JoinedTable, place: number): Gap {
+function gapOf(lookup: JoinedTable, place: number): Unmatched {
   const { name } = lookup.definition;
   const values = valuesOf(lookup.definition);
   const isBlank = allOf(slots(values).map((value) => sql`${value} is null`));
@@ -47,8 +47,8 @@ function gapOf(lookup: JoinedTable, place: number): Gap {
     lookup.extendFirst || !lookup.time ? '' : " --extend-first gives earlier events their key's first version.";
   return {
     flag: `unmatched_${place}`,
-    blanks: values.map((column) => slotOf(place, column)),
-    lookalikes: sql`select 1 as found from (${candidates(lookup)}) as versions where ${isBlank}`,
+    nullSlots: values.map((column) => slotOf(place, column)),
+    allNullVersions: sql`select 1 as found from (${candidates(lookup)}) as versions where ${isBlank}`,
     notice: (count) => `${counted(count, 'event')} found no version of ${name}, and kept nulls.${hint}`,
   };
 }
@@ -63,5 +63,5 @@ export function join(events: Sql, eventColumns: ReportColumn[], tables: JoinedTa
   const values = tables.flatMap(({ definition }, place) =>
     valuesOf(definition).map((column) => tableColumn(definition.name, column, slotOf(place, column))),
   );
-  return { rows, columns: [...eventColumns, ...values], order: [], zone, gaps: tables.map(gapOf) };
+  return { rows, columns: [...eventColumns, ...values], order: [], zone, unmatched: tables.map(gapOf) };
 }

@@ -6,8 +6,8 @@ import { LOG, logOf, standingLoads } from '../vault/log/log.ts';
 import { isOpen, versions } from '../vault/rules/from-vault.ts';
 import { historyTime } from '../vault/rules/versions.ts';
 import { slots } from '../vault/schema/satellites.ts';
-import { shownText } from './changes.ts';
 import { ourColumn, type Report } from './report.ts';
+import { shownText } from './shown-text.ts';
 
 const COUNTS = ['keys_ever', 'keys_now', 'versions', 'loads'];
 const COLUMNS = [

@@ -1,10 +1,12 @@
 import type { Definition } from '../model/definition.ts';
 import { RirekiError } from '../model/errors.ts';
-import { identifier, list, raw, type Sql, sql } from '../sql/fragment.ts';
+import { counted } from '../model/words.ts';
+import { identifier, list, raw, Sql, sql } from '../sql/fragment.ts';
+import { allTokensOf } from '../sql/tokens.ts';
 import { bare, type Token, tokensOf } from '../sql/users-sql.ts';
 import { currentRows, historyRows, versions } from '../vault/rules/from-vault.ts';
 import { physicalName } from '../vault/schema/satellites.ts';
-import type { TableAsKnown } from './stretches.ts';
+import type { TableAsKnown } from './table-as-known.ts';
 
 const namesOf = ({ name }: Definition) => [physicalName(name, 'history'), physicalName(name, 'current')] as const;
 
@@ -14,7 +16,7 @@ export function tablesNamedIn(query: string, tables: Definition[]): Definition[]
   return tables.filter((definition) => namesOf(definition).some((name) => words.has(name)));
 }
 
-/** A name with its schema would get past ours, and read today's rows among the past's. */
+/** A name with a schema would bypass our `with` clause, and mix today's rows with the past's. */
 function refuseQualified(tokens: Token[], names: string[]): void {
   const isQualified = (name: string) =>
     tokens.some(({ word }, at) => (word === name && tokens[at - 1]?.word === '.') || word.endsWith(`.${name}`));
@@ -23,8 +25,29 @@ function refuseQualified(tokens: Token[], names: string[]): void {
   throw new RirekiError('usage', `To read ${name} as it was known, write its name alone, with no schema before it.`);
 }
 
-/** The user's query, with the `*_history` and `*_current` of `tables` as they were known at a moment. */
-export function asKnownAt(query: string, tables: TableAsKnown[]): Sql {
+/** Puts a constant in the place of each `?` that is not in quotes or a comment. Without `values`, it changes nothing. */
+export function withValuesBound(query: Sql, values: Sql[] | undefined): Sql {
+  if (!values) return query;
+  return new Sql((dialect) => {
+    const written = query.render(dialect);
+    const marks = allTokensOf(written, dialect).filter(({ text }) => text === '?');
+    if (marks.length !== values.length) {
+      const counts = `The query has ${counted(marks.length, '? mark')}, but params has ${counted(values.length, 'value')}`;
+      throw new RirekiError('usage', `${counts}. Give one value for each mark.`);
+    }
+    const pieces = [-1, ...marks.map(({ start }) => start)].map((mark, at) =>
+      written.slice(mark + 1, marks[at]?.start),
+    );
+    // The spaces keep a constant from merging with its neighbours into another token.
+    return pieces.map((piece, at) => (at ? ` ${values[at - 1]?.render(dialect)} ${piece}` : piece)).join('');
+  });
+}
+
+/**
+ * The user's query, reading each of `tables` as it was known. A `with` clause in front of the query defines `*_history`
+ * and `*_current` anew, which hides the stored ones.
+ */
+export function asKnownAt(query: string, tables: TableAsKnown[], values?: Sql[]): Sql {
   const tokens = tokensOf(query);
   refuseQualified(
     tokens,
@@ -38,7 +61,7 @@ export function asKnownAt(query: string, tables: TableAsKnown[]): Sql {
     ];
   });
   const [first, second] = tokens;
-  if (first?.word !== 'with') return sql`with ${list(ours)}\n${bare(query)}`;
+  if (first?.word !== 'with') return sql`with ${list(ours)}\n${withValuesBound(bare(query), values)}`;
   const { end } = second?.word === 'recursive' ? second : first;
-  return sql`${raw(query.slice(0, end))} ${list(ours)},\n${bare(query.slice(end))}`;
+  return sql`${raw(query.slice(0, end))} ${list(ours)},\n${withValuesBound(bare(query.slice(end)), values)}`;
 }

@@ -6,7 +6,7 @@ import { commaThen, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { sameKey } from '../sql/patch.ts';
 import { slotColumns, slots } from '../vault/schema/satellites.ts';
 import { candidates, type EventColumn, joinTo, type Lookup, ofEvent, timeOf, type Window } from './events.ts';
-import { keyAndValues, ourColumn, type Report, type ReportColumn, slotNames, stretchColumns } from './report.ts';
+import { keyAndValues, ourColumn, type Report, type ReportColumn, slotNames, validityColumns } from './report.ts';
 
 export const UNIT_SECONDS = { minute: 60n, hour: 3600n, day: 86_400n };
 
@@ -88,7 +88,7 @@ export function rate(events: Sql, rating: Rating): Report {
     rows,
     columns: [
       ...keyAndValues(definition),
-      ...stretchColumns(definition),
+      ...validityColumns(definition),
       ourColumn('events', 'integer', 'event_count'),
       { ...ourColumn(`per_${per}`, 'float', 'event_rate'), role: 'rate' },
       ...measureColumns,

@@ -1,48 +1,51 @@
 import { type Column, type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import type { StoredType } from '../model/types.ts';
 import type { Dialect } from '../sql/dialect.ts';
-import { list, nothing, raw, Sql, sql } from '../sql/fragment.ts';
+import { list, nothing, raw, Sql, sql, step } from '../sql/fragment.ts';
 
 export interface ReportColumn {
-  /** What the user sees. */
+  /** The name that the user sees. */
   name: string;
-  /** Its name in the report's `rows`. */
+  /** Its name in the report's `rows`, where no user's name can clash with ours. */
   slot: string;
-  /** None for someone else's column that is passed on as it is. */
+  /** Undefined for a column of the user's that is passed on as it is. */
   type?: StoredType;
   role?: 'key' | 'value' | 'rate';
-  /** Its name if another column has the first claim to `name`. */
+  /** The name to show if another column is also called `name`. */
   otherName?: string;
 }
 
-/** Rows that found no match in a table: the user is told how many there were. */
-export interface Gap {
+/** How to count the events of a join that found no version in one table, and tell the user of them. */
+export interface Unmatched {
   /** The slot that is true in such a row. */
   flag: string;
-  /** Slots that are shown, and are all null in such a row. */
-  blanks: string[];
-  /** Has a row if they may also be all null in a row that found a match. */
-  lookalikes: Sql;
+  /** The slots of that table's values, which are all null in such a row. */
+  nullSlots: string[];
+  /** A query that has a row if the table has a version whose own values are all null. */
+  allNullVersions: Sql;
   notice(count: number): string;
 }
 
-/** A read, before its columns get the user's names. */
+/** A planned read: a query, and how to show its rows. */
 export interface Report {
-  /** Unordered. It may have more columns than are shown. */
+  /** The rows in no order, with columns named by slot. There may be more columns than are shown. */
   rows: Sql;
   columns: ReportColumn[];
-  /** Slots; nulls come last. */
+  /** The slots to sort by. Nulls come last. */
   order: string[];
   /** The zone in which zone-aware times are shown. */
   zone: string;
-  gaps?: Gap[];
+  unmatched?: Unmatched[];
+  /** Whether `rows` holds SQL that the user wrote, and so must run without the right to write. */
+  hasUsersSql?: boolean;
 }
 
+/** A column that Rireki adds to a result, such as `valid_from`. */
 export function ourColumn(name: string, type: StoredType, slot = name): ReportColumn {
   return { name, type, slot };
 }
 
-/** A key or a value of a table. Where its name is taken, it gets `prefix`. */
+/** A key or value column of a table. If its name is taken, it is shown as `prefix_name`. */
 export function tableColumn(prefix: string, column: Column, slot = column.slot): ReportColumn {
   const role = column.role === 'key' ? 'key' : 'value';
   return { name: column.name, type: column.type, slot, role, otherName: `${prefix}_${column.name}` };
@@ -56,7 +59,7 @@ export function keyAndValues(definition: Definition): ReportColumn[] {
   return [...keyColumns(definition), ...valuesOf(definition).map((column) => tableColumn(definition.name, column))];
 }
 
-export function stretchColumns({ timeType }: Definition): ReportColumn[] {
+export function validityColumns({ timeType }: Definition): ReportColumn[] {
   return [ourColumn('valid_from', timeType), ourColumn('valid_to', timeType)];
 }
 
@@ -64,12 +67,12 @@ export function slotNames(columns: readonly { slot: string }[]): string[] {
   return columns.map(({ slot }) => slot);
 }
 
-/** Numbers a name that was seen before. Most engines ignore letter case. */
+/** Makes names distinct by numbering the repeats: `id`, `id_2`. Letter case is ignored, as most engines ignore it. */
 export function distinctNames(names: string[], spelled = (name: string) => name): string[] {
   const taken = new Set<string>();
   return names.map((name) => {
     let candidate = spelled(name);
-    // The number also goes in front, in case the engine cuts the name short.
+    // If the engine cuts long names short, a number at the end never helps, so it finally goes in front.
     for (let count = 2; taken.has(candidate.toLowerCase()); count++) {
       candidate = spelled(count > names.length + 1 ? `_${count}_${name}` : `${name}_${count}`);
     }
@@ -91,7 +94,7 @@ export function storableNames(names: string[], dialect: Dialect): string[] {
   return distinctNames(names, (name) => dialect.storableName(name));
 }
 
-/** The query that a user would run. */
+/** The whole query of a report: its rows in order, under the names that the user sees. */
 export function queryOf({ rows, columns, order }: Report): Sql {
   const selected = new Sql((dialect) =>
     storableNames(shownNames(columns), dialect)
@@ -99,5 +102,5 @@ export function queryOf({ rows, columns, order }: Report): Sql {
       .join(', '),
   );
   const sorted = list(order.map((slot) => raw(`rireki_rows.${slot} nulls last`)));
-  return sql`select ${selected}\nfrom (${rows}\n) as rireki_rows${order.length ? sql`\norder by ${sorted}` : nothing}`;
+  return sql`select ${selected}\nfrom ${step('report', rows)} as rireki_rows${order.length ? sql`\norder by ${sorted}` : nothing}`;
 }

@@ -2,118 +2,189 @@ import { type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import type { Instant } from '../model/time.ts';
 import type { Materialize } from '../sql/engine.ts';
 import { differs, instant, nullOf } from '../sql/expressions.ts';
-import { list, type Sql, sql } from '../sql/fragment.ts';
+import { list, raw, type Sql, sql, step, unionAll } from '../sql/fragment.ts';
 import { sameKey } from '../sql/patch.ts';
-import { soFar } from '../sql/windows.ts';
+import { mergeRuns } from '../sql/windows.ts';
 import { isChangedSince, logOf, standingLoads } from '../vault/log/log.ts';
-import { beliefs, versions } from '../vault/rules/from-vault.ts';
+import { beliefs } from '../vault/rules/from-vault.ts';
 import { historyTime } from '../vault/rules/versions.ts';
 import { slot, slotColumns, slots } from '../vault/schema/satellites.ts';
-import { atPlace, CHANGE_COLUMNS, places, shownText } from './changes.ts';
+import {
+  CELL_CHANGE_COLUMNS,
+  type CellChangeOptions,
+  columnNumbers,
+  ofNumberedColumn,
+  standsForWholeKey,
+} from './cell-changes.ts';
 import { happenedBy } from './history.ts';
-import { keyColumns, ourColumn, type Report, slotNames, stretchColumns } from './report.ts';
-import { endOf, type TableAsKnown, validToOf } from './stretches.ts';
+import { keyColumns, ourColumn, type Report, slotNames, validityColumns } from './report.ts';
+import { shownText } from './shown-text.ts';
+import { endOf, type TableAsKnown, validToOf, versionsStep } from './table-as-known.ts';
 
-/** The last time that was covered at a moment: the latest position, or the latest start, which may be a little after. */
-function horizon(definition: Definition, moment: Instant): Sql {
-  return sql`
-    select max(covered) as horizon from (
-      select ${historyTime(definition, sql`max(coalesce(last_time, as_of))`)} as covered
-      from (${standingLoads(definition, moment)}) as loads
-      union all select max(valid_from) from (${versions(definition, moment)}) as versions
-    ) as reaches`;
+/** Each is 16 times the one before. See `beliefsByPiece`. */
+const SIZE_CLASSES = Array.from({ length: 8 }, (_, power) => 16 ** power);
+
+/** The last source time that was covered at a moment: the latest position, or a version's start if that is later. */
+function coveredUntil(definition: Definition, moment: Instant): Sql {
+  const latest = unionAll([
+    sql`select ${historyTime(definition, sql`max(coalesce(last_time, as_of))`)} as covered_until
+    from ${step('loads_then', standingLoads(definition, moment))} as loads`,
+    sql`select max(valid_from) from ${versionsStep({ definition, knownAt: moment })} as versions`,
+  ]);
+  return step('coverage_then', sql`select max(covered_until) as covered_until from (${latest}) as latest`);
 }
 
-/** The beliefs that began or ended in between. `ended` is null for one that is still held at the end. */
-function revised({ definition, knownAt }: TableAsKnown, since: Instant, keep?: Materialize): Sql {
-  const byLaterLoads = isChangedSince(definition, since);
+/** The beliefs that began or ended after `since`. `ended_at` is null for one that is still held. */
+function revisedBeliefs({ definition, knownAt }: TableAsKnown, since: Instant, materialize?: Materialize): Sql {
+  const all = beliefs(definition, sql`true`, isChangedSince(definition, since), materialize);
   const isBetween = (time: Sql) => sql`(${time} > ${instant(since)} and ${happenedBy(time, knownAt)})`;
   return sql`
     select ${list(slots([...keyOf(definition), ...valuesOf(definition)]))}, valid_from as starts, ${endOf(definition)} as ends,
-      known_from, case when ${isBetween(sql`known_to`)} then known_to end as ended
-    from (${beliefs(definition, sql`true`, byLaterLoads, keep)}) as beliefs
+      known_from, case when ${isBetween(sql`known_to`)} then known_to end as ended_at
+    from ${step('beliefs', all)} as beliefs
     where ${isBetween(sql`known_from`)} or ${isBetween(sql`known_to`)}`;
 }
 
-/** For each piece of a key's time and each column: what was believed first and last, and when that last changed. */
-function outcomes(definition: Definition, since: Instant): Sql {
-  const key = keyOf(definition);
-  const piece = sql`${list(slots(key))}, starts, ends, place`;
-  const inTurn = sql`partition by ${piece} order by known_from`;
-  const value = atPlace(
+/**
+ * Cuts each key's time at every start and end of a belief, and repeats each belief for every piece that it covers.
+ *
+ *   value  starts  ends        value  piece_starts  piece_ends
+ *   a      1       9      →    a      1             4
+ *   b      4       9           a      4             9
+ *                              b      4             9
+ *
+ * A range join of beliefs to pieces would compare all of a key's beliefs with all of its pieces. So the cuts are
+ * numbered, and a belief that covers n pieces is joined to the offsets below n. It finds them by equality, among the
+ * offsets of its size class, of which there are fewer than 16 n.
+ */
+function beliefsByPiece(definition: Definition, revised: Sql, materialize?: Materialize): Sql {
+  const key = list(slots(keyOf(definition)));
+  const bothEnds = step(
+    'starts_and_ends',
+    sql`select beliefs.*, is_end, case when is_end then ends else starts end as cut
+    from ${step('revised_beliefs', revised)} as beliefs cross join (select false as is_end union all select true) as sides`,
+  );
+  const numbering = sql`
+    select bounds.*, dense_rank() over (partition by ${key} order by cut) as cut_number from ${bothEnds} as bounds`;
+  const numbered = step('numbered_cuts', materialize?.(numbering) ?? numbering);
+  const pieces = step(
+    'pieces',
+    sql`select ${key}, cut_number, cut as piece_starts, lead(cut) over (partition by ${key} order by cut_number) as piece_ends
+    from (select distinct ${key}, cut_number, cut from ${numbered} as bounds) as cuts`,
+  );
+  const measured = step(
+    'beliefs_with_lengths',
+    sql`select bounds.*, max(cut_number) over (partition by ${key}, starts, known_from) - cut_number as piece_count
+    from ${numbered} as bounds`,
+  );
+  const sizes = step('size_classes', unionAll(SIZE_CLASSES.map((size) => sql`select ${size} as size_class`)));
+  const offsets = step(
+    'offsets',
+    sql`select size_class, cut_number - 1 as piece_offset
+    from (select distinct cut_number from ${numbered} as bounds) as numbers cross join ${sizes} as sizes
+    where cut_number <= size_class`,
+  );
+  const sizeClass = sql`case ${list(
+    SIZE_CLASSES.map((size) => sql`when piece_count <= ${size} then ${size}`),
+    ' ',
+  )} end`;
+  const repeated = step(
+    'repeated_beliefs',
+    sql`select beliefs.*, beliefs.cut_number + piece_offset as piece_number
+    from ${measured} as beliefs
+    join ${offsets} as offsets on offsets.size_class = ${sizeClass} and piece_offset < piece_count
+    where not is_end`,
+  );
+  return step(
+    'beliefs_by_piece',
+    sql`select beliefs.*, piece_starts, piece_ends
+    from ${repeated} as beliefs join ${pieces} as pieces
+      on ${sameKey(slotColumns(keyOf(definition)), sql`pieces`, sql`beliefs`)} and pieces.cut_number = beliefs.piece_number`,
+  );
+}
+
+/** For each piece of a key's time and each column: what was believed at `since`, what is now, and when that changed. */
+function thenAndNow(definition: Definition, byPiece: Sql, since: Instant): Sql {
+  const cell = sql`${list(slots(keyOf(definition)))}, piece_starts, piece_ends, column_number, column_name`;
+  const shown = ofNumberedColumn(
     definition,
-    (column) => shownText(slot(column, 'revised.'), column, definition.timezone),
+    (column) => shownText(slot(column), column, definition.timezone),
     nullOf('text'),
   );
-  const isOld = sql`known_from <= ${instant(since)}`;
-  return sql`
-    select ${piece}, column_name,
-      max(case when ${isOld} then 1 else 0 end) as was_there, max(case when ended is null then 1 else 0 end) as is_there,
-      max(case when ${isOld} then believed end) as old_value, max(case when ended is null then believed end) as new_value,
-      max(case when is_news then known_from end) as last_told, max(ended) as last_ended
-    from (
-      select held.*, ${differs(sql`lag(ended) over (${inTurn})`, sql`known_from`)}
-        or ${differs(sql`lag(believed) over (${inTurn})`, sql`believed`)} as is_news
-      from (
-        select pieces.*, place, column_name, known_from, ended, ${value} as believed
-        from rireki_pieces as pieces
-        join rireki_revised as revised on ${sameKey(slotColumns(key), sql`pieces`, sql`revised`)}
-          and revised.starts <= pieces.starts and pieces.starts < revised.ends
-        cross join (${places(definition)}) as places
-      ) as held
-    ) as told
-    group by ${piece}, column_name`;
+  const cells = step(
+    'believed_cells',
+    sql`select ${cell}, known_from, ended_at, ${shown} as believed
+    from ${byPiece} as beliefs cross join ${columnNumbers(definition)} as column_numbers`,
+  );
+  const asLearned = sql`partition by ${cell} order by known_from`;
+  const marked = step(
+    'cells_with_news',
+    sql`select cells.*, ${differs(sql`lag(ended_at) over (${asLearned})`, sql`known_from`)}
+      or ${differs(sql`lag(believed) over (${asLearned})`, sql`believed`)} as is_news
+    from ${cells} as cells`,
+  );
+  const [isOld, isNew] = [sql`known_from <= ${instant(since)}`, sql`ended_at is null`];
+  return step(
+    'then_and_now',
+    sql`select ${cell},
+      max(case when ${isOld} then 1 else 0 end) as was_there, max(case when ${isOld} then believed end) as old_value,
+      max(case when ${isNew} then 1 else 0 end) as is_there, max(case when ${isNew} then believed end) as new_value,
+      max(case when is_news then known_from end) as last_news_at, max(ended_at) as last_ended_at
+    from ${marked} as cells group by ${cell}`,
+  );
+}
+
+/** The differences, with neighbouring pieces merged where they say the same and came from the same load. */
+function differences(definition: Definition, cells: Sql, options: CellChangeOptions): Sql {
+  const found = step(
+    'differences',
+    sql`select cells.*, piece_starts as starts, piece_ends as ends,
+      case when is_there = 1 then last_news_at else last_ended_at end as changed_at,
+      case when was_there = is_there then 'changed' when is_there = 1 then 'added' else 'removed' end as change_kind
+    from ${cells} as cells
+    where (was_there <> is_there and ${standsForWholeKey(definition, options)})
+      or (was_there = 1 and is_there = 1 and ${differs(sql`old_value`, sql`new_value`)})`,
+  );
+  // Pieces are merged within groups of equal differences, so no column is left to compare.
+  const difference = ['column_number', 'column_name', 'change_kind', 'old_value', 'new_value', 'changed_at'].map(raw);
+  return mergeRuns('merged_differences', found, {
+    by: [...slots(keyOf(definition)), ...difference],
+    start: sql`starts`,
+    end: sql`ends`,
+    equal: [],
+  });
 }
 
 /**
- * How the belief at `since` differs from the later one, in the longest stretches that start at a time which it covered.
- * Each names the load, or undo, that brought the later value. `kept` may put a costly part in a work table.
+ * How today's belief differs from the one at `since`, about the times that were already covered then. Each row names
+ * the log entry that brought the new value.
  */
-export function restated(known: TableAsKnown, since: Instant, keep?: Materialize): Report {
-  const changed = revised(known, since, keep);
+export function restated(
+  known: TableAsKnown,
+  since: Instant,
+  materialize?: Materialize,
+  options: CellChangeOptions = {},
+): Report {
   const { definition } = known;
-  const key = list(slots(keyOf(definition)));
-  const finding = sql`${key}, place, column_name, change_kind, old_value, new_value, changed_at`;
-  const inTime = sql`partition by ${finding} order by starts`;
+  const byPiece = beliefsByPiece(definition, revisedBeliefs(known, since, materialize), materialize);
   const rows = sql`
-    with rireki_revised as (${keep?.(changed) ?? changed}
-    ), rireki_pieces as (
-      select ${key}, cut as starts, lead(cut) over (partition by ${key} order by cut) as ends
-      from (
-        select distinct ${key}, case side when 0 then starts else ends end as cut
-        from rireki_revised cross join (select 0 as side union all select 1) as sides
-      ) as cuts
-    ), rireki_findings as (
-      select outcomes.*, case when is_there = 1 then last_told else last_ended end as changed_at,
-        case when was_there = is_there then 'changed' when is_there = 1 then 'added' else 'removed' end as change_kind
-      from (${outcomes(definition, since)}) as outcomes
-      where (place = 0 and was_there <> is_there)
-        or (was_there = 1 and is_there = 1 and ${differs(sql`old_value`, sql`new_value`)})
-    ), rireki_stretches as (
-      select ${finding}, min(starts) as starts, max(ends) as ends
-      from (
-        select neighbours.*, count(case when ${differs(sql`previous_end`, sql`starts`)} then 1 end) over (${inTime} ${soFar}) as stretch
-        from (select findings.*, lag(ends) over (${inTime}) as previous_end from rireki_findings as findings) as neighbours
-      ) as numbered
-      group by ${finding}, stretch
-    )
-    select stretches.*, starts as valid_from, ${validToOf(definition)} as valid_to, entries.load_id, entries.action,
+    select differences.*, starts as valid_from, ${validToOf(definition)} as valid_to, entries.load_id, entries.action,
       ${historyTime(definition, sql`changed_at`)} as shown_load_time
-    from rireki_stretches as stretches
-    join (${logOf(definition)}) as entries on entries.load_time = stretches.changed_at
-    cross join (${horizon(definition, since)}) as covered
-    where starts <= covered.horizon`;
+    from ${differences(definition, thenAndNow(definition, byPiece, since), options)} as differences
+    join ${step('log_entries', logOf(definition))} as entries on entries.load_time = differences.changed_at
+    cross join ${coveredUntil(definition, since)} as coverage
+    where starts <= coverage.covered_until`;
   return {
     rows,
     columns: [
       ...keyColumns(definition),
-      ...stretchColumns(definition),
-      ...CHANGE_COLUMNS,
+      ...validityColumns(definition),
+      ...CELL_CHANGE_COLUMNS,
       ourColumn('load_id', 'integer'),
       ourColumn('action', 'text'),
       ourColumn('load_time', definition.timeType, 'shown_load_time'),
     ],
-    order: [...slotNames(keyOf(definition)), 'valid_from', 'place'],
+    order: [...slotNames(keyOf(definition)), 'valid_from', 'column_number'],
     zone: definition.timezone,
   };
 }

@@ -1,7 +1,7 @@
 import type { Column } from '../model/definition.ts';
 import { isDecimal, isTime } from '../model/types.ts';
 import { anyOf, raw, type Sql, sql, text } from '../sql/fragment.ts';
-import { shownText } from './changes.ts';
+import { shownText } from './shown-text.ts';
 
 /** Turning values into text is most of a search's cost, so types that never read like the term are left out. */
 function mayHold({ type }: Column, term: string): boolean {

@@ -4,8 +4,8 @@ import { commaThen, list, raw, type Sql, sql } from '../sql/fragment.ts';
 import { isOpen } from '../vault/rules/from-vault.ts';
 import { slot, slots } from '../vault/schema/satellites.ts';
 import { isSameKey, type Typed } from './keys.ts';
-import { type Report, stretchColumns, tableColumn } from './report.ts';
-import { AFTER_ALL, BEFORE_ALL, knownVersions, type TableAsKnown, validToOf } from './stretches.ts';
+import { type Report, tableColumn, validityColumns } from './report.ts';
+import { AFTER_ALL, BEFORE_ALL, knownVersions, type TableAsKnown, validToOf } from './table-as-known.ts';
 
 /** A column of the table at some place in the timeline. */
 export interface PlacedColumn {
@@ -86,7 +86,7 @@ export function timeline(leading: Strand, others: Strand[]): Report {
     rows: sql`select merged.*, starts as valid_from, ${validToOf(first)} as valid_to from (${rows}) as merged`,
     columns: [
       ...shown.map((one) => tableColumn(labels[one.place] ?? '', one.column, slotOf(one))),
-      ...stretchColumns(first),
+      ...validityColumns(first),
     ],
     order: [...shown.filter(({ column }) => column.role === 'key').map(slotOf), 'valid_from'],
     zone: first.timezone,

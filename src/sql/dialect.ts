@@ -25,6 +25,8 @@ export interface Dialect extends Quoting {
   asText(expression: string, type: StoredType): string;
   /** A `json` value from JSON text, such that equal documents are equal whatever their spacing or key order. */
   json(text: string): string;
+  /** A text as a JSON string, in quotes and with its escapes. The result is text. */
+  jsonString(text: string): string;
   /** The MD5 of a text's UTF-8 bytes, as a `hash`. */
   md5(text: string): string;
   /** The SHA-256 of a text's UTF-8 bytes, as text in lower-case hex. */

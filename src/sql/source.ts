@@ -88,6 +88,7 @@ export function dialectOfSource(engine: string, dialect: SourceDialect): Dialect
   return {
     table: refuse,
     bytes: refuse,
+    jsonString: refuse,
     json: refuse,
     md5: refuse,
     sha256: refuse,

@@ -21,6 +21,10 @@ export interface OpenOptions {
   timezone?: string;
   /** The JavaScript type of integers in results. With `number`, an integer above 2^53 is an error. */
   integers?: 'number' | 'bigint' | 'string';
+  /** How decimals come back. A string, the default, keeps every digit, and a number only about 15. */
+  decimals?: 'string' | 'number';
+  /** How dates and times come back. A string, the default, keeps microseconds, and a `Date` only milliseconds. */
+  times?: 'string' | 'date';
   /** Refuses writes, and lets other readers open the same DuckDB file. */
   readOnly?: boolean;
   /** How long to wait for a database or table that someone else holds: seconds, or such as `5m`. Default: 60. */
@@ -60,6 +64,7 @@ export interface LoadOptions {
 
 /** Reads the history as it was known at a past moment, or just after a load. By default, as it is known now. */
 export interface KnownOptions {
+  /** A time, or the name of a tag. */
   knownAt?: Time;
   afterLoad?: number;
 }

@@ -5,15 +5,19 @@ import { inputsOf } from './load/inputs.ts';
 import { type LoadRequest, loadAll } from './load/many.ts';
 import { type TableOperations, tableOperations } from './operations/index.ts';
 import type { LoadOptions, Source } from './options.ts';
-import { type TableReads, tableReads } from './read/reads.ts';
+import { type TableReads, tableReads } from './read/table-reads.ts';
+import type { KeptOf, LoadOptionsOf, Row, SourceOf } from './row-types.ts';
 import type { Session } from './session.ts';
 
-export interface Table extends TableReads, TableOperations {
+/** `T` is a row as it is loaded, `Unkept` names its columns that the history lacks, and `Stamp` is how times are given. */
+export interface Table<T = Row, Unkept extends keyof T = never, Stamp = string>
+  extends TableReads<KeptOf<T, Unkept>, Stamp>,
+    TableOperations {
   readonly name: string;
   /** Loads one delivery, all or nothing. With no source, it reads the source in the table's settings. */
-  load(source?: Source, options?: LoadOptions): Promise<LoadSummary>;
+  load(source?: SourceOf<T>, options?: LoadOptionsOf<T>): Promise<LoadSummary>;
   /** Loads several deliveries, oldest first, as the result is iterated. A refused one does not stop the others. */
-  loadEach(sources?: string | Source[], options?: LoadOptions): AsyncIterable<LoadOutcome>;
+  loadEach(sources?: string | SourceOf<T>[], options?: LoadOptionsOf<T>): AsyncIterable<LoadOutcome>;
 }
 
 /** The config's settings for a table, overridden by those given in code or as flags. */

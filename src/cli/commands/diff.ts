@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
-import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
+import { addTableReadFlags, type TableReadFlags, tableReadOptions, valuesOption } from '../flags/read.ts';
 import { read } from '../read.ts';
 
-interface DiffFlags extends ReadFlags {
+interface DiffFlags extends TableReadFlags {
   from: string;
   to?: string;
+  values?: boolean;
 }
 
 export function diff(program: Command): void {
@@ -14,9 +15,12 @@ export function diff(program: Command): void {
     .description('Lists what was added, changed and removed between two times: the key, change, column, old and new.')
     .argument('<table>')
     .requiredOption('--from <time>', 'the earlier time')
-    .option('--to <time>', 'the later time (default: the open versions)');
+    .option('--to <time>', 'the later time (default: the open versions)')
+    .addOption(valuesOption());
 
-  addReadFlags(command).action((table: string, flags: DiffFlags) =>
-    read(flags, (store) => store.table(table).diff({ from: flags.from, to: flags.to, ...known(flags) })),
+  addTableReadFlags(command).action((table: string, flags: DiffFlags) =>
+    read(flags, (store) =>
+      store.table(table).diff({ from: flags.from, to: flags.to, values: flags.values, ...tableReadOptions(flags) }),
+    ),
   );
 }

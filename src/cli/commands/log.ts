@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
+import { addTableReadFlags, type TableReadFlags, tableReadOptions } from '../flags/read.ts';
 import { read } from '../read.ts';
 
 export function log(program: Command): void {
@@ -9,7 +9,7 @@ export function log(program: Command): void {
     .description('Lists each load, undo and erasure, with what it changed and what it cost.')
     .argument('[table]', 'only this table');
 
-  addReadFlags(command).action((table: string | undefined, flags: ReadFlags) =>
-    read(flags, (store) => (table === undefined ? store : store.table(table)).log(known(flags))),
+  addTableReadFlags(command).action((table: string | undefined, flags: TableReadFlags) =>
+    read(flags, (store) => (table === undefined ? store : store.table(table)).log(tableReadOptions(flags))),
   );
 }

@@ -1,13 +1,13 @@
 import { type Command, Option } from 'commander';
 import { addEventFlags, EVENTS, type EventFlags, eventOptions } from '../flags/events.ts';
 import { addInputFlags } from '../flags/input.ts';
-import { addReadFlags } from '../flags/read.ts';
+import { addTableReadFlags, type TableReadFlags } from '../flags/read.ts';
 import { filled, list } from '../flags/values.ts';
 import { read } from '../read.ts';
 
 const UNITS = ['minute', 'hour', 'day'] as const;
 
-interface RateFlags extends EventFlags {
+interface RateFlags extends EventFlags, TableReadFlags {
   time: string;
   per: (typeof UNITS)[number];
   sum?: string[];
@@ -27,8 +27,8 @@ export function rate(program: Command): void {
     .addOption(new Option('--per <unit>', 'the unit of the rate').choices(UNITS).default('hour'))
     .option('--sum <columns>', 'also add up these columns of the events, with their rates', list);
 
-  addInputFlags(addReadFlags(command)).action((events: string, table: string, flags: RateFlags) => {
-    const options = { ...eventOptions(flags), time: flags.time, per: flags.per, sum: flags.sum };
+  addInputFlags(addTableReadFlags(command)).action((events: string, table: string, flags: RateFlags) => {
+    const options = { ...eventOptions(flags), time: flags.time, per: flags.per, sum: flags.sum, where: flags.where };
     return read(flags, (store) => store.table(table).rate(events, options), { drawsBars: true });
   });
 }

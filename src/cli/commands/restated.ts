@@ -1,11 +1,16 @@
-import { type Command, Option } from 'commander';
-import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
-import { filled, wholeNumber } from '../flags/values.ts';
+import type { Command } from 'commander';
+import {
+  addSinceFlags,
+  addTableReadFlags,
+  type SinceFlags,
+  type TableReadFlags,
+  tableReadOptions,
+  valuesOption,
+} from '../flags/read.ts';
 import { read } from '../read.ts';
 
-interface RestatedFlags extends ReadFlags {
-  since?: string;
-  sinceLoad?: number;
+interface RestatedFlags extends TableReadFlags, SinceFlags {
+  values?: boolean;
 }
 
 export function restated(program: Command): void {
@@ -15,18 +20,15 @@ export function restated(program: Command): void {
     .description(
       'Lists what later loads changed about the times that were already covered: why a past report reads differently today.',
     )
-    .argument('<table>')
-    .option('--since <time>', 'compare with what was known then', filled)
-    .addOption(
-      new Option('--since-load <number>', 'compare with what was known after that load')
-        .argParser(wholeNumber)
-        .conflicts('since'),
-    );
+    .argument('<table>');
+  addSinceFlags(command, 'compare with what was known just after').addOption(valuesOption());
 
-  addReadFlags(command).action((table: string, flags: RestatedFlags) => {
-    const { since, sinceLoad } = flags;
+  addTableReadFlags(command).action((table: string, flags: RestatedFlags) => {
+    const { since, sinceLoad, values } = flags;
     if (since === undefined && sinceLoad === undefined)
       command.error('error: give --since <time> or --since-load <number>');
-    return read(flags, (store) => store.table(table).restated({ since, sinceLoad, ...known(flags) }));
+    return read(flags, (store) =>
+      store.table(table).restated({ since, sinceLoad, values, ...tableReadOptions(flags) }),
+    );
   });
 }

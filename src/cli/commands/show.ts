@@ -1,23 +1,37 @@
-import type { Command } from 'commander';
-import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
+import { type Command, Option } from 'commander';
+import { type CalendarPeriod, PERIODS } from '../../model/periods.ts';
+import { addTableReadFlags, keyOption, type TableReadFlags, tableReadOptions } from '../flags/read.ts';
 import { filled } from '../flags/values.ts';
 import { read } from '../read.ts';
 
-interface ShowFlags extends ReadFlags {
+interface ShowFlags extends TableReadFlags {
   at?: string;
   effectiveOn?: string;
+  key?: string[];
+  every?: CalendarPeriod;
+  from?: string;
+  to?: string;
 }
 
 export function show(program: Command): void {
   const command = program
     .command('show')
     .summary('show the table as it was')
-    .description('Shows the table as it was at a time, by key.')
+    .description('Shows the table as it was at a time, or at the end of each period, by key.')
     .argument('<table>')
     .option('--at <time>', 'the time at the source (default: the open versions)', filled)
-    .option('--effective-on <date>', 'only the rows in effect on that date', filled);
+    .option('--effective-on <date>', 'only the rows in effect on that date', filled)
+    .addOption(keyOption())
+    .addOption(
+      new Option('--every <period>', 'the table at the very end of each period').choices(PERIODS).conflicts('at'),
+    )
+    .option('--from <date>', 'with --every: the first date on which a period may end', filled)
+    .option('--to <date>', 'with --every: the last date on which a period may end', filled);
 
-  addReadFlags(command).action((table: string, flags: ShowFlags) =>
-    read(flags, (store) => store.table(table).show({ at: flags.at, effectiveOn: flags.effectiveOn, ...known(flags) })),
-  );
+  addTableReadFlags(command).action((table: string, flags: ShowFlags) => {
+    const { at, effectiveOn, key, every, from, to } = flags;
+    return read(flags, (store) =>
+      store.table(table).show({ at, effectiveOn, key, every, from, to, ...tableReadOptions(flags) }),
+    );
+  });
 }

@@ -1,18 +1,13 @@
 import { type Command, Option } from 'commander';
 import type { Rows } from '../../store/read/rows.ts';
 import { withStore } from '../connect.ts';
+import { addQueryArgument, queryText } from '../flags/query.ts';
 import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
 import { notify } from '../output/streams.ts';
 import { deliver, read } from '../read.ts';
 
 interface SqlFlags extends ReadFlags {
   write?: boolean;
-}
-
-/** A query that starts with a comment would pass for a flag. */
-function allowLeadingComment(command: Command): void {
-  const parse = command.parseOptions.bind(command);
-  command.parseOptions = (words) => parse(words.map((word) => (/^--.*\r?\n/.test(word) ? ` ${word}` : word)));
 }
 
 async function isEmpty(result: Rows): Promise<boolean> {
@@ -35,14 +30,12 @@ export function sql(program: Command): void {
     .description(
       "Runs a query in the database's own dialect. With --known-at, each *_history and *_current reads as it was known then.",
     )
-    .argument('<query>', 'the SQL, or - to read it from stdin')
     .addOption(
       new Option('--write', 'allow a statement that changes data').conflicts(['knownAt', 'afterLoad', 'into', 'sql']),
     );
-  allowLeadingComment(command);
 
-  addReadFlags(command).action(async (given: string, flags: SqlFlags) => {
-    const query = given === '-' ? await (await import('node:stream/consumers')).text(process.stdin) : given;
+  addReadFlags(addQueryArgument(command)).action(async (given: string, flags: SqlFlags) => {
+    const query = await queryText(given);
     return flags.write ? write(query, flags) : read(flags, (store) => store.sql(query, known(flags)));
   });
 }

@@ -92,6 +92,7 @@ export function dialectFor(
     cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,
     asText,
     json,
+    jsonString: (value) => `to_json_string(${value})`,
     md5: (value) => `regexp_replace(to_hex(md5(${value})), r'^(.{8})(.{4})(.{4})(.{4})', r'\\1-\\2-\\3-\\4-')`,
     sha256: (value) => `to_hex(sha256(${value}))`,
     zoned,

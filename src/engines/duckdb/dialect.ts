@@ -53,6 +53,7 @@ export const dialect: Dialect = {
   cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,
   asText,
   json: (value) => `cast(${CANONICAL_JSON}(cast(${value} as varchar)) as json)`,
+  jsonString: (value) => `cast(to_json(${value}) as varchar)`,
   md5: (value) => `cast(unhex(md5(${value})) as uuid)`,
   sha256: (value) => `sha256(${value})`,
   zoned: (timestamp, zone) => `timezone(${text(zone)}, ${timestamp})`,

@@ -76,6 +76,7 @@ export function dialectOf(home: { catalog: string; schema: string }, placement =
     cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,
     asText,
     json: canonicalJson,
+    jsonString: (value) => `json_format(cast(${value} as json))`,
     md5: (value) => `cast(md5(to_utf8(${value})) as uuid)`,
     sha256: (value) => `lower(to_hex(sha256(to_utf8(${value}))))`,
     zoned,

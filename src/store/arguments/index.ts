@@ -1,5 +1,6 @@
 /** Checks the arguments of the library's calls before they run, since plain JavaScript can pass anything. */
 import { RirekiError } from '../../model/errors.ts';
+import type { TableSettings } from '../../model/settings.ts';
 import { tableShape } from '../../model/shapes.ts';
 import { nearest } from '../../model/suggest.ts';
 import type { OpenOptions } from '../options.ts';
@@ -81,13 +82,14 @@ function withChecks<T extends object>(
 }
 
 export function checkedStore(store: Store, notify: Notify): Store {
+  function table(name: string, settings?: TableSettings) {
+    checkedValue('store.table()', 'name', is.text.required, name);
+    checkedValue('store.table()', 'settings', is.mapping, settings);
+    return withChecks(store.table(name, settings), 'table', TABLE, notify);
+  }
   return {
     ...withChecks(store, 'store', STORE, notify),
-    table(name, settings) {
-      checkedValue('store.table()', 'name', is.text.required, name);
-      checkedValue('store.table()', 'settings', is.mapping, settings);
-      return withChecks(store.table(name, settings), 'table', TABLE, notify);
-    },
+    table: table as Store['table'],
   };
 }
 

@@ -45,6 +45,7 @@ export const duration = new Kind(
 );
 export const callback = new Kind('a function', (value) => typeof value === 'function');
 export const signal = new Kind('an AbortSignal', (value) => isObject(value) && 'aborted' in value);
+export const array = new Kind('an array', Array.isArray);
 export const mapping = new Kind('an object', isMapping);
 export const textOrMapping = new Kind('a string or an object', (value) => isText(value) || isMapping(value));
 export const names = new Kind('a name or an array of names', isNames);

@@ -3,6 +3,7 @@
  * the public interfaces, so a method or an option that is missing from this file does not compile.
  */
 import { DELIVERY_KINDS, IMPORT_ORIGINS } from '../../model/choices.ts';
+import { PERIODS } from '../../model/periods.ts';
 import type { OpenOptions } from '../options.ts';
 import type { Rows } from '../read/rows.ts';
 import type { Store } from '../store.ts';
@@ -36,6 +37,8 @@ export const OPEN_OPTIONS: OptionKinds<OpenOptions> = {
   config: is.textOrMapping,
   timezone: is.text,
   integers: is.oneOf('number', 'bigint', 'string'),
+  decimals: is.oneOf('string', 'number'),
+  times: is.oneOf('string', 'date'),
   readOnly: is.flag,
   wait: is.duration,
   memoryLimit: is.text,
@@ -46,6 +49,10 @@ export const OPEN_OPTIONS: OptionKinds<OpenOptions> = {
 };
 
 const known = { knownAt: is.time, afterLoad: is.number };
+const filtered = { ...known, where: is.text };
+const keyed = { ...filtered, key: is.key };
+const window = { from: is.time, to: is.time };
+const since = { since: is.time, sinceLoad: is.number };
 const reading = { sourceDb: is.text, settings: is.mapping };
 const writing = { dryRun: is.flag, force: is.flag, reload: is.flag, note: is.text };
 const running = { ...writing, delivery: is.oneOf(...DELIVERY_KINDS) };
@@ -55,16 +62,18 @@ const events = { ...known, ...reading, on: is.pairs, from: is.time, to: is.time,
 export const TABLE: Signatures<Omit<Table, 'name'>> = {
   load: ['promise', ['source', is.source], loading],
   loadEach: ['other', ['sources', is.sources], loading],
-  history: ['rows', { ...known, key: is.key, beliefs: is.flag, statements: is.flag }],
-  show: ['rows', { ...known, at: is.time, effectiveOn: is.time }],
-  diff: ['rows', { ...known, from: is.time.required, to: is.time }],
-  restated: ['rows', { ...known, since: is.time, sinceLoad: is.number }],
+  get: ['promise', ['key', is.key.required], { ...known, at: is.time, effectiveOn: is.time }],
+  history: ['rows', { ...keyed, beliefs: is.flag, statements: is.flag }],
+  show: ['rows', { ...keyed, ...window, at: is.time, effectiveOn: is.time, every: is.oneOf(...PERIODS) }],
+  changes: ['rows', { ...keyed, ...window, ...since }],
+  diff: ['rows', { ...filtered, from: is.time.required, to: is.time, values: is.flag }],
+  restated: ['rows', { ...filtered, ...since, values: is.flag }],
   rate: [
     'rows',
     ['events', is.source.required],
-    { ...events, time: is.text.required, per: is.oneOf('minute', 'hour', 'day'), sum: is.names },
+    { ...events, ...filtered, time: is.text.required, per: is.oneOf('minute', 'hour', 'day'), sum: is.names },
   ],
-  log: ['rows', known],
+  log: ['rows', filtered],
   import: [
     'promise',
     ['source', is.source.required],
@@ -97,11 +106,20 @@ export const STORE: Signatures<Omit<Store, 'table'>> = {
     'rows',
     ['events', is.source.required],
     ['tables', is.names.required],
-    { ...events, time: is.text, effective: is.text },
+    {
+      ...events,
+      time: is.text,
+      effective: is.text,
+      asKnown: is.flag,
+      asStated: is.flag,
+      maxAge: is.duration,
+      withTimes: is.flag,
+    },
   ],
   timeline: ['rows', ['tables', is.nameList.required], { ...known, on: is.pairs }],
-  log: ['rows', known],
-  sql: ['rows', ['query', is.text.required], known],
+  log: ['rows', filtered],
+  sql: ['rows', ['query', is.text.required], { ...known, params: is.array }],
+  explain: ['rows', ['query', is.text.required], { ...known, params: is.array, since: is.time.required, by: is.names }],
   tag: ['promise', ['name', is.text.required], { knownAt: is.time, note: is.text }],
   tags: ['rows'],
   execute: ['promise', ['statement', is.text.required]],

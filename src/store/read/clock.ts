@@ -1,5 +1,6 @@
 /** In which zone a read takes the times that it is given, and shows its own. */
 import type { Definition } from '../../model/definition.ts';
+import { RirekiError } from '../../model/errors.ts';
 import { type Instant, parseTime } from '../../model/time.ts';
 import type { Clock } from '../../queries/log.ts';
 import type { Time } from '../options.ts';
@@ -7,6 +8,13 @@ import type { ReadContext } from './context.ts';
 
 export function optionalTime(time: Time | undefined, zone: string, flag: string): Instant | undefined {
   return time === undefined ? undefined : parseTime(time, zone, flag);
+}
+
+/** The times `from <= t < to`. Either bound may be left out. */
+export function timeWindow(options: { from?: Time; to?: Time }, zone: string): { from?: Instant; to?: Instant } {
+  const [from, to] = [optionalTime(options.from, zone, '--from'), optionalTime(options.to, zone, '--to')];
+  if (!from || !to || from < to) return { from, to };
+  throw new RirekiError('usage', '--to must be after --from. The time --from is included, and the time --to is not.');
 }
 
 /** The zone that these tables share, or the store's zone if they differ. */

@@ -1,4 +1,5 @@
-import { distinctNames, type Gap, queryOf, type Report, shownNames } from '../../queries/report.ts';
+/** A read has two stages: a planner turns the caller's options into a query, and the query's rows are fetched. */
+import { distinctNames, queryOf, type Report, shownNames, type Unmatched } from '../../queries/report.ts';
 import { boundedBatches } from '../../sql/batches.ts';
 import type { Result, Workspace } from '../../sql/engine.ts';
 import { allOf, list, raw, type Sql, sql } from '../../sql/fragment.ts';
@@ -7,18 +8,18 @@ import type { Catalog } from '../../vault/log/catalog.ts';
 import type { Session } from '../session.ts';
 import type { Batch, ShownColumn } from './output/batch.ts';
 
-/** Where and why a read is being planned. */
+/** What a planner works with. */
 export interface ReadContext {
   session: Session;
   workspace: Workspace;
   catalog: Catalog;
-  /** `print` wants only the SQL; `store` needs every column's type. */
+  /** With `print`, only the SQL is wanted. With `store`, the rows go into a table, so every column needs a type. */
   purpose: 'read' | 'print' | 'store';
-  /** Runs once the rows have been read. */
+  /** Registers work to do once the rows have been read. */
   defer(cleanUp: () => Promise<unknown> | undefined): void;
 }
 
-/** The user's own SQL. */
+/** A query that the user wrote. Its columns are known only once it runs. */
 export interface UsersQuery {
   query: Sql;
   zone: string;
@@ -35,11 +36,11 @@ export function sqlOf(plan: ReadPlan): Sql {
   return isReport(plan) ? queryOf(plan) : plan.query;
 }
 
-/** An `Asking`, and what ends it. */
-export function openReadContext(place: Omit<ReadContext, 'defer'>): ReadContext & { end(): Promise<void> } {
+/** A new context. Its `end` runs the deferred work, latest first. */
+export function openReadContext(parts: Omit<ReadContext, 'defer'>): ReadContext & { end(): Promise<void> } {
   const deferred: (() => Promise<unknown> | undefined)[] = [];
   return {
-    ...place,
+    ...parts,
     defer: (cleanUp) => void deferred.unshift(cleanUp),
     async end() {
       for (const cleanUp of deferred.splice(0)) await cleanUp();
@@ -58,15 +59,17 @@ export async function* batchesOfResult(result: Result, columns?: ShownColumn[]):
   if (isEmpty) yield { columns, rows: [] };
 }
 
-function tellGaps({ session }: ReadContext, { gaps = [] }: Report, counts: number[]): void {
-  for (const [at, gap] of gaps.entries()) if (counts[at]) session.notice(gap.notice(counts[at]));
+function reportUnmatched({ session }: ReadContext, { unmatched = [] }: Report, counts: number[]): void {
+  for (const [at, { notice }] of unmatched.entries()) if (counts[at]) session.notice(notice(counts[at]));
 }
 
-/** The answer's rows, with zone-aware times still in UTC. Gaps are counted as the rows go by. */
+/** Runs a plan. Zone-aware times are still in UTC. A join's unmatched events are counted as the rows go by. */
 export async function* batchesOf(context: ReadContext, plan: ReadPlan): AsyncIterable<Batch> {
-  if (!isReport(plan)) return yield* batchesOfResult(await context.workspace.query(plan.query, { untrusted: true }));
-  const flags = (plan.gaps ?? []).map(({ flag }) => ({ name: `rireki_${flag}`, slot: flag }));
-  const result = await context.workspace.query(queryOf({ ...plan, columns: [...plan.columns, ...flags] }));
+  const { workspace } = context;
+  if (!isReport(plan)) return yield* batchesOfResult(await workspace.query(plan.query, { untrusted: true }));
+  const flags = (plan.unmatched ?? []).map(({ flag }) => ({ name: `rireki_${flag}`, slot: flag }));
+  const query = queryOf({ ...plan, columns: [...plan.columns, ...flags] });
+  const result = await workspace.query(query, { untrusted: plan.hasUsersSql });
   const columns = shownNames(plan.columns).map((name, at): ShownColumn => {
     const { type = result.columns[at]?.type ?? 'text', role } = plan.columns[at] ?? {};
     return { name, type: type === 'unknown' ? 'text' : type, ...(role && { role }) };
@@ -77,28 +80,30 @@ export async function* batchesOf(context: ReadContext, plan: ReadPlan): AsyncIte
     if (flags.length) for (const row of batch.rows) row.length = columns.length;
     yield batch;
   }
-  tellGaps(context, plan, counts);
+  reportUnmatched(context, plan, counts);
 }
 
 /**
- * Counts the rows that the engine wrote by itself, whose columns are `names`, and tells of the gaps among them. Blank
- * rows in what was written are cheaper to count than the query is to run again.
+ * Counts the rows of a table or file that the engine wrote by itself, whose columns are `names`, and reports a join's
+ * unmatched events. They are counted as the written rows whose joined values are all null, which is cheaper than running
+ * the join again. Only if a version's own values are all null is the join run again.
  */
 export async function countWritten(context: ReadContext, report: Report, written: Sql, names: Sql[]): Promise<number> {
   const { workspace } = context;
   const count = (rows: Sql, condition: Sql) => sql`(select count(*) from ${rows} as rireki_rows where ${condition})`;
-  async function counted(counts: Sql[]): Promise<number[]> {
+  async function fetchCounts(counts: Sql[]): Promise<number[]> {
     const row = await oneRow(workspace, sql`select ${list(counts.map((one, at) => sql`${one} as n${at}`))}`);
     return Object.values(row).map(Number);
   }
-  const { gaps = [], columns, rows } = report;
-  const isBlank = ({ blanks }: Gap) =>
-    allOf(names.filter((_, at) => blanks.includes(columns[at]?.slot ?? '')).map((name) => sql`${name} is null`));
-  const [total = 0, ...counts] = await counted([sql`true`, ...gaps.map(isBlank)].map((is) => count(written, is)));
-  for (const [at, { flag, lookalikes }] of gaps.entries()) {
-    if (!counts[at] || !(await allRows(workspace, sql`${lookalikes} limit 1`)).length) continue;
-    [counts[at] = 0] = await counted([count(sql`(${rows})`, raw(flag))]);
+  const { unmatched = [], columns, rows } = report;
+  const hasOnlyNulls = ({ nullSlots }: Unmatched) =>
+    allOf(names.filter((_, at) => nullSlots.includes(columns[at]?.slot ?? '')).map((name) => sql`${name} is null`));
+  const conditions = [sql`true`, ...unmatched.map(hasOnlyNulls)];
+  const [total = 0, ...counts] = await fetchCounts(conditions.map((condition) => count(written, condition)));
+  for (const [at, { flag, allNullVersions }] of unmatched.entries()) {
+    if (!counts[at] || !(await allRows(workspace, sql`${allNullVersions} limit 1`)).length) continue;
+    [counts[at] = 0] = await fetchCounts([count(sql`(${rows})`, raw(flag))]);
   }
-  tellGaps(context, report, counts);
+  reportUnmatched(context, report, counts);
   return total;
 }

@@ -9,7 +9,7 @@ import { subjectOf } from '../../queries/keys.ts';
 import { Pairing } from '../../queries/pairs.ts';
 import { rate, UNIT_SECONDS } from '../../queries/rate.ts';
 import type { Report } from '../../queries/report.ts';
-import type { TableAsKnown } from '../../queries/stretches.ts';
+import type { TableAsKnown } from '../../queries/table-as-known.ts';
 import type { Sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Source } from '../options.ts';

@@ -2,7 +2,7 @@
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { type Instant, instantOf, parseTime } from '../../model/time.ts';
-import { knownVersions, type TableAsKnown } from '../../queries/stretches.ts';
+import { knownVersions, type TableAsKnown } from '../../queries/table-as-known.ts';
 import type { Materialize } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
 import { timeOfLoad } from '../../vault/log/log.ts';
@@ -56,6 +56,15 @@ export async function knowledgeOf(
   return () => moment;
 }
 
+/** `--since` must not be later than the moment at which the table is read. */
+export function refuseReversed(since: Instant, knownAt: Instant | undefined): void {
+  if (!knownAt || since <= knownAt) return;
+  throw new RirekiError(
+    'usage',
+    'The knowledge to compare with is newer than the one to read. Give an earlier --since.',
+  );
+}
+
 /** One moment for one table, or for the tables of one hub, whose loads take turns. Undefined means today. */
 export async function momentOf(
   context: ReadContext,
@@ -63,14 +72,9 @@ export async function momentOf(
   options: KnownOptions,
 ): Promise<Instant | undefined> {
   const knowledge = await knowledgeOf(context, tables, options);
-  return (
-    knowledge &&
-    (tables
-      .map(({ name }) => knowledge(name))
-      .sort()
-      .at(-1) ??
-      BEFORE_ANY_LOAD)
-  );
+  if (!knowledge) return undefined;
+  const moments = tables.map(({ name }) => knowledge(name));
+  return moments.sort().at(-1) ?? BEFORE_ANY_LOAD;
 }
 
 /** Every read gets its tables from here, each with the moment at which it is to be read and the types that it had then. */
@@ -108,5 +112,5 @@ export function materializer({ workspace, purpose }: ReadContext): Materialize |
 
 /** Deriving a past belief takes a long query. A read that uses it several times may have to derive it only once. */
 export function derivedOnce<K extends TableAsKnown>(context: ReadContext, known: K): K {
-  return { ...known, kept: known.knownAt ? materializer(context)?.(knownVersions(known)) : undefined };
+  return { ...known, materialized: known.knownAt ? materializer(context)?.(knownVersions(known)) : undefined };
 }

@@ -1,5 +1,5 @@
 import { formatTime, instantOf, toMicros } from '../../../model/time.ts';
-import { type Cell, digitsOf, isDecimal, type NamedType } from '../../../model/types.ts';
+import { type Cell, digitsOf, isDecimal, type NamedType, type StoredType } from '../../../model/types.ts';
 import { offsetAt } from '../../../model/zones.ts';
 
 export interface ShownColumn extends NamedType {
@@ -12,11 +12,16 @@ export interface Batch {
   rows: Cell[][];
 }
 
+/** A batch with the zone that its zone-less times are in, and in which its zone-aware ones are shown. */
+export interface ZonedBatch extends Batch {
+  zone: string;
+}
+
 const ORDINARY_TIME = /^(?!0000|9999-12-31)\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?$/;
 const REMEMBERED_DAYS = 100_000;
 
-/** Shows a time in UTC on the zone's clocks. Asking for an offset is slow, so each day's is remembered. */
-function clockOf(zone: string): (cell: string) => string {
+/** Turns a time in UTC into the zone's local time. Looking up an offset is slow, so each day's is remembered. */
+function zoneFormatter(zone: string): (cell: string) => string {
   if (zone === 'UTC') return (cell) => (cell.endsWith('infinity') ? cell : `${cell}+00:00`);
   const days = new Map<string, { milliseconds: number; suffix: string } | null>();
   function steadyOffset(day: string) {
@@ -45,17 +50,19 @@ function withScale(cell: string, scale: number): string {
   return digits ? `${whole}.${digits}` : whole;
 }
 
-/** The same batches as users see them: zone-aware times on the clocks of `zone`, and decimals at their scale. */
-export async function* shownIn(zone: string, batches: AsyncIterable<Batch>): AsyncIterable<Batch> {
-  const onClock = clockOf(zone);
-  function formatterOf({ type }: NamedType): ((cell: string) => string) | undefined {
-    if (!isDecimal(type)) return type === 'timestamptz' ? onClock : undefined;
-    const { scale } = digitsOf(type);
-    return (cell) => withScale(cell, scale);
-  }
+/** What turns an engine's text for a value into the text that users see, where the two differ. */
+export function cellFormatter(type: StoredType, zone: string): ((cell: string) => string) | undefined {
+  if (!isDecimal(type)) return type === 'timestamptz' ? zoneFormatter(zone) : undefined;
+  const { scale } = digitsOf(type);
+  return (cell) => withScale(cell, scale);
+}
+
+/** The same batches as users see them: zone-aware times in the local time of `zone`, and decimals at their scale. */
+export async function* shownIn(zone: string, batches: AsyncIterable<Batch> | Iterable<Batch>): AsyncIterable<Batch> {
+  let formatters: ReturnType<typeof cellFormatter>[] | undefined;
+  const shown = (row: Cell[]) => row.map((cell, at) => (cell === null ? null : (formatters?.[at]?.(cell) ?? cell)));
   for await (const { columns, rows } of batches) {
-    const formatters = columns.map(formatterOf);
-    const shown = (row: Cell[]) => row.map((cell, at) => (cell === null ? null : (formatters[at]?.(cell) ?? cell)));
+    formatters ??= columns.map(({ type }) => cellFormatter(type, zone));
     yield { columns, rows: formatters.some(Boolean) ? rows.map(shown) : rows };
   }
 }

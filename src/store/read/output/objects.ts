@@ -1,15 +1,13 @@
 import { isInteger, isSafeNumber, parse } from 'lossless-json';
 import { RirekiError } from '../../../model/errors.ts';
-import type { NamedType } from '../../../model/types.ts';
+import { toMicros, tryParseTime } from '../../../model/time.ts';
+import { isDecimal, isTime, type NamedType } from '../../../model/types.ts';
 import type { OpenOptions } from '../../options.ts';
-import type { Batch } from './batch.ts';
+import type { Row } from '../../row-types.ts';
+import type { ZonedBatch } from './batch.ts';
 
+type ValueOptions = Pick<OpenOptions, 'integers' | 'decimals' | 'times'>;
 type Integers = OpenOptions['integers'];
-
-/**
- * Times and decimals are strings, bytes a `Uint8Array`, and JSON is parsed. Integers follow the `integers` option.
- */
-export type Row = Record<string, unknown>;
 
 function integerOf(cell: string, column: string, integers: Integers): number | bigint | string {
   if (integers === 'string') return cell;
@@ -22,7 +20,7 @@ function integerOf(cell: string, column: string, integers: Integers): number | b
   );
 }
 
-/** Only a number of 16 digits or more, or with a long exponent, can lose any. */
+/** Only a number of 16 digits or more, or with a long exponent, can lose digits in `JSON.parse`. */
 const MAY_LOSE_DIGITS = /[\d.]{16}|e[+-]?\d{3}/i;
 
 function documentOf(cell: string, column: string, integers: Integers): unknown {
@@ -33,7 +31,23 @@ function documentOf(cell: string, column: string, integers: Integers): unknown {
   });
 }
 
-function readerOf({ name, type }: NamedType, integers: Integers): (cell: string) => unknown {
+/** A `Date` has only milliseconds, so any finer digits are cut off. */
+function dateOf(cell: string, column: string, zone: string): Date {
+  const time = tryParseTime(cell, zone);
+  if (time) return new Date(Number(toMicros(`${time.slice(0, -3)}000` as typeof time) / 1000n));
+  throw new RirekiError(
+    'bad_value',
+    `${column}: ${cell} cannot be given as a Date. Open the store without times: 'date'.`,
+  );
+}
+
+function readerOf(
+  { name, type }: NamedType,
+  zone: string,
+  { integers, decimals, times }: ValueOptions,
+): (cell: string) => unknown {
+  if (isDecimal(type) && decimals === 'number') return Number;
+  if (isTime(type) && times === 'date') return (cell) => dateOf(cell, name, zone);
   switch (type) {
     case 'integer':
       return (cell) => integerOf(cell, name, integers);
@@ -50,8 +64,9 @@ function readerOf({ name, type }: NamedType, integers: Integers): (cell: string)
   }
 }
 
-export function objectsOf({ columns, rows }: Batch, integers: Integers): Row[] {
-  const readers = columns.map((column) => ({ name: column.name, read: readerOf(column, integers) }));
+/** A batch's rows as JavaScript objects. */
+export function objectsOf({ columns, rows, zone }: ZonedBatch, options: ValueOptions): Row[] {
+  const readers = columns.map((column) => ({ name: column.name, read: readerOf(column, zone, options) }));
   // Copying a blank row keeps a column named __proto__ an ordinary property.
   const blank: Row = Object.fromEntries(columns.map(({ name }) => [name, null]));
   return rows.map((cells) => {

@@ -1,57 +1,39 @@
-import type { Cell, StoredType } from '../../../model/types.ts';
 import { queryOf, shownNames, storableNames } from '../../../queries/report.ts';
 import type { Scratch } from '../../../sql/engine.ts';
-import { cast, zoned } from '../../../sql/expressions.ts';
-import { identifier, list, type Sql, sql, text } from '../../../sql/fragment.ts';
+import { identifier, type Sql, sql, text } from '../../../sql/fragment.ts';
 import type { Session } from '../../session.ts';
 import { batchesOf, countWritten, isReport, type ReadContext, type ReadPlan } from '../context.ts';
-import type { Batch, ShownColumn } from './batch.ts';
+import { appendBatches } from './append.ts';
+import type { Batch } from './batch.ts';
 
 function copyTo(scratch: Scratch, query: Sql, path: string): Promise<void> {
   return scratch.execute(sql`copy (${query}) to ${text(path)} (format parquet, use_tmp_file false)`);
 }
 
-function fromCell(cell: Sql, type: StoredType): Sql {
-  if (type === 'binary') return sql`unhex(${cell})`;
-  return type === 'timestamptz' ? zoned(cast(cell, 'timestamp'), 'UTC') : cast(cell, type);
-}
-
-/** Rows from anywhere pass through the embedded engine, which spills to disk. Their times must be in UTC. */
+/** Writes rows from any engine by way of an in-memory DuckDB, which spills to disk. Zone-aware times must be in UTC. */
 export async function writeBatchesAsParquet(
   session: Session,
-  batches: AsyncIterable<Batch>,
+  batches: AsyncIterable<Batch> | Batch[],
   path: string,
 ): Promise<number> {
   const scratch = await session.openScratch();
-  const iterator = batches[Symbol.asyncIterator]();
   try {
-    let next = await iterator.next();
-    const columns: ShownColumn[] = next.value.columns;
-    let count = 0;
-    async function* cells(): AsyncIterable<Cell[][]> {
-      for (; !next.done; next = await iterator.next()) {
-        count += next.value.rows.length;
-        yield next.value.rows;
-      }
-    }
-    const appended = await scratch.append(columns.length, cells());
-    const typed = columns.map(
-      ({ name, type }, at) => sql`${fromCell(sql`appended.c${at}`, type)} as ${identifier(name)}`,
-    );
-    await copyTo(scratch, sql`select ${list(typed)} from ${appended} as appended`, path);
+    const { rows, columns, count } = await appendBatches(scratch, batches);
+    await copyTo(scratch, queryOf({ rows, columns, order: [], zone: 'UTC' }), path);
     return count;
   } finally {
-    await iterator.return?.();
     await scratch.close();
   }
 }
 
 export async function writeParquet(context: ReadContext, plan: ReadPlan, path: string): Promise<number> {
   const { scratch } = context.workspace;
-  if (!scratch || !isReport(plan)) return writeBatchesAsParquet(context.session, batchesOf(context, plan), path);
+  // A user's SQL must not run inside `copy`, which has the right to write.
+  if (!scratch || !isReport(plan) || plan.hasUsersSql)
+    return writeBatchesAsParquet(context.session, batchesOf(context, plan), path);
   await copyTo(scratch, queryOf(plan), path);
   const names = storableNames(shownNames(plan.columns), scratch.dialect).map(identifier);
-  // The reader takes its path for a pattern.
+  // read_parquet treats its path as a glob, so the characters that are special there are escaped.
   const literalPath = text(path.replace(/[*?[]/g, '[$&]'));
   return countWritten(context, plan, sql`read_parquet(${literalPath}, hive_partitioning = false)`, names);
 }

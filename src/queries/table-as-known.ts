@@ -2,23 +2,30 @@ import type { Definition } from '../model/definition.ts';
 import { formatTime, type Instant } from '../model/time.ts';
 import type { StoredType } from '../model/types.ts';
 import { literal } from '../sql/expressions.ts';
-import { raw, type Sql, sql } from '../sql/fragment.ts';
+import { raw, type Sql, sql, step } from '../sql/fragment.ts';
 import { isOpen, versions } from '../vault/rules/from-vault.ts';
 import { openEnd } from '../vault/rules/versions.ts';
 
-/** A table as it was known at a moment, or as it is known now. */
+/** A table as it was known at a moment. Without `knownAt`, as it is known now. */
 export interface TableAsKnown {
   definition: Definition;
   knownAt?: Instant;
-  /** Its versions, if they have been put in a work table. */
-  kept?: Sql;
+  /** A query of its versions, if they have been put in a work table. */
+  materialized?: Sql;
 }
 
-export function knownVersions({ definition, knownAt, kept }: TableAsKnown): Sql {
-  return kept ?? versions(definition, knownAt);
+/** The table's versions, as a query. `keys` is a condition on the key's slots. */
+export function knownVersions({ definition, knownAt, materialized }: TableAsKnown, keys?: Sql): Sql {
+  if (!materialized) return versions(definition, knownAt, keys);
+  return keys ? sql`select * from (${materialized}) as versions where ${keys}` : materialized;
 }
 
-/** Bounds that every engine can hold, for stretches that have none. */
+/** The table's versions, as a named step. */
+export function versionsStep(known: TableAsKnown, keys?: Sql): Sql {
+  return step(known.knownAt ? 'versions_as_known' : 'versions', knownVersions(known, keys));
+}
+
+/** The earliest and latest times that every engine can hold. They stand for "no bound" in comparisons. */
 export const BEFORE_ALL = '0001-01-01 00:00:00';
 export const AFTER_ALL = '9999-12-31 23:59:59.999999';
 
@@ -27,7 +34,7 @@ export function timeConstant(time: Instant, type: StoredType, zone: string): Sql
   return type === 'timestamptz' ? literal(time, type) : literal(formatTime(time, zone), 'timestamp');
 }
 
-/** Whether a version holds at a time; with none, whether it is open. An open version never ends. */
+/** Whether a version holds at a time. Without a time, whether it is open. An open version holds even past `open_end`. */
 export function holdsAt(definition: Definition, time: Instant | undefined): Sql {
   const open = isOpen(definition, raw('valid_to'));
   if (!time) return sql`(${open})`;
@@ -35,12 +42,12 @@ export function holdsAt(definition: Definition, time: Instant | undefined): Sql 
   return sql`(valid_from <= ${at} and (valid_to > ${at} or ${open}))`;
 }
 
-/** A version's `valid_to`, never null, and after every time if the version is open. */
+/** A version's end in a form that can be compared: `valid_to`, or `AFTER_ALL` if the version is open. */
 export function endOf(definition: Definition): Sql {
   return sql`case when ${isOpen(definition, raw('valid_to'))} then ${literal(AFTER_ALL, definition.timeType)} else valid_to end`;
 }
 
-/** The `valid_to` of a stretch whose `ends` is as `endOf` gives it. */
+/** The reverse of `endOf`: the `valid_to` to show for a row that has `ends`. */
 export function validToOf(definition: Definition): Sql {
   return sql`case when ends = ${literal(AFTER_ALL, definition.timeType)} then ${openEnd(definition)} else ends end`;
 }
