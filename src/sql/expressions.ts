@@ -44,12 +44,14 @@ export function literal(cell: Cell, type: StoredType): Sql {
   return converted(text(cell), 'text', type, 'UTC');
 }
 
-/** The vault keeps its times zone-less, in UTC. */
+/** A literal for an instant. The vault stores its times without a zone, in UTC. */
 export function instant(value: Instant | undefined): Sql {
   return literal(value ?? null, 'timestamp');
 }
 
-/** A value as another type. `zone` is that of zone-less times. The caller knows that nothing is lost. */
+/**
+ * Converts a value to another type, reading any zone-less time in `zone`. The caller must know that nothing is lost.
+ */
 export function converted(value: Sql, from: StoredType, to: StoredType, zone: string): Sql {
   if (from === to) return value;
   if (from === 'unknown') return nullOf(to);
@@ -62,24 +64,27 @@ export function converted(value: Sql, from: StoredType, to: StoredType, zone: st
   return cast(value, to);
 }
 
-/** A user's date or time as one of the vault's instants. */
+/** Converts a user's date or time to an instant as the vault stores it. */
 export function toInstant(value: Sql, type: StoredType, zone: string): Sql {
   if (zone === 'UTC') return converted(value, type, 'timestamp', zone);
   return wallClock(converted(value, type, 'timestamptz', zone), 'UTC');
 }
 
-/** One of the vault's instants as a user's time. */
+/** Converts an instant from the vault to a user's time type. */
 export function fromInstant(value: Sql, type: 'timestamp' | 'timestamptz', zone: string): Sql {
   if (type === 'timestamp' && zone === 'UTC') return value;
   return converted(zoned(value, 'UTC'), 'timestamptz', type, zone);
 }
 
-/** Null equals null, and NaN equals NaN. */
+/** Inequality under which null equals null, and NaN equals NaN. */
 export function differs(a: Sql, b: Sql): Sql {
   return sql`(${a} is distinct from ${b})`;
 }
 
-/** `in`, for a small query whose size the planner cannot foresee. It costs one scan of the rows that it filters. */
+/**
+ * `in`, for a small subquery whose size the planner cannot estimate. It always costs one scan of the rows that it
+ * filters.
+ */
 export function isAmongFew(value: Sql, query: Sql): Sql {
   const condition = sql`${value} in (${query})`;
   return new Sql((dialect) => (dialect.asFilter ?? String)(condition.render(dialect)));
@@ -94,7 +99,7 @@ function anyValueOf(type: StoredType): Sql {
   return literal(type === 'boolean' ? 'false' : type === 'binary' ? '00' : '0', type);
 }
 
-/** What `matches` compares, for an index to cover. */
+/** The value with null replaced by a constant. It is what `matchesByEquality` compares, so an index must use it too. */
 export function orAnyValue(value: Sql, type: StoredType): Sql {
   return sql`coalesce(${value}, ${anyValueOf(type)})`;
 }

@@ -1,7 +1,7 @@
 import type { Dialect } from './dialect.ts';
 import { renderQuery, renderStep, reserveNames } from './steps.ts';
 
-/** A piece of SQL that any dialect can spell. Text gets in only as an identifier or a literal. */
+/** A piece of SQL that can be rendered in any dialect. A user's text gets in only as a quoted identifier or literal. */
 export class Sql {
   readonly render: (dialect: Dialect) => string;
   /** What the trace calls it, if it is run as a statement. */
@@ -18,7 +18,9 @@ export function labelled(label: string, statement: Sql): Sql {
   return new Sql(statement.render, label);
 }
 
-/** A fragment that starts with `select` is a query, and so defines the steps that it reads. */
+/**
+ * Builds SQL from a template. A fragment that starts with `select` is a query, and gets a `with` clause for its steps.
+ */
 export function sql(strings: TemplateStringsArray, ...parts: (Sql | number)[]): Sql {
   const fragment = new Sql((dialect) =>
     strings.reduce((text, string, index) => {
@@ -41,7 +43,7 @@ export function step(name: string, query: Sql): Sql {
   return new Sql((dialect) => renderStep(name, query.render, dialect));
 }
 
-/** SQL in which the user may have named tables. `words` are its words, which no step around it will be named. */
+/** Marks SQL in which the user may have named tables. No step around it is given one of these `words` as its name. */
 export function usersSql(fragment: Sql, words: string[]): Sql {
   return new Sql((dialect) => {
     reserveNames(words, dialect);
@@ -49,7 +51,7 @@ export function usersSql(fragment: Sql, words: string[]): Sql {
   });
 }
 
-/** SQL that is ours, or that the user gave as SQL. Never for a name or a value. */
+/** SQL text as it is: our own, or what the user gave as SQL. Never use it for a name or a value. */
 export function raw(text: string): Sql {
   return new Sql(() => text);
 }
@@ -73,7 +75,7 @@ export function list(parts: readonly Sql[], separator = ', '): Sql {
   return new Sql((dialect) => parts.map((part) => part.render(dialect)).join(separator));
 }
 
-/** Each part after a comma, to go on a list that already has a member. */
+/** Puts a comma before each part, to continue a list that already has a member. */
 export function commaThen(parts: readonly Sql[]): Sql {
   return list(
     parts.map((part) => sql`, ${part}`),
@@ -81,7 +83,7 @@ export function commaThen(parts: readonly Sql[]): Sql {
   );
 }
 
-/** Each value as the column that its key names. */
+/** A select list in which each value is named by its key. */
 export function named(columns: Record<string, Sql>): Sql {
   return list(Object.entries(columns).map(([name, value]) => sql`${value} as ${raw(name)}`));
 }

@@ -8,14 +8,17 @@ import { assignments, insertion, type Write } from './writes.ts';
 /** Changes to a derived table. Each query names its columns as the table does. No key is both removed and amended. */
 export interface Patch {
   key: NamedType[];
-  /** Keys whose rows go, each once. */
+  /** The keys whose rows are deleted. Each must appear once. */
   removed?: Sql;
-  /** New values of `columns`, for the one row of each key that is `among` the `stored` ones. */
+  /** New values for some `columns`. `among` is a condition on `stored` that picks the one row of each key to update. */
   amended?: { rows: Sql; columns: string[]; among: Sql };
   added?: Sql;
 }
 
-/** A key of one column is never null, and plain equality is the faster join. */
+/**
+ * Whether two rows have the same key. A key of one column is never null, so it can use plain equality, which joins
+ * faster.
+ */
 export function sameKey(key: readonly NamedType[], left: Sql, right: Sql): Sql {
   return allOf(
     key.map(({ name, type }) => {
@@ -25,7 +28,7 @@ export function sameKey(key: readonly NamedType[], left: Sql, right: Sql): Sql {
   );
 }
 
-/** No rows, with these columns. */
+/** A query that has these columns and no rows. */
 export function noRows(columns: readonly NamedType[]): Sql {
   const nulls = columns.map(({ name, type }) => sql`${nullOf(type)} as ${identifier(name)}`);
   return sql`select * from (select ${list(nulls)}) as no_rows where false`;

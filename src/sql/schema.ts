@@ -1,7 +1,10 @@
 import type { NamedType } from '../model/types.ts';
 import type { Sql } from './fragment.ts';
 
-/** A table that we own. Its hints say how it is read; each engine uses those that suit it. */
+/**
+ * A table that Rireki owns. The optional members are hints about how it is used, and each engine takes those that suit
+ * it.
+ */
 export interface TableSpec {
   name: string;
   columns: NamedType[];
@@ -17,11 +20,14 @@ export interface TableSpec {
   rewrittenOften?: string[];
 }
 
-/** A change that was cut short is sent again, less what `columnsOf` shows to be done. */
+/** After a failure, the caller uses `columnsOf` to see what was done, and sends the remaining changes again. */
 export type SchemaChange =
   | { kind: 'create table'; table: TableSpec }
   | { kind: 'add columns'; table: TableSpec; columns: NamedType[] }
-  /** Atomically makes `table` hold `rows`, which may read the table itself. No view of ours depends on it then. */
+  /**
+   * Atomically replaces the table's columns and rows. `rows` may read the table itself. Our own views of it must have
+   * been dropped.
+   */
   | { kind: 'rewrite table'; table: TableSpec; rows: Sql }
   /** Does nothing if there is no such table. */
   | { kind: 'drop table'; name: string }

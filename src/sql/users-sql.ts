@@ -1,4 +1,4 @@
-/** What little must be known of SQL that a user wrote. */
+/** Prepares a user's SQL to be part of ours. */
 import { RirekiError } from '../model/errors.ts';
 import { Sql, usersSql } from './fragment.ts';
 import { allTokensOf, endOf, withoutSemicolon } from './tokens.ts';

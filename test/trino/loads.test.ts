@@ -85,7 +85,7 @@ test('a load that lost its turn before its log row never counts, and one that di
   await untilExpired();
   assert.deepEqual(await store.table('prices').show().toArray(), DAY_1);
   slow.thaw();
-  assert.match((await slow.failure).message, /lost its turn/);
+  assert.match((await slow.failure).message, /lost its lock/);
   assert.deepEqual([await counts(), await leftovers(url)], [[2, 2, 2, 2], []]);
 
   const dead = await stuckAt(/^\s*merge into/, DAY_2, '2024-01-02');

@@ -89,7 +89,7 @@ test('a slow holder that lost its turn writes nothing, though its statements wer
   for (const [at, work] of slow.entries()) {
     const line = await freezingAt(url, /^(insert|merge|update|delete|create or replace table)/, '5s');
     const outcome = (await engineAt(line.url)).takeTurn([`lock ${at}`], work);
-    outcomes.push(assert.rejects(outcome, { code: 'busy', message: /lost its turn/ }));
+    outcomes.push(assert.rejects(outcome, { code: 'busy', message: /lost its lock/ }));
     lines.push(line);
     await line.frozen;
   }

@@ -9,7 +9,7 @@ export interface Address {
   location?: string;
   maxBytesBilled?: string;
   labels: Record<string, string>;
-  /** How long a lock outlives a holder that has died, in milliseconds. */
+  /** How long a lock stays held after its holder has died, in milliseconds. */
   lease: number;
   endpoint?: URL;
 }

@@ -3,7 +3,7 @@ import { BigQuery } from '@google-cloud/bigquery';
 import { PassThroughClient } from 'google-auth-library';
 import { retrying } from '../../system/retry.ts';
 import { type Address, isLoopback } from './address.ts';
-import { isTransient, requestFailure, troubleOf } from './failures.ts';
+import { isTransient, requestFailure, serviceErrorOf } from './failures.ts';
 
 export const MOST_ATTEMPTS = 8;
 const SILENCE_MILLISECONDS = 120_000;
@@ -67,16 +67,18 @@ export class Api {
         throw requestFailure(error, new URL(this.client.apiEndpoint).host);
       });
     return retrying(once, (error, attempt) =>
-      attempt < attempts && isTransient(troubleOf(error)) ? backOff(attempt) : undefined,
+      attempt < attempts && isTransient(serviceErrorOf(error)) ? backOff(attempt) : undefined,
     );
   }
 
-  /** Gives nothing where the answer has this status: 404 for what is missing, 409 for what is there already. */
+  /**
+   * Returns `undefined` instead of throwing if the response has this status: 404 for missing, or 409 for already there.
+   */
   async sendUnless<T>(status: 404 | 409, path: string, request?: Request): Promise<T | undefined> {
     try {
       return await this.send<T>(path, request);
     } catch (error) {
-      if (troubleOf(error).status !== status) throw error;
+      if (serviceErrorOf(error).status !== status) throw error;
       return undefined;
     }
   }

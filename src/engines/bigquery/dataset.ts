@@ -9,14 +9,16 @@ import type { DatasetSettings, Page, Table } from './resources.ts';
 
 const DEFAULT_LOCATION = 'US';
 
-/** A dataset's defaults that our tables would inherit, each with its name and the harm that it would do. */
+/**
+ * The default settings of a dataset that our tables would inherit, each with its name and the harm that it would do.
+ */
 const HARMFUL_DEFAULTS = [
   ['defaultTableExpirationMs', 'a default table expiration', 'delete the history'],
   ['defaultPartitionExpirationMs', 'a default partition expiration', 'delete old versions'],
   ['defaultCollation', 'a default collation', 'take the keys a and A for one'],
 ] as const;
 
-/** Our dataset, and what can be done to it without a job: these calls are quick, and are not billed. */
+/** Our dataset, and the operations on it that need no job. These API calls are quick and are not billed. */
 export class Dataset {
   readonly address: Address;
   readonly api: Api;
@@ -35,7 +37,7 @@ export class Dataset {
     this.reference = { projectId: address.project, datasetId: address.dataset };
   }
 
-  /** Where jobs run. It is the dataset's own once `exists` has found it. */
+  /** The location in which jobs run. Once `exists` has found the dataset, it is the dataset's own. */
   get location(): string | undefined {
     return this.found?.location ?? this.address.location;
   }
@@ -102,7 +104,7 @@ export class Dataset {
     return (await this.api.sendUnless<Page>(404, `${this.pathOf(name)}/data`))?.rows?.[0]?.f[0]?.v;
   }
 
-  /** Gives nothing if the name is taken. */
+  /** Creates a table, or returns `undefined` if the name is taken. */
   addTable(tableId: string, table: Table): Promise<Table | undefined> {
     const body = { ...table, tableReference: this.referenceTo(tableId) };
     return this.api.sendUnless(409, `datasets/${body.tableReference.datasetId}/tables`, { method: 'POST', body });

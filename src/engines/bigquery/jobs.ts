@@ -6,7 +6,7 @@ import { type Statement, textOf } from '../../sql/trace.ts';
 import { retrying } from '../../system/retry.ts';
 import { backOff, MOST_ATTEMPTS } from './api.ts';
 import type { Dataset } from './dataset.ts';
-import { cancelled, isTransient, refused, type Trouble, troubleOf } from './failures.ts';
+import { cancelled, isTransient, refused, type ServiceError, serviceErrorOf } from './failures.ts';
 import type { Field, Job, Page } from './resources.ts';
 import { cellsOf, storedType } from './values.ts';
 
@@ -25,9 +25,9 @@ interface Run {
   isRepeatable: boolean;
 }
 
-const mayRepeat = (trouble: Trouble) => isTransient(trouble) || ABORTED.test(trouble.message ?? '');
+const mayRepeat = (problem: ServiceError) => isTransient(problem) || ABORTED.test(problem.message ?? '');
 
-/** The jobs of one workspace. We name each ourselves, so a request that is sent twice starts one job. */
+/** The jobs of one workspace. We choose each job's id, so a request that is sent twice starts only one job. */
 export class Jobs {
   bytesBilled = 0;
   readonly stopping = new AbortController();
@@ -65,7 +65,7 @@ export class Jobs {
   private async awaited(id: string, hasRows: boolean): Promise<{ job: Job; first?: Page }> {
     const { api, location } = this.dataset;
     for (let polls = 1; ; polls++) {
-      // This fails if the job did, and also if only the request did. The job's own status tells which.
+      // This call fails both when the job failed and when only the request did. The job's own status tells which.
       const page = hasRows ? await this.page(id, undefined, 1).catch(() => undefined) : undefined;
       const job = await api.send<Job>(`jobs/${id}`, { query: { location } });
       if (job.status.state === 'DONE') return { job, first: page?.jobComplete ? page : undefined };
@@ -84,11 +84,11 @@ export class Jobs {
       if (this.stopping.signal.aborted) await this.cancel();
       return await this.awaited(id, 'query' in configuration);
     } catch (error) {
-      const trouble = troubleOf(error);
-      const wasRefused = !isStarted && trouble.status !== undefined && trouble.status < 500;
+      const problem = serviceErrorOf(error);
+      const wasRefused = !isStarted && problem.status !== undefined && problem.status < 500;
       if (wasRefused || purpose === 'read' || purpose === 'upload') throw error;
       const doubt = `The job ${id} may still make its changes: look at it, or at the log, before you try again.`;
-      throw new RirekiError('connection', `${messageOf(error)} ${doubt}`, { cause: trouble });
+      throw new RirekiError('connection', `${messageOf(error)} ${doubt}`, { cause: problem });
     } finally {
       this.running.delete(id);
     }
@@ -97,18 +97,18 @@ export class Jobs {
   /** A new job is started only after the last is known to have failed. */
   private run(run: Run): Promise<{ id: string; first?: Page }> {
     /** Why the last job failed. After a request that failed, it is not known whether the job did. */
-    let trouble: Trouble | undefined;
+    let problem: ServiceError | undefined;
     const once = async () => {
-      trouble = undefined;
+      problem = undefined;
       const id = `rireki_${run.purpose}_${crypto.randomUUID()}`;
       const { job, first } = await this.runOnce(id, run);
       this.bytesBilled += Number(job.statistics?.query?.totalBytesBilled ?? 0);
-      trouble = job.status.errorResult;
-      if (trouble) throw refused(trouble);
+      problem = job.status.errorResult;
+      if (problem) throw refused(problem);
       return { id, first };
     };
     return retrying(once, (_, attempt) =>
-      trouble && run.isRepeatable && mayRepeat(trouble) && attempt < MOST_ATTEMPTS ? backOff(attempt) : undefined,
+      problem && run.isRepeatable && mayRepeat(problem) && attempt < MOST_ATTEMPTS ? backOff(attempt) : undefined,
     );
   }
 
@@ -122,7 +122,7 @@ export class Jobs {
 
   /** Runs statements in one job. The result is that of the last. */
   async script(purpose: Purpose, statements: Statement[], { isRepeatable = true } = {}): Promise<Result> {
-    // A statement may end in a comment.
+    // The semicolon has a line to itself, because a statement may end in a comment.
     const configuration = await this.queryOf(statements.map(textOf).join('\n;\n'));
     const { id, first } = await this.dataset.tracer.run(statements, () =>
       this.run({ purpose, configuration, isRepeatable }),
@@ -144,7 +144,7 @@ export class Jobs {
     await this.run({ purpose: 'upload', configuration: { load }, upload: file, isRepeatable: true });
   }
 
-  /** The columns of one statement that only reads, from a dry run. */
+  /** Finds a query's columns by a dry run, and refuses any statement that is not one query. */
   async describe(query: string): Promise<Field[]> {
     this.stopping.signal.throwIfAborted();
     const configuration = { ...(await this.queryOf(query)), dryRun: true };
@@ -155,7 +155,7 @@ export class Jobs {
     throw new RirekiError('database', 'This is not one read-only query. To change data, use sql --write.');
   }
 
-  /** A job that ends before this reaches it still counts as done, so whoever waits for it learns the truth. */
+  /** Asks BigQuery to cancel the running jobs. A job that ends first still succeeds, and its caller is told so. */
   async cancel(): Promise<void> {
     this.stopping.abort(cancelled());
     const { api, location } = this.dataset;

@@ -11,10 +11,11 @@ const LONGEST_JOB = 6 * 3_600_000;
 export const OVERTAKEN = 'Another writer has committed';
 
 /**
- * BigQuery has no locks, so each is two small tables. The lease makes writers queue: only one can create it, and it
- * expires unless renewed. The version makes that safe when a holder stalls past its lease, or dies while its job runs
- * on: a commit replaces the version that its turn began with, or fails. Transactions conflict by table, so locks do
- * not share one.
+ * BigQuery has no locks, so a lock is made of two small tables.
+ *
+ * The lease table makes writers queue: only one can create it, and it expires unless it is renewed. The version table
+ * keeps that safe if a holder stalls past its lease, or dies while its job runs on: a commit must replace the version
+ * that its turn began with, or it fails. Each lock has its own version table, because transactions conflict by table.
  */
 export class Lock {
   readonly name: string;
@@ -50,7 +51,7 @@ export class Lock {
       const lease = { labels: { holder: this.holder }, ...this.expiry() };
       if (holder === undefined && (await this.dataset.addTable(this.leaseTable, lease))) break;
       holder = await this.currentHolder();
-      // Our own request may have got through before the one that was answered.
+      // If our request was retried, its first attempt may have created the lease.
       if (holder === this.holder) break;
       signal.throwIfAborted();
       const held = `${this.name} is being written by another process`;
@@ -93,13 +94,13 @@ export class Lock {
     return (await this.storedVersion()) !== this.version;
   }
 
-  /** What must run before a commit's transaction. */
+  /** The statements that must run before a commit's transaction begins. */
   preparation(): Sql[] {
     if (this.version !== NO_COMMIT) return [];
     return [sql`create table if not exists ${table(this.versionTable)} as select ${text(NO_COMMIT)} as version`];
   }
 
-  /** What must run inside it. */
+  /** The statement, inside a commit's transaction, that replaces the version or fails if another writer has done so. */
   advance(to: string): Sql {
     return sql`update ${table(this.versionTable)}
       set version = if(version = ${text(this.version)}, ${text(to)}, error(${text(OVERTAKEN)})) where true`;

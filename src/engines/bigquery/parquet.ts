@@ -11,7 +11,7 @@ const REST_NAMES: Record<string, string> = { int64: 'integer', float64: 'float',
 
 const slot = (at: number) => raw(`c${at}`);
 
-/** The type in which a value travels: BigQuery loads every Parquet timestamp as zone-aware. */
+/** The type in which a value is uploaded. BigQuery loads every Parquet timestamp as zone-aware. */
 function sent(type: StoredType): StoredType {
   if (type === 'timestamp') return 'timestamptz';
   return typeName(type) === 'string' ? 'text' : type;
@@ -23,7 +23,7 @@ export function fieldFor(type: StoredType, at: number): Field {
   return { name: `c${at}`, type: (REST_NAMES[name] ?? name).toUpperCase() };
 }
 
-/** That column's value, in the type that it had. */
+/** Converts an uploaded column's value back to its original type. */
 export function restored(type: StoredType, at: number): Sql {
   return type === 'timestamp' ? converted(slot(at), sent(type), type, 'UTC') : slot(at);
 }

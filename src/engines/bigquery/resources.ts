@@ -1,5 +1,5 @@
 // The members of the REST API's resources that we read.
-import type { Trouble } from './failures.ts';
+import type { ServiceError } from './failures.ts';
 
 export interface Field {
   name: string;
@@ -32,7 +32,7 @@ export interface Table {
 }
 
 export interface Job {
-  status: { state: string; errorResult?: Trouble };
+  status: { state: string; errorResult?: ServiceError };
   statistics?: {
     query?: { statementType?: string; totalBytesBilled?: string; schema?: { fields?: Field[] } };
   };

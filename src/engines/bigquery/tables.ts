@@ -25,8 +25,9 @@ function canCluster(spec: TableSpec, name: string): boolean {
 const canPartition = (spec: TableSpec, name?: string) => isTime(typeOf(spec, name) ?? 'text');
 
 /**
- * By month, all of 1960 to 2159 fits the 4,000 partitions that one job may write. A null and a later time each have
- * a partition of their own, so the open versions are apart from the rest whatever the open end is.
+ * Partitions are monthly, so that all of 1960 to 2159 fits in the 4,000 partitions that one job may write. BigQuery
+ * gives nulls a partition of their own, and later times another, so the open versions are kept apart from the rest
+ * whatever the open end is.
  */
 function layoutOf(spec: TableSpec): Layout {
   const fields = (spec.clusterBy ?? []).filter((name) => canCluster(spec, name)).slice(0, MOST_CLUSTER_COLUMNS);
@@ -58,13 +59,13 @@ export function replacement(spec: TableSpec, rows: Sql, layout?: Layout): Sql {
   return sql`create or replace table ${definition(spec, layout)} as ${rows}`;
 }
 
-/** Each does nothing if it has been done. */
+/** Each of these statements is safe to run twice. */
 export function statementFor(change: Exclude<SchemaChange, { kind: 'rewrite table' }>): Sql {
   switch (change.kind) {
     case 'create table':
       return sql`create table if not exists ${definition(change.table)}`;
     case 'add columns': {
-      // One statement, since a table takes five changes in ten seconds.
+      // All columns are added by one statement, because BigQuery allows a table only five changes in ten seconds.
       const additions = change.columns.map((column) => sql`add column if not exists ${declared(column)}`);
       return sql`alter table ${table(change.table.name)} ${list(additions)}`;
     }

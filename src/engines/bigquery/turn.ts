@@ -3,12 +3,12 @@ import type { EngineOptions, Turn, Writes } from '../../sql/engine.ts';
 import { labelled, type Sql, sql } from '../../sql/fragment.ts';
 import { labelOf, type SchemaChange, type TableSpec } from '../../sql/schema.ts';
 import { statementOf } from '../../sql/writes.ts';
-import { troubleOf } from './failures.ts';
+import { serviceErrorOf } from './failures.ts';
 import { Lock, OVERTAKEN } from './lock.ts';
 import { fits, replacement, statementFor } from './tables.ts';
 import { BigQueryWorkspace } from './workspace.ts';
 
-/** Whether a job may be running still. */
+/** Whether a failure leaves it unknown if the job is still running. */
 const isInDoubt = (error: unknown) => error instanceof RirekiError && error.code === 'connection';
 
 export class BigQueryTurn extends BigQueryWorkspace implements Turn {
@@ -17,7 +17,7 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
   private hasCommitted = false;
   private isLost = false;
 
-  /** Everyone takes locks in the same order, so that no two wait for each other. */
+  /** Takes the locks. Every writer takes them in the same order, which prevents deadlocks. */
   async begin(names: string[], options: EngineOptions): Promise<void> {
     await this.dataset.create();
     this.dataset.refuseHarmfulDefaults();
@@ -29,7 +29,9 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
     }
   }
 
-  /** Whether a rival got in, so that what this turn read may be stale, and it has committed nothing itself. */
+  /**
+   * Whether another writer has committed under these locks while this turn has not, so that what it read may be stale.
+   */
   async mustStartAgain(): Promise<boolean> {
     if (this.hasCommitted || this.jobs.stopping.signal.aborted) return false;
     return this.isLost || (await Promise.all(this.locks.map((lock) => lock.isOvertaken()))).includes(true);
@@ -41,7 +43,7 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
     return new RirekiError('busy', `Another process wrote to ${names} while this one stalled. Run it again.`);
   }
 
-  /** No transaction can hold a change of schema, so the locks are checked just before it. */
+  /** Runs schema changes. No transaction can hold them, so the locks are checked just before. */
   private async define(statements: Sql[], options?: { isRepeatable: boolean }): Promise<void> {
     if (!statements.length) return;
     const checks = this.locks.map(async (lock) => (await lock.isHeld()) && !(await lock.isOvertaken()));
@@ -54,7 +56,8 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
     if (!existing || fits(spec, existing)) {
       return this.define([replacement(spec, rows, existing)], { isRepeatable: false });
     }
-    // Only a new key or a new type for it comes here, and such a table is one that can be derived again.
+    // The layout must change, so the table is dropped and created again. That is not atomic, but only a derived table,
+    // whose key has changed, comes here.
     const copy = this.stage('rewritten', rows);
     await this.define([
       statementFor({ kind: 'drop table', name: spec.name }),
@@ -62,7 +65,10 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
     ]);
   }
 
-  /** It would drop whatever a rival committed while it ran, so the locks stay until its job is known to have ended. */
+  /**
+   * A rewrite would lose whatever another writer committed while it ran, so the locks are kept until its job is known
+   * to have ended.
+   */
   private async rewrite(spec: TableSpec, rows: Sql): Promise<void> {
     const pin = (isPinned: boolean) => Promise.all(this.locks.map((lock) => lock.pin(isPinned)));
     let hasEnded = true;
@@ -92,7 +98,10 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
     return sql`${this.bytesBilled()} + coalesce(@@script.bytes_billed, 0)`;
   }
 
-  /** Safe to run again after any failure: if the first run got through, the second finds another version. */
+  /**
+   * The script is safe to run again after any failure: if the first run committed, the second finds a new version and
+   * fails.
+   */
   async commit({ vault = [], log, derived = [], logsCost }: Writes): Promise<void> {
     const version = crypto.randomUUID();
     const script = await this.scriptOf([
@@ -102,7 +111,7 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
       ...(logsCost ? [...vault, ...derived, log] : [...vault, log, ...derived]).map(statementOf),
       sql`commit transaction`,
     ]);
-    // Until it is known to have failed, it must not be done again.
+    // The turn must not be started again unless this commit is known to have failed.
     const hadCommitted = this.hasCommitted;
     this.hasCommitted = true;
     try {
@@ -111,7 +120,7 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
       if (isInDoubt(error)) throw error;
       if ((await this.locks[0]?.storedVersion()) !== version) {
         this.hasCommitted = hadCommitted;
-        throw troubleOf(error).message?.includes(OVERTAKEN) ? this.lost() : error;
+        throw serviceErrorOf(error).message?.includes(OVERTAKEN) ? this.lost() : error;
       }
     }
     for (const lock of this.locks) lock.advanced(version);

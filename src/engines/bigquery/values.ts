@@ -5,7 +5,7 @@ import { cast, converted } from '../../sql/expressions.ts';
 import { type Sql, sql } from '../../sql/fragment.ts';
 import type { Field, RestRow } from './resources.ts';
 
-/** The descriptions by which a stored column of text says what it holds. */
+/** JSON and hashes are stored as STRING. These column descriptions tell them from ordinary text. */
 export const DESCRIPTIONS: Partial<Record<StoredType, string>> = {
   json: 'JSON, with sorted keys and no spacing',
   hash: 'An MD5 digest',

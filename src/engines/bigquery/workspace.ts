@@ -14,10 +14,10 @@ import { Jobs } from './jobs.ts';
 import { fieldFor, restored, writeParquet } from './parquet.ts';
 import { foreignColumn, storedType } from './values.ts';
 
-/** How long a work table outlives a process that died. */
+/** How long a work table lasts if its process dies before dropping it. */
 const WORK_HOURS = 24;
 
-/** Temporary tables last for one job, so work tables are ordinary ones that expire. */
+/** BigQuery's temporary tables last for only one job, so work tables are ordinary tables with an expiry time. */
 export class BigQueryWorkspace implements Workspace {
   readonly dialect: Dialect;
   readonly jobs: Jobs;
@@ -87,7 +87,7 @@ export class BigQueryWorkspace implements Workspace {
   stage(hint: string, query: Sql): Sql {
     const name = this.workTableName(hint);
     const expiry = sql`expiration_timestamp = timestamp_add(current_timestamp(), interval ${WORK_HOURS} hour)`;
-    // A script that is run again keeps what its first run made.
+    // With `if not exists`, a script that is retried keeps the tables that its first run filled.
     this.waiting.set(
       name,
       labelled(`stage ${hint}`, sql`create table if not exists ${table(name)} options (${expiry}) as ${query}`),
@@ -113,7 +113,7 @@ export class BigQueryWorkspace implements Workspace {
     return this.jobs.bytesBilled;
   }
 
-  /** What cannot be removed now expires. */
+  /** Drops the work tables. Any that cannot be dropped now will expire. */
   async close(): Promise<void> {
     await Promise.allSettled(this.created.splice(0).map((name) => this.dataset.removeTable(name)));
     this.onClose();

@@ -16,11 +16,13 @@ const HEADER_BYTES = 3 * 4096;
 const IF_HELD = 'Close it there, or wait longer with --wait.';
 const OF_ANOTHER_KIND = 'it is not a DuckDB database';
 
-/** An open database. A process must open a file only once, since its lock does not keep out the process itself. */
+/**
+ * An open database. A process must open each file only once, because the file's lock keeps out only other processes.
+ */
 export interface OpenFile {
   instance: DuckDBInstance;
   readOnly: boolean;
-  /** Settles when the turns asked for so far are over. */
+  /** The tail of the queue of writers. It settles when all the turns requested so far have ended. */
   turns: Promise<unknown>;
   commits: Commits;
 }
@@ -30,9 +32,10 @@ const held = new Map<string, { file: Promise<OpenFile>; holders: number }>();
 function configuration(path: string, { readOnly, memoryLimit }: EngineOptions): Record<string, string> {
   return {
     autoinstall_known_extensions: 'false',
-    // A commit of this size goes straight to the file, and not first to the log and then to the file as it closes.
+    // A commit larger than this goes straight to the database file, instead of being written to the write-ahead log
+    // first.
     checkpoint_threshold: '1MB',
-    // Up to so many wanted rows, a scan skips the blocks that hold none of them.
+    // A join with up to this many keys on one side skips the blocks of the other side that hold none of them.
     dynamic_or_filter_threshold: '2048',
     // Otherwise a transaction would take its snapshot only when it first read a table.
     immediate_transaction_mode: 'true',
@@ -57,13 +60,17 @@ function noDatabase(path: string): RirekiError {
   );
 }
 
-/** A full disk or a kill can stop a new file short of its headers. It holds nothing, and DuckDB would never open it. */
+/**
+ * A full disk or a kill can leave a new file without all its headers. It holds no data, and DuckDB could never open it.
+ */
 function isHalfCreated(path: string): boolean {
   const file = statSync(path, { throwIfNoEntry: false });
   return file?.isFile() === true && file.size < HEADER_BYTES && !existsSync(`${path}.wal`);
 }
 
-/** How a lock shows: DuckDB's words on Unix, its words on Windows, and Node's own `open` on Windows. */
+/**
+ * The errors that mean that another process has the file: DuckDB's on Unix and on Windows, and Node's own on Windows.
+ */
 const IS_LOCKED = /Could not set lock|already open in|used by another process|^EBUSY/;
 
 async function openOnce(path: string, options: EngineOptions): Promise<OpenFile> {

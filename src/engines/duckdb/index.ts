@@ -15,7 +15,7 @@ import { ReadTransaction } from './read-transaction.ts';
 import { DuckDbTurn } from './turn.ts';
 import { DuckDbWorkspace } from './workspace.ts';
 
-/** Opens its file at the first call, and keeps it until `release` or `close`. */
+/** It opens its file at the first call, and keeps it open until `release` or `close`. */
 class DuckDbEngine implements Engine {
   readonly dialect: Dialect;
   private readonly path: string;
@@ -32,7 +32,7 @@ class DuckDbEngine implements Engine {
     this.dialect = dialectFor(options.placement ?? new Placement());
   }
 
-  /** `done` must be called once; until then the file stays open. */
+  /** The caller must call `done` exactly once. The file stays open until then. */
   private async connect(): Promise<{ file: OpenFile; connection: Connection; done(): void }> {
     this.held ??= hold(this.path, this.options, this.waiting.signal);
     this.users++;

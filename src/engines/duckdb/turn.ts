@@ -8,7 +8,7 @@ import { DuckDbWorkspace } from './workspace.ts';
 
 const declared = ({ name, type }: NamedType) => sql`${identifier(name)} ${raw(typeName(type))}`;
 
-/** Trying every compression on a text column takes longer than writing it. */
+/** By default DuckDB tries every compression on a text column, which takes longer than writing it. */
 function declaredIn({ constantPerLoad = [], rewrittenOften = [] }: TableSpec, column: NamedType): Sql {
   if (constantPerLoad.includes(column.name)) return sql`${declared(column)} using compression dictionary`;
   return rewrittenOften.includes(column.name) ? sql`${declared(column)} using compression fsst` : declared(column);
@@ -37,7 +37,10 @@ export function statementsFor(change: SchemaChange): Sql[] {
   }
 }
 
-/** The transaction starts only with the first write, so that a reader of files can survive a failed statement. */
+/**
+ * The transaction begins only at the first write. A failed statement would abort it, and reading a file involves
+ * statements that are allowed to fail.
+ */
 export class DuckDbTurn extends DuckDbWorkspace implements Turn {
   readonly followsUnfinished = false;
   private inTransaction = false;

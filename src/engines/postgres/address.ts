@@ -22,9 +22,9 @@ const PARAMETERS = [
 ];
 
 export interface Address {
-  /** Holds the password: never show it. */
+  /** It holds the password, so it must never be shown. */
   config: ClientConfig;
-  /** Whether a server that has no TLS will do. */
+  /** Whether to fall back to a connection without TLS. */
   allowsPlain: boolean;
   /** `host:port`, for messages. */
   place: string;
@@ -57,7 +57,7 @@ function parametersOf(query: string): URLSearchParams {
   const mode = parameters.get('sslmode') ?? 'prefer';
   if (!SSL_MODES.includes(mode)) throw refusal(`sslmode must be one of ${SSL_MODES.join(', ')}.`);
   parameters.set('sslmode', mode === 'allow' ? 'prefer' : mode);
-  // The system's authorities are those that Node trusts anyway.
+  // `system` means the certificate authorities that Node trusts by default.
   if (parameters.get('sslrootcert') === 'system') {
     parameters.delete('sslrootcert');
     parameters.set('sslmode', 'verify-full');

@@ -28,7 +28,7 @@ async function attempt(config: pg.ClientConfig): Promise<pg.Client> {
     ...config,
     password: config.password || storedPassword,
   });
-  // A connection that is lost while idle fails its next statement; unheard, it would end the process.
+  // Without a listener, losing an idle connection would end the process. Its next statement fails instead.
   client.on('error', () => undefined);
   try {
     await client.connect();
@@ -39,7 +39,9 @@ async function attempt(config: pg.ClientConfig): Promise<pg.Client> {
   }
 }
 
-/** A client whose values all come as text. A failure names the host and the reason, and never the password. */
+/**
+ * Connects a client that returns every value as text. An error names the host and the reason, and never the password.
+ */
 export async function connect(address: Address, more: pg.ClientConfig = {}): Promise<pg.Client> {
   const config = { ...address.config, ...more };
   try {

@@ -15,7 +15,10 @@ const OLDEST_VERSION = 14;
 
 export type Answer = pg.QueryArrayResult<Cell[]>;
 
-/** Fixes whatever a text form or a plan depends on. Memory is only raised, and not if it was set for this role. */
+/**
+ * Sets everything that the text of a value or a query's plan depends on. Memory limits are only ever raised, and are
+ * left alone if they were set for this role, database or connection.
+ */
 function sessionSettings(schema: string, wait: number): string {
   return `
     set timezone = 'UTC'; set datestyle = 'ISO, YMD'; set intervalstyle = 'postgres'; set bytea_output = 'hex';
@@ -29,12 +32,12 @@ function sessionSettings(schema: string, wait: number): string {
     select pg_backend_pid(), current_setting('server_version_num')`;
 }
 
-/** Zero would mean for ever. */
+/** The value for `lock_timeout`, which is at least 1 because 0 would mean no limit. */
 export function lockTimeout(milliseconds: number): number {
   return Math.min(Math.max(Math.round(milliseconds), 1), 2 ** 31 - 1);
 }
 
-/** One session on the server. Runs SQL text, and gives failures in our form. */
+/** One session on the server. It runs SQL text, and converts errors to `RirekiError`s. */
 export class Connection {
   readonly tracer: Tracer;
   private readonly client: pg.Client;
@@ -64,7 +67,7 @@ export class Connection {
         );
       }
       connection.backend = Number(backend);
-      // So that a killed process frees its locks at once. Only some systems can do this.
+      // This makes the server free a killed process's locks at once. Not every operating system supports it.
       await connection.run("set client_connection_check_interval = '1s'").catch(() => undefined);
       return connection;
     } catch (error) {
@@ -96,7 +99,7 @@ export class Connection {
     return required((await this.runAll([statement])).at(-1), 'an answer');
   }
 
-  /** Has the server refuse text that holds more than one statement. */
+  /** Uses the extended protocol, under which the server refuses text that holds more than one statement. */
   runOnlyOne(statement: Statement): Promise<Answer> {
     const query = { text: textOf(statement), rowMode: 'array', queryMode: 'extended' } as const;
     return this.send([statement], () => this.client.query(query));

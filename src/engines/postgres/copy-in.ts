@@ -11,7 +11,7 @@ import type { Transaction } from './transaction.ts';
 const CHUNK_BYTES = 1 << 20;
 const UNSTORABLE_CHARACTER = ['22021', '22P05'];
 
-/** The server says only that there is one. */
+/** Finds the value that holds a NUL character and throws an error that shows it. The server's error does not. */
 async function refuseNul(scratch: Scratch, rows: Sql, columns: NamedType[]): Promise<void> {
   const suspects = columns.flatMap(({ type }, at) => {
     if (type !== 'text' && type !== 'json') return [];

@@ -10,14 +10,17 @@ const NEWLINE = 10;
 const USUAL_LINE_BYTES = 2 << 20;
 const FILE_BUFFER_BYTES = 1 << 20;
 
-/** COPY's escapes. No text of PostgreSQL holds NUL, so that can stand for a backslash meanwhile. */
+/**
+ * The replacements that undo COPY's escapes, in order. PostgreSQL's text cannot hold NUL, so NUL stands for an escaped
+ * backslash while the others are replaced.
+ */
 const ESCAPES = [
   ['\\\\', '\0'],
   ...Object.entries({ n: '\n', t: '\t', r: '\r', b: '\b', f: '\f', v: '\v' }).map(([name, is]) => [`\\${name}`, is]),
   ['\0', '\\'],
 ] as [string, string][];
 
-/** Passes bytes on, and notes the longest line, for which their reader must make room. */
+/** Passes bytes through and measures the longest line, because DuckDB's reader must be told how long a line can be. */
 class LineGauge extends Transform {
   longest = 0;
   private unfinished = 0;
@@ -43,7 +46,10 @@ function cellOf(field: Sql, type: StoredType): Sql {
   return sql`case when contains(${field}, '\\') then ${unescaped} else ${field} end`;
 }
 
-/** Writes a query's rows to a file by COPY, and gives the embedded engine's query of it. In that format, a line is a row. */
+/**
+ * Writes a query's rows to a file by COPY, and returns the embedded engine's query of that file. COPY's text format is
+ * used because each line in it is exactly one row.
+ */
 export async function copyOut(
   transaction: Transaction,
   query: string,
@@ -53,7 +59,8 @@ export async function copyOut(
   const gauge = new LineGauge();
   await transaction.attempt(async (connection) => {
     await connection.run(READ_ONLY);
-    // Without a first column of ours, an empty line would be skipped, and a byte order mark dropped.
+    // The constant first column keeps DuckDB from skipping an empty line, or dropping a byte order mark from the first
+    // value.
     const statement = `copy (select 1, sent.* from (${query}) as sent) to stdout`;
     await connection.copyTo(statement, gauge, createWriteStream(file, { highWaterMark: FILE_BUFFER_BYTES }));
   });

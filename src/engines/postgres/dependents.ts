@@ -3,7 +3,7 @@ import { quoteText } from './dialect.ts';
 import { serverError } from './failures.ts';
 import type { Transaction } from './transaction.ts';
 
-/** The plain views that read a relation, directly or not, each after those that it reads. */
+/** A query for the plain views that read a relation, directly or not. Each view comes after those that it reads. */
 function viewsOver(relation: string): string {
   return `
     with recursive reading (id, depth) as (
@@ -22,7 +22,9 @@ function viewsOver(relation: string): string {
     order by depth`;
 }
 
-/** Statements that give back a relation's grants and its columns' comments, each with the column that it needs. */
+/**
+ * A query for the statements that restore a relation's grants and column comments, each with the column that it needs.
+ */
 function propertiesOf(relation: string): string {
   const [name, id] = [quoteText(relation), `to_regclass(${quoteText(relation)})`];
   return `
@@ -40,7 +42,10 @@ function propertiesOf(relation: string): string {
 
 const reasonOf = (error: unknown) => serverError(error)?.message ?? messageOf(error);
 
-/** What users have built on our tables and views: it is set aside while those change, and put back before the commit. */
+/**
+ * Users' views, grants and comments on our tables and views. They are removed while ours change, and restored before
+ * the commit.
+ */
 export class Dependents {
   private readonly transaction: Transaction;
   private views: { name: string; creation: string; reads: string }[] = [];
@@ -65,7 +70,7 @@ export class Dependents {
     }
   }
 
-  /** Runs statements that change `relation`, and says what is in their way if anything is. */
+  /** Runs statements that change `relation`. If another object prevents that, the error names it. */
   async change(relation: string, statements: string[]): Promise<void> {
     try {
       await this.transaction.run(statements);

@@ -5,7 +5,7 @@ const LOCK_NOT_AVAILABLE = '55P03';
 const DEADLOCK = '40P01';
 const ENDS_THE_SESSION = /^(08|57P|25P03)/;
 
-/** What the server said, if it was the server that refused. */
+/** The server's own error, if the failure came from the server and not from the connection. */
 export function serverError(error: unknown): pg.DatabaseError | undefined {
   const cause = error instanceof RirekiError ? error.cause : error;
   return cause instanceof pg.DatabaseError ? cause : undefined;

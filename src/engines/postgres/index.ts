@@ -91,7 +91,7 @@ class PostgresEngine implements Engine {
   }
 }
 
-/** Connects at the first call. */
+/** The engine does not connect until it is first used. */
 export async function openPostgres(url: string, options: EngineOptions): Promise<Engine> {
   return new PostgresEngine(addressOf(url), options);
 }

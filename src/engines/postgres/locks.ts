@@ -4,7 +4,7 @@ import type { EngineOptions } from '../../sql/engine.ts';
 import { type Connection, lockTimeout } from './connection.ts';
 import { quoteName, quoteText } from './dialect.ts';
 
-/** Releases must agree on these numbers, or they would not wait for each other. */
+/** The number of an advisory lock. It must never change, or different releases would not wait for each other. */
 export function lockKey(...parts: string[]): bigint {
   const digest = createHash('md5')
     .update(JSON.stringify(['rireki', ...parts]))
@@ -24,8 +24,9 @@ async function holderOf(connection: Connection, key: bigint): Promise<string> {
 }
 
 /**
- * Takes the locks for the session and not for a transaction, whose snapshot would be older than they are. Everyone
- * takes them in one order, so that no two wait for each other.
+ * Takes session-level advisory locks. A transaction-level lock would be granted after the transaction's snapshot was
+ * taken, and the last holder's commit could be missed. Every writer takes locks in the same order, which prevents
+ * deadlocks.
  */
 export async function takeLocks(connection: Connection, schema: string, locks: string[], options: EngineOptions) {
   const deadline = Date.now() + options.wait;
@@ -47,7 +48,10 @@ export async function takeLocks(connection: Connection, schema: string, locks: s
   }
 }
 
-/** Asks first, because `if not exists` needs the right to create schemas even where this one exists. */
+/**
+ * Creates the schema if it is missing. It looks first, because `if not exists` needs the right to create schemas even
+ * when this one exists.
+ */
 export async function ensureSchema(connection: Connection, schema: string): Promise<void> {
   const { rows } = await connection.run(`select 1 from pg_namespace where nspname = ${quoteText(schema)}`);
   if (rows.length) return;

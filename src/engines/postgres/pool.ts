@@ -4,10 +4,10 @@ import type { Address } from './address.ts';
 import { Connection } from './connection.ts';
 
 const MOST_IDLE = 2;
-/** After this long, a firewall may have dropped a connection without a word. */
+/** An idle connection is closed after this long, because a firewall may drop it silently. */
 const IDLE_MILLISECONDS = 10_000;
 
-/** Keeps a connection or two between calls: a new one costs more than a small load's statements. */
+/** Keeps a connection or two between calls, because a new one costs more than all the statements of a small load. */
 export class Pool {
   private readonly address: Address;
   private readonly wait: number;

@@ -7,7 +7,7 @@ export const FIRST_BATCH_ROWS = 1000;
 const MOST_BATCH_ROWS = 20_000;
 const BATCH_CHARACTERS = 2_000_000;
 
-/** How many rows like these make a batch, so that wide rows take no more memory than narrow ones. */
+/** How many rows of this width to fetch next, so that wide rows take no more memory than narrow ones. */
 function batchSize(rows: Cell[][]): number {
   let characters = 1;
   for (const row of rows) for (const cell of row) characters += (cell?.length ?? 0) + 1;
@@ -25,7 +25,7 @@ async function* batchesOf({ fields, rows: first }: Answer, fetch?: Fetch): Async
   }
 }
 
-/** A whole answer, or with `fetch` the first batch of a cursor. */
+/** Makes a result from a complete answer or, given `fetch`, from the first batch of a cursor. */
 export function resultOf(answer: Answer, fetch?: Fetch): Result {
   const isComplete = !fetch || answer.rows.length < FIRST_BATCH_ROWS;
   const columns = answer.fields.map((field, at) => {

@@ -14,7 +14,10 @@ const UNDEFINED_COLUMN = '42703';
 
 const declared = ({ name, type }: NamedType) => `${quoteName(name)} ${declaredType(type)}`;
 
-/** The schema changes of one transaction. Indexes wait for `finish`: built over rows, they cost far less. */
+/**
+ * The schema changes of one transaction. Indexes are created in `finish`, because building one over existing rows costs
+ * far less than maintaining it during the inserts.
+ */
 export class SchemaChanges {
   private readonly transaction: Transaction;
   private readonly schema: string;
@@ -79,7 +82,7 @@ export class SchemaChanges {
     await this.dependents.change(relation, [`drop ${kind} ${relation}`]);
   }
 
-  /** Refills the same table, which so keeps its owner, grants, policies and publications. */
+  /** Empties and refills the same table, so that it keeps its owner, grants, policies and publications. */
   private async rewrite(table: TableSpec, rows: Sql): Promise<void> {
     const relation = this.dialect.table(table.name);
     const stored = await this.columnsOf(table.name);
@@ -132,7 +135,7 @@ export class SchemaChanges {
     this.unindexed.clear();
     if (creations.length) await this.transaction.run(creations);
     for (const creation of this.usersIndexes.splice(0)) {
-      // As when a column is dropped, its indexes go with it.
+      // An index on a column that no longer exists is left out, as it would be by `drop column`.
       await this.transaction.run([creation]).catch((error: unknown) => {
         if (serverError(error)?.code !== UNDEFINED_COLUMN) throw error;
       });

@@ -44,7 +44,10 @@ export async function exportSnapshot(connection: Connection): Promise<{ id: stri
   return { id: String(id), time: instantOf(String(time)) };
 }
 
-/** One snapshot, begun by its first step. A step that fails is undone alone, so that its caller may ask why. */
+/**
+ * A repeatable-read transaction that begins with its first step. Each step has a savepoint, so one that fails is undone
+ * alone, and its caller can run more queries to explain the failure.
+ */
 export class Transaction {
   readonly connection: Connection;
   /** The id of an exported snapshot to read. */
@@ -65,7 +68,10 @@ export class Transaction {
     return this.began;
   }
 
-  /** What `work` does is kept by the next `run`. */
+  /**
+   * Runs `work` in the current step, which is rolled back if it fails. The next `run` ends the step and keeps its
+   * effects.
+   */
   async attempt<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
     await this.begin();
     try {

@@ -8,7 +8,7 @@ import { type Lease, PostgresWorkspace } from './workspace.ts';
 
 const ROWS_WORTH_STATISTICS = 1000;
 
-/** Tables of which this transaction has written a tenth or more. */
+/** A query for the tables in which this transaction has written at least a tenth of the rows. */
 const MUCH_CHANGED = `
   select cast(cast(oid as regclass) as text) from pg_class
   where oid in (select relation from pg_locks where pid = pg_backend_pid() and mode = 'RowExclusiveLock')
@@ -36,7 +36,7 @@ export class PostgresTurn extends PostgresWorkspace implements Turn {
     return answers.reduce((total, { rowCount }) => total + (rowCount ?? 0), 0);
   }
 
-  /** The next load may come before autovacuum does. */
+  /** Analyzes the tables that changed much, because the next load may come before autovacuum does. */
   private async gatherStatistics(): Promise<void> {
     const tables = await this.transaction.rows(MUCH_CHANGED);
     if (tables.length) await this.transaction.run([`analyze (skip_locked) ${tables.join(', ')}`]);

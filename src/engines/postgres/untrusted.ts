@@ -11,10 +11,10 @@ import type { Field } from './values.ts';
 const WRITE_REFUSED =
   /read-only transaction|multiple commands|data-modifying|SELECT \.\.\. INTO|near "(;|insert|into|update|delete|merge|truncate|create|alter|drop|grant|revoke|copy|call|do|set|begin|commit)"/i;
 
-/** No cursor can be made of these. */
+/** Whether a statement is one of those that only read, but for which no cursor can be declared. */
 export const isUtility = (query: string) => /^\s*(explain|show)\b/i.test(query);
 
-/** For the rest of the step, the transaction cannot write, and cannot be made to. */
+/** After this, the transaction cannot write, or be made writable, until the current savepoint is released. */
 export const READ_ONLY = 'set local transaction read only';
 
 /** Runs one statement that holds a user's SQL, and leaves the step read-only. */
@@ -34,7 +34,7 @@ const asSubquery = (query: string) => `(\n${withoutSemicolon(query)}\n) as given
 
 export async function fieldsOf(transaction: Transaction, query: string): Promise<Field[]> {
   await runUntrusted(transaction, { step: 'describe', text: `declare described cursor for ${query}` });
-  // Released and not rolled back, the step keeps its locks: nobody can now replace the tables that were described.
+  // The savepoint is released and not rolled back, so its table locks stay and nobody can replace the described tables.
   const [answer] = await transaction.run(['fetch 0 from described', 'close described']);
   return answer?.fields ?? [];
 }

@@ -40,7 +40,10 @@ export function plainType({ dataTypeID, dataTypeModifier }: Field): ColumnType |
   return precision <= MAX_DIGITS && scale <= precision ? decimal(precision, scale) : undefined;
 }
 
-/** A computed number has no declared scale, so its first rows must tell. Its cells keep every digit either way. */
+/**
+ * A column's type in a result. A computed number has no declared scale, so the scale is taken from its first rows. The
+ * cells keep every digit either way.
+ */
 export function resultType(field: Field, first: Cell[] = [], isComplete = false): StoredType {
   if (field.dataTypeID === Id.UUID) return 'hash';
   const type = plainType(field);
@@ -54,7 +57,7 @@ export function resultType(field: Field, first: Cell[] = [], isComplete = false)
 export function foreignColumn(field: Field, native: NativeType): ForeignColumn {
   const column = { name: field.name, nativeType: native.name };
   const type = plainType(field);
-  // By way of text, a single-precision 0.1 stays 0.1.
+  // Going through text keeps a single-precision 0.1 as 0.1, where a direct cast would give 0.10000000149.
   if (field.dataTypeID === Id.FLOAT4) return { ...column, type, read: (value) => cast(cast(value, 'text'), 'float') };
   if (type) return { ...column, type, read: (value) => cast(value, type) };
   if (field.dataTypeID === Id.NUMERIC || field.dataTypeID === Id.MONEY) {
@@ -62,7 +65,7 @@ export function foreignColumn(field: Field, native: NativeType): ForeignColumn {
     return { ...column, type: 'text', holdsNumbers: true, read };
   }
   if (native.kind === 'nested') return { ...column, type: 'json', read: (value) => sql`to_jsonb(${value})` };
-  // Unlike a cast, which would add a mask to an address, concat gives the text that the type itself prints.
+  // `concat` gives the text that the type itself prints. A cast would differ, such as by adding a mask to an `inet`.
   const read = (value: Sql) => cast(sql`case when ${value} is not null then concat(${value}) end`, 'text');
   return { ...column, type: native.kind === 'scalar' ? 'text' : undefined, read };
 }
@@ -72,7 +75,7 @@ function timeCell(text: string): string {
   return text.replace(/^(\S+)(.*?)(?:\+00)? BC$/, '$1 (BC)$2');
 }
 
-/** What turns the server's text into a cell, where the two differ. */
+/** A function that turns the server's text into a cell, for the types where the two differ. */
 function converterFor(field: Field): ((text: string) => string) | undefined {
   const type = plainType(field);
   if (type === 'boolean') return (text) => String(text === 't');

@@ -45,7 +45,10 @@ export class PostgresWorkspace implements Workspace {
     this.transaction = new Transaction(lease.connection, lease.snapshot);
   }
 
-  /** Fills the work tables that were asked for. An open cursor would keep its tables from being altered. */
+  /**
+   * Fills the work tables that are waiting. It first closes any open cursor, which would keep its tables from being
+   * altered.
+   */
   protected async ready(): Promise<Transaction> {
     this.hasRead = true;
     const statements: Statement[] = this.waiting.splice(0).map((statement) => rendered(statement, this.dialect));
@@ -122,7 +125,9 @@ export class PostgresWorkspace implements Workspace {
     return quoteName(storableName(`rireki_work_${++this.workTables}_${hint}`));
   }
 
-  /** Nothing else gathers statistics on a temporary table, and without them its joins are planned blind. */
+  /**
+   * It runs `analyze`, because autovacuum never sees a temporary table and the planner needs statistics for its joins.
+   */
   stage(name: string, query: Sql): Sql {
     const workTable = raw(this.workTable(name));
     this.waiting.push(

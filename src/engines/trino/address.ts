@@ -20,7 +20,7 @@ export interface Address {
   schema: string;
   /** Session properties, as `name=value`. */
   session: string[];
-  /** How long a lock outlives its holder's last sign of life, in milliseconds. */
+  /** How long a lock stays held after its holder last renewed it, in milliseconds. */
   lease: number;
   staging?: Staging;
 }

@@ -6,7 +6,7 @@ import type { Address } from './address.ts';
 
 export interface TypeSignature {
   rawType: string;
-  /** For an array or a map, types; for a row, fields. */
+  /** The element types of an array or a map, or the fields of a row. */
   arguments: { value: TypeSignature & { fieldName?: { name: string }; typeSignature: TypeSignature } }[];
 }
 
@@ -47,18 +47,21 @@ interface WholeResult {
 
 const RETRY_DELAYS_MS = [50, 250, 1000];
 const RETRIED_STATUSES = [429, 502, 503, 504];
-/** A server that says when to come back is asked this many times, if it asks for no longer a wait than this. */
+/**
+ * A request that gets a `Retry-After` is tried up to this many times, provided that no wait is longer than the limit
+ * below.
+ */
 const INVITED_ATTEMPTS = 10;
 const LONGEST_RETRY_AFTER_MS = 60_000;
 /** Trino answers every request within seconds, however long its statement runs. */
 const ANSWER_LIMIT_MS = 120_000;
 
-/** Trino's name for the error that it refused a statement with. */
-export function refusal(error: unknown): string | undefined {
+/** The `errorName` with which Trino failed a statement, if the error came from Trino. */
+export function errorNameOf(error: unknown): string | undefined {
   return error instanceof RirekiError ? (error.cause as Page['error'])?.errorName : undefined;
 }
 
-/** Whether Iceberg turned a write down because of a rival's, so that nothing of it was kept. */
+/** Whether Iceberg rejected a write because of a concurrent one, in which case none of it was kept. */
 export function isWriteConflict(error: unknown): boolean {
   return error instanceof RirekiError && (error.cause as { isConflict?: boolean })?.isConflict === true;
 }
@@ -67,10 +70,10 @@ function causesOf(failure?: Failure): string[] {
   return failure ? [String(failure.type), ...causesOf(failure.cause)] : [];
 }
 
-/** A handler that lets pass the errors whose name ends so. */
+/** An error handler that swallows the errors whose `errorName` has this ending. */
 export function ignoring(ending: string): (error: unknown) => void {
   return (error) => {
-    if (!refusal(error)?.endsWith(ending)) throw error;
+    if (!errorNameOf(error)?.endsWith(ending)) throw error;
   };
 }
 
@@ -82,7 +85,7 @@ export function retryAfter(header: string | null, now = Date.now()): number | un
   return Number.isNaN(date) ? undefined : Math.max(date - now, 0);
 }
 
-/** A request's failure that may pass. `wait` is what the server asked for. */
+/** A failed request that is worth retrying. `wait` is the delay that the server asked for, in milliseconds. */
 class TransientFailure extends Error {
   readonly wait?: number;
 
@@ -121,7 +124,7 @@ export class Client {
     return { catalog: this.address.catalog, schema: this.placement.vault ?? this.address.schema };
   }
 
-  /** Resolves with the first rows, so that most failures surface here. */
+  /** It resolves when the first rows arrive, so that most failures are thrown here and not while the rows are read. */
   start(statement: Statement, call: Call = {}): Promise<NativeResult> {
     return this.tracer.run([statement], () => this.firstRows(textOf(statement), call));
   }
@@ -161,8 +164,8 @@ export class Client {
   /** Runs a statement that may need `schema`, which is made if the statement finds it missing. */
   async createIn(schema: string, statement: string, call?: Call): Promise<WholeResult> {
     return this.finish(statement, call).catch(async (error) => {
-      if (refusal(error) !== 'SCHEMA_NOT_FOUND' && refusal(error) !== 'NOT_FOUND') throw error;
-      // A rival may create it in the same moment.
+      if (errorNameOf(error) !== 'SCHEMA_NOT_FOUND' && errorNameOf(error) !== 'NOT_FOUND') throw error;
+      // Another process may create it at the same moment.
       await this.rows(`create schema if not exists ${schema}`, call).catch(ignoring('ALREADY_EXISTS'));
       return this.finish(statement, call);
     });
@@ -186,7 +189,7 @@ export class Client {
     }
   }
 
-  /** Any request may be repeated: a statement does not start until its first link is followed. */
+  /** Any request is safe to retry, because Trino does not start a statement until its first `nextUri` is followed. */
   private request(link: string, init: RequestInit, interruption?: AbortSignal): Promise<Page> {
     return retrying(() => this.requestOnce(link, init, interruption), delayAfter, interruption).catch((error) => {
       if (!(error instanceof TransientFailure)) throw error;

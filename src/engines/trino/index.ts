@@ -25,7 +25,7 @@ class TrinoEngine implements Engine {
     this.locks = new Locks(this.client, options);
   }
 
-  /** Until it is closed, so that closing the engine leaves no work table behind. */
+  /** Remembers a workspace until it is closed, so that closing the engine leaves no work table behind. */
   private tracked<T extends TrinoWorkspace>(workspace: T): T {
     this.open.add(workspace);
     workspace.onClose = () => this.open.delete(workspace);
@@ -43,7 +43,7 @@ class TrinoEngine implements Engine {
     turn.followsUnfinished = unfinished.length > 0;
     try {
       const outcome = await work(turn);
-      // A note that stays only has the next holder look again.
+      // If this fails, the next holder only repeats a recovery that is safe to repeat.
       await Promise.allSettled(unfinished.map((claim) => this.locks.settle(claim, locks)));
       return outcome;
     } finally {

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { messageOf, RirekiError } from '../../model/errors.ts';
-import { type Client, ignoring, refusal } from './client.ts';
+import { type Client, errorNameOf, ignoring } from './client.ts';
 import { quoteName, quoteText, schemaName } from './dialect.ts';
 
-/** What a lease's view says in its comment. */
+/** The state of a lease, which is stored as JSON in the comment of its view. */
 export interface Terms {
   locks: string[];
   /** By the cluster's clock, in milliseconds from 1970. */
@@ -11,13 +11,13 @@ export interface Terms {
   committing: boolean;
 }
 
-/** The names of all that belongs to one lease. */
+/** The names of everything that belongs to one lease. */
 export const namesOf = (id: string) => ({
   lease: `rireki_lease_${id}`,
-  /** The lease's view, once its holder may write no more. */
+  /** The name that the lease's view is given once its holder may no longer write. */
   ended: `rireki_ended_${id}`,
   work: `rireki_work_${id}_`,
-  /** The label of its statements. */
+  /** The `source` that its statements have in Trino's list of queries. */
   source: `rireki ${id}`,
 });
 
@@ -27,13 +27,13 @@ export function inSchema(client: Client, name: string): string {
   return `${schemaName(client.workSchema)}.${quoteName(name)}`;
 }
 
-/** In ASCII, which every version of Trino shows as it was written. */
+/** The JSON is escaped to ASCII, which every version of Trino shows exactly as it was written. */
 export function termsLiteral(terms: Terms): string {
   const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return quoteText(JSON.stringify(terms).replace(/[^ -~]/g, escaped));
 }
 
-/** From now on Trino refuses the holder's writes. */
+/** Renames a lease's view. Every write names that view, so from now on Trino refuses the holder's writes. */
 export async function revoke(client: Client, id: string): Promise<void> {
   const { lease, ended } = namesOf(id);
   await client
@@ -42,11 +42,11 @@ export async function revoke(client: Client, id: string): Promise<void> {
 }
 
 /**
- * A process's claim to its work tables and locks, renewed while it lives. It is a view, because a view is one entry
- * in the metastore: changing it writes no file, and leaves no snapshot to expire.
+ * A process's claim to its work tables and locks, which it renews for as long as it runs. It is stored as a view,
+ * because a view is one entry in the metastore: changing it writes no file, and leaves no Iceberg snapshot to expire.
  */
 export class Lease {
-  /** Sorts by age. */
+  /** An older lease has a lower id. */
   readonly id: string;
   readonly view: string;
   /** Whether a commit has begun and not ended. */
@@ -80,7 +80,7 @@ export class Lease {
     const { address } = this.client;
     const creation = `create view ${this.view} comment ${await this.terms()} security invoker as select true as held`;
     await this.client.createIn(schemaName(this.client.workSchema), creation).catch((cause: unknown) => {
-      if (refusal(cause) !== 'NOT_SUPPORTED') throw cause;
+      if (errorNameOf(cause) !== 'NOT_SUPPORTED') throw cause;
       throw new RirekiError(
         'database',
         `The catalog ${address.catalog} must support views, which Rireki uses as locks. ${messageOf(cause)}.\n` +
@@ -88,7 +88,7 @@ export class Lease {
         { cause },
       );
     });
-    // A renewal that fails is no loss in itself: the fence decides.
+    // A failed renewal is ignored. If the lease is then revoked, the next write fails at its fence.
     this.heartbeat = setInterval(() => this.renew().catch(() => {}), address.lease / 4).unref();
   }
 
@@ -99,13 +99,13 @@ export class Lease {
     );
     this.renewals = renewal.catch(() => {});
     await renewal.catch((error) => {
-      throw refusal(error)?.endsWith('NOT_FOUND') ? this.lost(error) : error;
+      throw errorNameOf(error)?.endsWith('NOT_FOUND') ? this.lost(error) : error;
     });
   }
 
-  /** Throws a statement's failure, or that the lease was lost, if that is why it failed. */
+  /** Throws a statement's error again, or a clearer one if the statement failed because the lease was revoked. */
   async explain(error: unknown): Promise<never> {
-    const isSuspect = refusal(error) === 'ADMINISTRATIVELY_KILLED' || messageOf(error).includes(this.id);
+    const isSuspect = errorNameOf(error) === 'ADMINISTRATIVELY_KILLED' || messageOf(error).includes(this.id);
     if (isSuspect && this.begun) await this.renew();
     throw error;
   }
@@ -113,13 +113,15 @@ export class Lease {
   private lost(cause: unknown): RirekiError {
     return new RirekiError(
       'busy',
-      `This command lost its turn: it gave no sign of life for ${this.client.address.lease / 1000}s, so another took ` +
+      `This command lost its lock: it did not renew its lease for ${this.client.address.lease / 1000}s, so another took ` +
         'over. Run it again. On a slow cluster, set a longer lease in the Trino URL, such as lease=5m.',
       { cause },
     );
   }
 
-  /** After a commit that was cut short, the view stays, to tell the next holder. */
+  /**
+   * Ends the lease. After a commit that was cut short, the renamed view stays so that the next holder knows to recover.
+   */
   async end(): Promise<void> {
     if (!this.begun) return;
     await this.begun;

@@ -9,7 +9,10 @@ import { together } from './schedule.ts';
 
 const STOP_LIMIT_MS = 120_000;
 
-/** Ends the statements that began before a lease was revoked. A task may be committing, so it waits for them all. */
+/**
+ * Kills the statements that began before a lease was revoked. One of their tasks may be committing, so it waits until
+ * every task has ended.
+ */
 export async function stopStatements(client: Client, id: string): Promise<void> {
   const deadline = Date.now() + STOP_LIMIT_MS;
   while (Date.now() < deadline) {
@@ -19,7 +22,7 @@ export async function stopStatements(client: Client, id: string): Promise<void> 
          select query_id from system.runtime.tasks where state not in ('FINISHED', 'FAILED', 'CANCELED', 'ABORTED')))`,
     );
     if (!running.length) return;
-    // Killing one that has just ended fails, and the next look tells whether any failure mattered.
+    // Killing a query that has just ended fails. The next round of the loop shows whether any is still running.
     await Promise.allSettled(
       running.map(([query]) =>
         client.rows(`call system.runtime.kill_query(${quoteText(String(query))}, 'Its lease expired.')`),
@@ -29,7 +32,7 @@ export async function stopStatements(client: Client, id: string): Promise<void> 
   }
   throw new RirekiError(
     'busy',
-    `A command that lost its turn still has statements running. Kill the queries whose source is "${namesOf(id).source}", and try again.`,
+    `A command that lost its lock still has statements running. Kill the queries whose source is "${namesOf(id).source}", and try again.`,
   );
 }
 
@@ -44,7 +47,7 @@ export async function removeStagedFiles({ address: { staging } }: Client, id: st
   }
 }
 
-/** Drops the work tables and staged files of a lease that was not ours. */
+/** Drops the work tables and staged files of another process's lease. */
 export async function dropWork(client: Client, id: string): Promise<void> {
   const { address, workSchema } = client;
   for (const home of address.staging ? [workSchema, address.staging] : [workSchema]) {

@@ -7,8 +7,8 @@ import { inSchema, LEASED_NAME, Lease, namesOf, revoke, type Terms, termsLiteral
 import { dropWork, stopStatements } from './leftovers.ts';
 import { together } from './schedule.ts';
 
-/** Someone else's lease. */
-export interface Claim extends Terms {
+/** Another process's lease. */
+export interface OtherLease extends Terms {
   id: string;
   state: 'live' | 'expired' | 'ended';
 }
@@ -16,8 +16,9 @@ export interface Claim extends Terms {
 const POLL_MS = 500;
 
 /**
- * Taking turns. A command announces its lease, then looks for rivals: of two that do so at once, at least one sees
- * the other. That needs no compare-and-swap, and takes any number of locks in two statements.
+ * Mutual exclusion without compare-and-swap. A command first announces its lease and then looks for others that name
+ * the same locks. Of two commands that do so at once, at least one sees the other. Any number of locks are taken in two
+ * statements.
  */
 export class Locks {
   private readonly client: Client;
@@ -30,7 +31,7 @@ export class Locks {
     this.options = options;
   }
 
-  /** One that has not begun. */
+  /** A new lease, which has not been announced yet. */
   lease(locks: string[]): Lease {
     return new Lease(this.client, locks, async () => {
       if (this.skew === undefined) await this.leasedNames();
@@ -56,19 +57,19 @@ export class Locks {
     if (comment) return JSON.parse(comment.replaceAll("''", "'"));
     throw new RirekiError(
       'database',
-      `Rireki takes turns by the comments on views, but ${view} has none. Use a catalog that keeps them.`,
+      `Rireki keeps its locks in the comments of views, but ${view} has none. Use a catalog that keeps them.`,
     );
   }
 
-  /** Every lease but our own. Work tables with no lease count as one that has ended. */
-  private async survey(own?: Lease): Promise<Claim[]> {
+  /** Every lease but our own. Work tables whose lease is gone count as a lease that has ended. */
+  private async otherLeases(own?: Lease): Promise<OtherLease[]> {
     const { now, names } = await this.leasedNames();
     const ids = new Set(names.map((name) => String(LEASED_NAME.exec(name)?.[2])));
     return together(
       [...ids]
         .filter((id) => id !== own?.id)
-        .map(async (id): Promise<Claim> => {
-          // In this order, a view that is renamed meanwhile is still found.
+        .map(async (id): Promise<OtherLease> => {
+          // The live name is read first, so a view that is renamed between the two reads is still found.
           const held = await this.termsOf(namesOf(id).lease);
           if (held) return { ...held, id, state: held.expires > now ? 'live' : 'expired' };
           return { ...(await this.endedTerms(id)), id, state: 'ended' };
@@ -80,19 +81,22 @@ export class Locks {
     return (await this.termsOf(namesOf(id).ended)) ?? { locks: [], expires: 0, committing: false };
   }
 
-  /** Makes sure that a dead or slow holder writes no more, and clears up. Returns its claim if it was committing. */
-  private async bury({ id, state }: Claim): Promise<Claim[]> {
+  /**
+   * Makes sure that a dead or stalled holder can no longer write, and drops its work tables. Returns its lease if it
+   * stopped during a commit.
+   */
+  private async fenceOff({ id, state }: OtherLease): Promise<OtherLease[]> {
     if (state === 'expired') await revoke(this.client, id);
     await stopStatements(this.client, id);
     await dropWork(this.client, id);
-    const claim: Claim = { ...(await this.endedTerms(id)), id, state: 'ended' };
+    const claim: OtherLease = { ...(await this.endedTerms(id)), id, state: 'ended' };
     if (claim.committing) return [claim];
     await this.settle(claim, claim.locks);
     return [];
   }
 
-  /** Records that what an unfinished commit left under these locks has been put right. */
-  async settle({ id, locks }: Claim, finished: string[]): Promise<void> {
+  /** Records that an unfinished commit has been recovered, as far as the `finished` locks are concerned. */
+  async settle({ id, locks }: OtherLease, finished: string[]): Promise<void> {
     const view = inSchema(this.client, namesOf(id).ended);
     const rest: Terms = { locks: locks.filter((lock) => !finished.includes(lock)), expires: 0, committing: true };
     const statement = rest.locks.length
@@ -101,40 +105,45 @@ export class Locks {
     await this.client.rows(statement).catch(ignoring('NOT_FOUND'));
   }
 
-  /** Clears up after the dead, as far as this user may. It is nobody's loss if that fails. */
-  private async tidy(claims: Claim[]): Promise<void> {
+  /** Cleans up after dead holders of other locks. This user may lack the rights to, so failures are ignored. */
+  private async cleanUpAfterDead(claims: OtherLease[]): Promise<void> {
     const dead = claims.filter(({ state, committing }) => state !== 'live' && !committing);
-    if (!this.options.readOnly) await Promise.allSettled(dead.map((claim) => this.bury(claim)));
+    if (!this.options.readOnly) await Promise.allSettled(dead.map((claim) => this.fenceOff(claim)));
   }
 
   async unfinished(): Promise<string[]> {
-    const claims = await this.survey();
-    await this.tidy(claims);
+    const claims = await this.otherLeases();
+    await this.cleanUpAfterDead(claims);
     const held = claims.flatMap(({ state, locks }) => (state === 'live' ? locks : []));
     const left = claims.flatMap(({ state, committing, locks }) => (state !== 'live' && committing ? locks : []));
     return [...new Set(left)].filter((lock) => !held.includes(lock));
   }
 
-  /** Waits for the locks. `unfinished` are their earlier holders that stopped within a commit. */
-  async take(locks: string[], signal: AbortSignal): Promise<{ lease: Lease; unfinished: Claim[] }> {
+  /**
+   * Waits for the locks and takes them. `unfinished` are the leases of earlier holders that stopped during a commit.
+   */
+  async take(locks: string[], signal: AbortSignal): Promise<{ lease: Lease; unfinished: OtherLease[] }> {
     const deadline = Date.now() + this.options.wait;
-    const isRival = (claim: Claim) => claim.locks.some((lock) => locks.includes(lock));
+    const sharesLock = (claim: OtherLease) => claim.locks.some((lock) => locks.includes(lock));
     let lease: Lease | undefined = this.lease(locks);
     try {
       for (let round = 0; ; round++) {
         signal.throwIfAborted();
         await lease?.begin();
-        const claims = await this.survey(lease);
-        const rivals = claims.filter((claim) => isRival(claim) && claim.state === 'live');
-        if (!rivals.length && lease) {
-          await this.tidy(claims.filter((claim) => !isRival(claim)));
-          return { lease, unfinished: (await together(claims.filter(isRival).map((dead) => this.bury(dead)))).flat() };
+        const claims = await this.otherLeases(lease);
+        const holders = claims.filter((claim) => sharesLock(claim) && claim.state === 'live');
+        if (!holders.length && lease) {
+          await this.cleanUpAfterDead(claims.filter((claim) => !sharesLock(claim)));
+          return {
+            lease,
+            unfinished: (await together(claims.filter(sharesLock).map((dead) => this.fenceOff(dead)))).flat(),
+          };
         }
-        if (!rivals.length) {
+        if (!holders.length) {
           lease = this.lease(locks);
           continue;
         }
-        const wanted = locks.filter((lock) => rivals.some((rival) => rival.locks.includes(lock))).join(', ');
+        const wanted = locks.filter((lock) => holders.some((holder) => holder.locks.includes(lock))).join(', ');
         if (Date.now() >= deadline) {
           throw new RirekiError(
             'busy',
@@ -142,8 +151,8 @@ export class Locks {
           );
         }
         if (round === 0) this.options.notice(`Waiting for another command that is writing ${wanted}.`);
-        // Of two that see each other, the younger steps back.
-        if (lease && rivals.some(({ id }) => id < String(lease?.id))) {
+        // When two commands see each other, the one with the newer lease withdraws it and waits.
+        if (lease && holders.some(({ id }) => id < String(lease?.id))) {
           await lease.end();
           lease = undefined;
         }

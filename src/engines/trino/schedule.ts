@@ -6,7 +6,10 @@ export interface Task {
   step?: string;
 }
 
-/** Waits for all, even after a failure, so that nothing is still running when the caller cleans up. */
+/**
+ * Like `Promise.all`, but it waits for every task even after a failure, so that none is running when the caller cleans
+ * up.
+ */
 export async function together<T>(tasks: Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(tasks);
   return Promise.all(tasks);

@@ -10,8 +10,8 @@ import type { Staging } from './address.ts';
 import type { Call, Client } from './client.ts';
 import { quoteName, quoteText, schemaName, typeName } from './dialect.ts';
 
-/** Rows of the embedded engine. */
-export interface Cargo {
+/** A query of the embedded engine, whose rows are to be copied to Trino. */
+export interface RowsToSend {
   scratch: Scratch;
   query: Sql;
   columns: NamedType[];
@@ -23,7 +23,7 @@ const STATEMENT_CHARACTERS = 800_000;
 const typed = (value: string, { name, type }: NamedType) => `cast(${value} as ${typeName(type)}) as ${quoteName(name)}`;
 
 /** Trino has no infinite times, and does not read the years before 1 as the embedded engine writes them. */
-async function refuseEndlessTimes({ scratch, query, columns }: Cargo): Promise<void> {
+async function refuseEndlessTimes({ scratch, query, columns }: RowsToSend): Promise<void> {
   const endless = columns.flatMap(({ type }, at) => {
     const time = sql`c${at}`;
     return isTime(type)
@@ -43,8 +43,8 @@ async function refuseEndlessTimes({ scratch, query, columns }: Cargo): Promise<v
   );
 }
 
-/** Queries that together give the rows, from literals; none if those would pass `limit` characters. */
-export async function asQueries({ scratch, query, columns }: Cargo, limit: number): Promise<string[] | undefined> {
+/** Queries that hold the rows as literals, or `undefined` if they would need more than `limit` characters. */
+export async function asQueries({ scratch, query, columns }: RowsToSend, limit: number): Promise<string[] | undefined> {
   await refuseEndlessTimes({ scratch, query, columns });
   const parts: string[][] = [[]];
   let [total, inPart] = [0, 0];
@@ -73,7 +73,7 @@ export async function asQueries({ scratch, query, columns }: Cargo, limit: numbe
 /** Hive has no zone-aware type or UUID, and how it reads dates and times depends on the catalog's settings. */
 const travelsAsText = (type: StoredType) => isTime(type) || type === 'hash' || type === 'json';
 
-async function writeParquet({ scratch, query, columns }: Cargo, folder: string): Promise<string> {
+async function writeParquet({ scratch, query, columns }: RowsToSend, folder: string): Promise<string> {
   await mkdir(folder, { recursive: true }).catch((cause) => {
     throw new RirekiError('usage', `Cannot write to the Trino URL's staging_folder: ${messageOf(cause)}.`, { cause });
   });
@@ -89,10 +89,10 @@ async function writeParquet({ scratch, query, columns }: Cargo, folder: string):
 }
 
 /** Writes the rows to the staging folder, and returns a query that reads them through a new Hive table, `name`. */
-export async function asStagedFile(cargo: Cargo, client: Client, staging: Staging, name: string, call: Call) {
-  const written = await writeParquet(cargo, join(staging.folder, name));
+export async function asStagedFile(toSend: RowsToSend, client: Client, staging: Staging, name: string, call: Call) {
+  const written = await writeParquet(toSend, join(staging.folder, name));
   const table = `${schemaName(staging)}.${quoteName(name)}`;
-  const declared = cargo.columns.map(({ type }, at) => `c${at} ${typeName(travelsAsText(type) ? 'text' : type)}`);
+  const declared = toSend.columns.map(({ type }, at) => `c${at} ${typeName(travelsAsText(type) ? 'text' : type)}`);
   const location = quoteText(`${staging.location}/${name}`);
   const remedy = `Check that ${staging.location} is the cluster's name for ${staging.folder}: set staging_location in the Trino URL.`;
   const creation = `create table ${table} (${declared.join(', ')}) with (format = 'PARQUET', external_location = ${location})`;
@@ -102,5 +102,5 @@ export async function asStagedFile(cargo: Cargo, client: Client, staging: Stagin
   // A file that the cluster cannot see reads as no rows, which would pass for an empty extract.
   const seen = String((await client.rows(`select count(*) from ${table}`, call))[0]?.[0]);
   if (seen !== written) throw new RirekiError('database', `Trino sees ${seen} of ${written} staged rows. ${remedy}`);
-  return `select ${cargo.columns.map((column, at) => typed(`c${at}`, column)).join(', ')} from ${table}`;
+  return `select ${toSend.columns.map((column, at) => typed(`c${at}`, column)).join(', ')} from ${table}`;
 }

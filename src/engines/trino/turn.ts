@@ -24,7 +24,9 @@ const noting = (error: RirekiError, note: string) =>
 
 const declared = ({ name, type }: NamedType) => `${quoteName(name)} ${typeName(type)}`;
 
-/** By year, because a writer takes at most 100 partitions, and the open versions still get one of their own. */
+/**
+ * Partitions are yearly, because a writer handles at most 100 of them. The open versions still get one of their own.
+ */
 function layout({ partitionBy, clusterBy = [] }: TableSpec): string {
   const field = (name: string) => quoteName(name.toLowerCase());
   const properties = ['format_version = 2'];
@@ -42,7 +44,7 @@ export class TrinoTurn extends TrinoWorkspace implements Turn {
       case 'create table': {
         const columns = change.table.columns.map(declared).join(', ');
         const text = `create table if not exists ${target} (${columns}) ${layout(change.table)}`;
-        // It does no harm after the turn is lost.
+        // Creating a table does no harm even if the lease has been lost.
         return [{ target, text, isFenced: true }];
       }
       case 'add columns':
@@ -111,7 +113,8 @@ export class TrinoTurn extends TrinoWorkspace implements Turn {
     await this.lease.renew();
     await this.writeAll(vault);
     this.call.signal?.throwIfAborted();
-    // Past here it is too late to cancel: the command would say that it had stopped, though its work counts.
+    // From here on, cancellation is ignored. Otherwise the command could report that it had stopped although it had
+    // committed.
     const toTheEnd = { source: this.call.source };
     await this.writeAll([log], toTheEnd).catch((error) => {
       throw error.code === 'connection' ? noting(error, 'The write may have been committed: see rireki log.') : error;

@@ -28,10 +28,10 @@ export function foreignColumn({ name, type: nativeType }: NativeColumn): Foreign
   const type = ourType(nativeType);
   function read(column: Sql): Sql {
     if (type === 'json') return converted(sql`json_format(cast(${column} as json))`, 'text', 'json', 'UTC');
-    // By way of text, a single-precision 0.1 stays 0.1.
+    // Going through text keeps a single-precision 0.1 as 0.1, where a direct cast would give 0.10000000149.
     if (nativeType === 'real') return cast(cast(column, 'text'), 'float');
     if (nativeType.startsWith('char')) return sql`rtrim(${cast(column, 'text')}, ' ')`;
-    // A cast would round; every other source is cut to the microsecond.
+    // A cast would round, and every other source is truncated to the microsecond.
     if (/^timestamp\(([7-9]|1\d)\)/.test(nativeType) && type) {
       const written = cast(type === 'timestamp' ? column : sql`at_timezone(${column}, 'UTC')`, 'text');
       return cast(sql`regexp_replace(${written}, '(\\.\\d{6})\\d+', '$1')`, type);
@@ -41,7 +41,7 @@ export function foreignColumn({ name, type: nativeType }: NativeColumn): Foreign
   return { name, nativeType, type, read };
 }
 
-/** Trino sends a row as a list, without its fields' names. */
+/** Writes a nested value as JSON. Trino sends a row as a list, so its field names come from the type. */
 function jsonOf(value: unknown, { rawType, arguments: parts }: TypeSignature): string {
   const inner = parts.at(-1)?.value;
   const members = (pairs: string[][]) => `{${pairs.map(([name, json]) => `${JSON.stringify(name)}:${json}`)}}`;

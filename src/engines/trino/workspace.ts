@@ -17,11 +17,13 @@ import { onlyReading } from './statements.ts';
 import { asQueries, asStagedFile } from './transfer.ts';
 import { foreignColumn, resultOf, storedType } from './values.ts';
 
-/** So few rows are cheaper to repeat in each statement that reads them than to keep in a table. */
+/** Rows up to this size are repeated in each statement that reads them, which is cheaper than creating a table. */
 const INLINE_CHARACTERS = 8000;
 const SQL_MEGABYTES = 16;
 
-/** Trino has no temporary tables. Work tables are Iceberg tables, named after a lease that says who needs them. */
+/**
+ * Trino has no temporary tables. Work tables are Iceberg tables, and each name holds the id of the lease that owns it.
+ */
 export class TrinoWorkspace implements Workspace {
   readonly dialect: Dialect;
   onClose?: () => void;
@@ -34,7 +36,7 @@ export class TrinoWorkspace implements Workspace {
   private filling: Promise<void> = Promise.resolve();
   private workTables = 0;
 
-  /** `lease` is begun, if it has not been, with the first work table. */
+  /** A reader's `lease` is not announced until its first work table is needed. */
   constructor(client: Client, lease: Lease, signal: AbortSignal) {
     this.dialect = dialectOf(client.address, client.placement);
     this.client = client;
@@ -46,7 +48,7 @@ export class TrinoWorkspace implements Workspace {
     return this.client.rows(statement, call).catch((error) => this.lease.explain(error));
   }
 
-  /** Fills the work tables that were asked for. */
+  /** Fills the work tables that are waiting. */
   protected ready(): Promise<void> {
     const steps = this.waiting.splice(0);
     const filled = this.filling.then(async () => {
@@ -119,9 +121,9 @@ export class TrinoWorkspace implements Workspace {
   }
 
   async receive(scratch: Scratch, query: Sql, columns: NamedType[]): Promise<Sql> {
-    const cargo = { scratch, query, columns };
+    const toSend = { scratch, query, columns };
     const { staging } = this.client.address;
-    const [first, ...rest] = (await asQueries(cargo, staging ? INLINE_CHARACTERS : SQL_MEGABYTES * 1e6)) ?? [];
+    const [first, ...rest] = (await asQueries(toSend, staging ? INLINE_CHARACTERS : SQL_MEGABYTES * 1e6)) ?? [];
     if (first && first.length <= INLINE_CHARACTERS) return raw(`(${first})`);
     if (first) {
       const target = this.stage('received', raw(first)).render(this.dialect);
@@ -138,10 +140,12 @@ export class TrinoWorkspace implements Workspace {
     await this.lease.begin();
     const name = this.workTableName('received');
     this.created.push(`${schemaName(staging)}.${quoteName(name)}`);
-    return raw(`(${await asStagedFile(cargo, this.client, staging, name, this.call)})`);
+    return raw(`(${await asStagedFile(toSend, this.client, staging, name, this.call)})`);
   }
 
-  /** What cannot be dropped now goes with a later command, once the lease has run out. */
+  /**
+   * Drops the work tables. Any that cannot be dropped now are dropped by a later command, once the lease has expired.
+   */
   async close(): Promise<void> {
     if (this.closing.signal.aborted) return;
     this.closing.abort(new RirekiError('cancelled', 'Cancelled.'));

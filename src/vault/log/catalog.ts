@@ -5,7 +5,7 @@ import type { Instant } from '../../model/time.ts';
 import { quoted } from '../../model/words.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
 import { clock, instant, literal } from '../../sql/expressions.ts';
-import { sql, table, text, unionAll } from '../../sql/fragment.ts';
+import { labelled, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
@@ -38,13 +38,13 @@ export type EntryKind = 'table' | 'hub' | 'pit' | 'output' | 'change' | 'overhau
 export interface Entry<Body = unknown> {
   kind: EntryKind;
   name: string;
-  /** Null removes the entry. */
+  /** A null body removes the entry. */
   body: Body | null;
 }
 
 type Revision = Entry & { revision: number };
 
-/** The newest revision of everything in `rireki_tables`. */
+/** The newest revision of every entry in `rireki_tables`. It never changes: `with` gives a new catalog. */
 export class Catalog {
   /** False until the first write to this database. */
   readonly exists: boolean;
@@ -89,7 +89,10 @@ export class Catalog {
     return this.entries<HubDefinition>('hub').find((hub) => hub.name === name.toLowerCase())?.body;
   }
 
-  /** What a table or view of ours belongs to, in words. Tables that `--into` made are not counted. */
+  /**
+   * Says in words what one of our tables or views belongs to, such as "the hub bids". Tables made by `--into` have no
+   * owner.
+   */
   ownerOf(physical: string): string | undefined {
     const name = physical.toLowerCase();
     if (name.startsWith('rireki_')) return 'Rireki itself';
@@ -110,7 +113,7 @@ export class Catalog {
     return this.revisions.find((entry) => entry.kind === kind && entry.name === name)?.revision ?? 0;
   }
 
-  /** One statement that saves these entries. */
+  /** The write that saves these entries as new revisions. */
   saving(entries: Entry[], format = this.format): Write {
     const rows = entries.map(({ kind, name, body }) => {
       const definition = literal(body === null ? null : JSON.stringify(body), 'text');
@@ -139,15 +142,16 @@ export async function commitEntries(turn: Turn, catalog: Catalog, entries: Entry
   return catalog.with(entries);
 }
 
-/** `isThere` spares a round trip, once the catalog has been seen in this database. */
+/**
+ * Reads the catalog, and refuses a newer storage format. Pass `isThere` if it is known to exist, which saves a round
+ * trip.
+ */
 export async function readCatalog(workspace: Workspace, { isThere = false } = {}): Promise<Catalog> {
   if (!isThere && !(await workspace.columnsOf([TABLES.name])).size) return new Catalog([], false);
-  const rows = await allRows(
-    workspace,
-    sql`select kind, name, revision, format_version, definition
-        from (select *, max(revision) over (partition by kind, name) as newest from ${table(TABLES.name)}) as revisions
-        where revision = newest`,
-  );
+  const all = sql`select *, max(revision) over (partition by kind, name) as newest from ${table(TABLES.name)}`;
+  const newest = sql`
+    select kind, name, revision, format_version, definition from ${step('revisions', all)} where revision = newest`;
+  const rows = await allRows(workspace, labelled('read catalog', newest));
   const format = Math.max(...rows.map((row) => Number(row.format_version)));
   if (format > FORMAT_VERSION) {
     throw new RirekiError(
@@ -161,11 +165,11 @@ export async function readCatalog(workspace: Workspace, { isThere = false } = {}
     revision: Number(row.revision),
     body: JSON.parse(row.definition ?? 'null') as unknown,
   }));
-  // With no row, the log's table may not have been made yet.
+  // An empty catalog counts as missing, because the first write may have stopped before it created the log.
   return revisions.length ? new Catalog(revisions, true, format) : new Catalog([], false);
 }
 
-/** A table's definition as it was before a load, which saves its own only after taking its time. */
+/** A table's definition as it was before a load. A load saves its own definition after it has taken its load time. */
 export async function definitionBefore(
   workspace: Workspace,
   { name, generation, olderFormat }: Definition,

@@ -2,19 +2,19 @@ import type { Definition } from '../../model/definition.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock } from '../../sql/expressions.ts';
-import { type Sql, sql } from '../../sql/fragment.ts';
+import { labelled, type Sql, sql, step } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Horizon } from '../load/route.ts';
 import { loadSpans, logOf, spanStands, timeAfter } from './log.ts';
 
-/** What the log says that the next load must know. */
+/** What the next load needs to know from the load log. */
 export interface LogHead extends Horizon {
   lastLoadId: number;
   lastRowId: number;
   lastLogged?: Instant;
   /** The newest as-of of any load, even an undone one. */
   lastAsOf?: Instant;
-  /** The server's clock, past the last log row. */
+  /** The server's clock, or just after the last log row if that is later. */
   now: Instant;
 }
 
@@ -25,12 +25,15 @@ function headOf(definition: Definition): Sql {
       max(entries.load_time) as logged, max(as_of) as as_of,
       max(case when ${stands} and delivery = 'extract' then as_of end) as newest_extract,
       max(case when ${stands} then last_time end) as newest_statement
-    from (${logOf(definition)}) as entries
-    left join (${loadSpans(definition)}) as spans on spans.load_id = entries.load_id`;
+    from ${step('log_rows', logOf(definition))} as entries
+    left join ${step('load_spans', loadSpans(definition))} as spans on spans.load_id = entries.load_id`;
 }
 
 export async function readLogHead(workspace: Workspace, definition: Definition | undefined): Promise<LogHead> {
-  const row = await oneRow(workspace, definition ? headOf(definition) : sql`select ${clock} as clock_time`);
+  const row = await oneRow(
+    workspace,
+    labelled('read log head', definition ? headOf(definition) : sql`select ${clock} as clock_time`),
+  );
   const time = (name: string) => (row[name] ? instantOf(row[name]) : undefined);
   return {
     lastLoadId: Number(row.load_id ?? 0),

@@ -91,11 +91,12 @@ function rederivedTables(change: SchemaChangePlan): { table: TableSpec; rows: Sq
   return [history, { table: latestSpec(next), rows: latestRows(next, keys, statements) }];
 }
 
-/** What is still to do for one table, given the columns that it has now. */
+/** The changes that one table still needs, given the columns that it has now. */
 function converging({ previous, next }: TableChange, actual: NamedType[] | undefined, zone: string): SchemaChange[] {
   if (!actual) return [{ kind: 'create table', table: next }];
   const actualOf = (name: string) => actual.find((column) => column.name.toLowerCase() === name.toLowerCase());
-  // Engines report some of our types as others, so the definitions say which columns change.
+  // An engine may report one of our types as another, such as JSON as text, so the definitions decide which types
+  // change.
   const had = next.columns.flatMap(({ name, type }) => {
     const [now, old = type] = [actualOf(name), previous?.columns.find((column) => column.name === name)?.type];
     return now ? [{ name, type: old === type || now.type === type ? type : old }] : [];
@@ -108,7 +109,7 @@ function converging({ previous, next }: TableChange, actual: NamedType[] | undef
   return missing.length ? [{ kind: 'add columns', table: next, columns: missing }] : [];
 }
 
-/** What is still to do to make or widen some hubs. */
+/** The changes that are still needed to create or widen some hubs. */
 export async function hubSteps(workspace: Workspace, hubs: SchemaChangePlan['hubs']): Promise<SchemaChange[]> {
   const changes = hubChanges(hubs).filter(isReshaped);
   const actual = changes.length ? await workspace.columnsOf(changes.map(({ next }) => next.name)) : undefined;
@@ -119,7 +120,7 @@ export function changesLayout(change: SchemaChangePlan): boolean {
   return tableChanges(change).length > 0 || restylesHistory(change) || newNames(change).length > 0;
 }
 
-/** Never takes over a table that is someone else's. */
+/** Refuses a change that needs a name which is in use or too long. Rireki never takes over someone else's table. */
 export async function refuseTakenNames(
   workspace: Workspace,
   change: SchemaChangePlan,

@@ -23,7 +23,7 @@ import { ERASED, erasedFrom } from './erase/digests.ts';
 
 const removal = ({ name }: Definition): Entry[] => [{ kind: 'table', name, body: null }];
 
-/** How many rows each table would lose. One that someone has removed already is no obstacle. */
+/** How many rows each table would lose. A table that someone has already dropped is left out. */
 export async function rowsToDrop(workspace: Workspace, catalog: Catalog, definition: Definition) {
   const after = catalog.with(removal(definition));
   const hubs = abandonedHubs(after, definition);
@@ -37,7 +37,7 @@ export async function rowsToDrop(workspace: Workspace, catalog: Catalog, definit
   return countRows(workspace, erased.length ? [...queries, [ERASED.name, unionAll(erased)]] : queries);
 }
 
-/** Every step may be run again after being cut short. */
+/** Does the work of a drop. It is safe to run again if it is cut short. */
 export async function finishDrop(turn: Turn, catalog: Catalog, drop: Overhaul): Promise<Catalog> {
   const { previous } = drop;
   const entries = removal(previous);

@@ -3,7 +3,7 @@
 import { type Erasures, type HubDefinition, keyOf } from '../../../model/definition.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { asText, sha256 } from '../../../sql/expressions.ts';
-import { anyOf, identifier, list, type Sql, sql, table, text } from '../../../sql/fragment.ts';
+import { anyOf, identifier, list, type Sql, sql, step, table, text } from '../../../sql/fragment.ts';
 import { sameKey } from '../../../sql/patch.ts';
 import type { TableSpec } from '../../../sql/schema.ts';
 import { deletion, type Write } from '../../../sql/writes.ts';
@@ -21,7 +21,10 @@ export const ERASED: TableSpec = {
   ],
 };
 
-/** Without the salt, a digest cannot be looked up, nor matched with a hash key that was copied elsewhere. */
+/**
+ * The salted digest of a key. The salt keeps it from being looked up, or matched with a hash key that was copied
+ * elsewhere.
+ */
 export function digestOf({ salt, keyLength }: Erasures, key: readonly KeyPart[]): Sql {
   return sha256(sql`${text(salt)} || ${asText(hashOf(key.slice(0, keyLength)), 'hash')}`);
 }
@@ -32,7 +35,7 @@ export function erasedFrom(hub: string): Sql {
   return sql`select digest from ${table(ERASED.name)} where hub = ${text(hub)} and ${isLogged}`;
 }
 
-/** Removes the digests of attempts that never reached the log. */
+/** Deletes the digests of erasures that died before their log row. */
 export function clearingErased(hub: string): Write {
   return deletion(ERASED.name, sql`hub = ${text(hub)} and not (${isLogged})`);
 }
@@ -50,7 +53,10 @@ export function hubKeyParts({ key }: HubDefinition): KeyPart[] {
   return key.map(({ name, type }) => ({ value: sql`hub.${identifier(name)}`, type }));
 }
 
-/** Staged rows less those of erased keys, and those keys. A key that has a latest state cannot be one, and is not hashed. */
+/**
+ * Removes erased keys from staged rows, and also returns those keys. A key that has a latest state cannot have been
+ * erased, so only the others are hashed.
+ */
 export function withoutErased(
   workspace: Workspace,
   stored: VaultReader,
@@ -63,8 +69,8 @@ export function withoutErased(
     sql`exists (select 1 from ${others} as others where ${sameKey(slotColumns(keyOf(definition)), sql`staged`, sql`others`)})`;
   const unknown = workspace.stage(
     'unknown_keys',
-    sql`select distinct ${list(keySlots(definition))} from (${rows}) as staged where not ${isAmong(stored.latest())}`,
+    sql`select distinct ${list(keySlots(definition))} from ${step('staged_rows', rows)} as staged where not ${isAmong(stored.latest())}`,
   );
   const erased = workspace.stage('erased', sql`select * from ${unknown} where ${isErased(hub, keyParts(definition))}`);
-  return { rows: sql`select * from (${rows}) as staged where not ${isAmong(erased)}`, erased };
+  return { rows: sql`select * from ${step('staged_rows', rows)} as staged where not ${isAmong(erased)}`, erased };
 }

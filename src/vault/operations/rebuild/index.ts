@@ -36,7 +36,10 @@ function retiredTables({ previous, next }: Redefinition): string[] {
   return ownTables(previous).flatMap(({ name }) => (kept.includes(name) ? [] : [name]));
 }
 
-/** With a whole PSA, it is replayed. Otherwise a satellite keeps all its rows, less the columns no longer wanted. */
+/**
+ * If the PSA covers every load, the satellites are made again from it. Otherwise each keeps its rows, and loses only
+ * the columns that are no longer wanted.
+ */
 function satelliteSteps({ previous, next }: Redefinition): SchemaChange[] {
   if (next.hasWholeArchive) return replays(next).map((replay) => ({ kind: 'rewrite table', ...replay }));
   const had = statementSpecs(previous);
@@ -48,7 +51,10 @@ function satelliteSteps({ previous, next }: Redefinition): SchemaChange[] {
     });
 }
 
-/** A link that now means something else starts empty. Each then gets the rows that the history needs and it lacks. */
+/**
+ * Empties each link whose columns or hub have changed. Every link then gets the rows that the history needs and it
+ * lacks.
+ */
 function relinking({ previous, next, hubs }: Redefinition): Work {
   const meaning = (definition: Definition, link: Link) =>
     JSON.stringify([link.name, link.hub, referenceOf(definition, link).map(({ name }) => name)]);
@@ -74,14 +80,14 @@ function stagedDerived(workspace: Workspace, next: Definition, keyed: Definition
   return { history: staged('history', history), latest: staged('latest', latest) };
 }
 
-/** Every step may be run again after being cut short. */
+/** Does the work of a rebuild. It is safe to run again if it is cut short. */
 export async function finishRebuild(turn: Turn, catalog: Catalog, rebuild: Rebuild, ready?: Derived): Promise<Catalog> {
   const { previous, next, hubs } = rebuild;
   const entries = entriesOf({ next, hubs });
   const after = catalog.with(entries);
   const changedHubs = entries.flatMap(({ kind, name }) => (kind === 'hub' ? [name] : []));
   const withPits = [...new Set([previous.hub, next.hub, ...changedHubs])];
-  // First the vault, from which all the rest is derived.
+  // The vault is changed first, because everything else is derived from it.
   await turn.alter([
     ...droppingViews(catalog, previous, withPits),
     ...(await hubSteps(turn, hubs)),
@@ -111,10 +117,11 @@ export async function rebuildTable(
   signature: Signature,
 ): Promise<void> {
   const { previous, next } = change;
-  // All is derived, or replayed and counted, before any table is touched, so that a failure in that leaves the old ones.
+  // The new rows are derived, or at least counted, before any table is touched, so that a failure leaves the old tables
+  // whole.
   const derived = next.hasWholeArchive ? undefined : stagedDerived(turn, next, previous);
   const replayed = next.hasWholeArchive ? replays(next) : [];
-  // For `verify`, a rebuild's counts are all that those tables now hold.
+  // `verify` checks each table that a rebuild rewrote against these counts, instead of against earlier loads.
   const counts = {
     ...Object.fromEntries(retiredTables(change).map((name) => [name, 0])),
     ...(replayed.length > 0 &&

@@ -4,13 +4,12 @@ import { RirekiError, required } from '../../../model/errors.ts';
 import { counted } from '../../../model/words.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { converted } from '../../../sql/expressions.ts';
-import { identifier, list, sql, table, text } from '../../../sql/fragment.ts';
+import { identifier, list, sql, step, table, text } from '../../../sql/fragment.ts';
 import { countRows } from '../../../sql/results.ts';
 import type { SchemaChange } from '../../../sql/schema.ts';
 import { insertion } from '../../../sql/writes.ts';
 import type { Work } from '../../commit/resumable.ts';
 import type { Catalog } from '../../log/catalog.ts';
-import { keysTouched } from '../../rules/key-lookup.ts';
 import { keyParts } from '../../schema/hash.ts';
 import { storedHub, tablesReferringTo } from '../../schema/hubs.ts';
 import { slot } from '../../schema/satellites.ts';
@@ -23,7 +22,9 @@ interface Move {
   next: Definition;
 }
 
-/** The hub that a table moves to takes on the erasures of the one that it leaves. */
+const keysOf = (definition: Definition) => step('keys_of_table', keysTouched(definition, sql`true`));
+
+/** Gives the hub that a table moves to the erasures of the hub that it leaves. */
 export function inheritingErasures(hub: HubDefinition, left: HubDefinition): HubDefinition {
   const own = hub.erasures ?? [];
   const inherited = (left.erasures ?? []).filter(({ salt }) => own.every((other) => other.salt !== salt));
@@ -41,16 +42,16 @@ export async function checkHubMove(workspace: Workspace, catalog: Catalog, { pre
   if (referrer) refuse(`${referrer.name} refers to it. Rebuild ${referrer.name} without that reference first.`);
   const [from, to] = [storedHub(catalog, previous), catalog.hub(next.hub)];
   if (!to || !(from.erasures || to.erasures)) return;
-  // A key that one hub has erased must not come back by way of the other.
+  // A key that one hub has erased must not come back through the other.
   const { ours = 0, theirs = 0 } = await countRows(workspace, [
-    ['ours', sql`select * from (${keysTouched(previous, sql`true`)}) as own where ${isErased(to, keyParts(previous))}`],
+    ['ours', sql`select * from ${keysOf(previous)} as own where ${isErased(to, keyParts(previous))}`],
     ['theirs', hubRows(to, isErased(from, hubKeyParts(to)))],
   ]);
   if (ours + theirs)
     refuse(`one of the two hubs holds ${counted(ours + theirs, 'key')} that the other has erased. Erase from both.`);
 }
 
-/** Once the old hub has been dropped, its keys have been moved. */
+/** Copies the table's keys to its new hub. If the old hub is gone, an earlier attempt has already done so. */
 export async function movingKeys(workspace: Workspace, { previous, next }: Move): Promise<SchemaChange[]> {
   const [from, to] = [hubSpec(hubOf(previous)).name, hubSpec(hubOf(next))];
   if (from === to.name || !(await workspace.columnsOf([from])).size) return [];
@@ -60,7 +61,7 @@ export async function movingKeys(workspace: Workspace, { previous, next }: Move)
   const rows = sql`
     select ${list(to.columns.map(({ name }) => identifier(name)))} from ${table(to.name)}
     union all select own.hash_key, ${list(key)}, had.load_time, had.record_source
-    from (${keysTouched(previous, sql`true`)}) as own join ${table(from)} as had on had.hash_key = own.hash_key
+    from ${keysOf(previous)} as own join ${table(from)} as had on had.hash_key = own.hash_key
     where not exists (select 1 from ${table(to.name)} as hub where hub.hash_key = own.hash_key)`;
   return [{ kind: 'rewrite table', table: to, rows }];
 }

@@ -3,7 +3,7 @@ import type { Definition, HubDefinition } from '../../../model/definition.ts';
 import { snapshotTimes } from '../../../model/snapshots.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { differs } from '../../../sql/expressions.ts';
-import { identifier, type Sql, sql, table } from '../../../sql/fragment.ts';
+import { identifier, type Sql, sql, step, table } from '../../../sql/fragment.ts';
 import { isLinked } from '../../load/hub-and-link-rows.ts';
 import type { Catalog } from '../../log/catalog.ts';
 import { type Pit, pitSpec } from '../../pit/layout.ts';
@@ -35,22 +35,25 @@ function linkChecks(catalog: Catalog, definition: Definition): KeyCheck[] {
   return definition.links.flatMap((link) => {
     const [{ name: object }, referred] = [linkSpec(definition, link), storedHub(catalog, link)];
     const hash = hashOf([...keyParts(definition), ...referenceParts(definition, link)]);
+    const wanted = step(
+      'relationships',
+      sql`select *, ${hash} as link_hash from ${step('stored_versions', storedVersions(definition))} as versions
+          where ${isLinked(definition, link, [referred])}`,
+    );
     return [
       orphanCheck(definition, object, storedHub(catalog, definition), 'from_hash_key', sql`true`),
       orphanCheck(definition, object, referred, 'to_hash_key', sql`true`),
       keyCheck(
         definition,
         { object, check: 'link', fault: 'lacks a relationship that the history has' },
-        sql`select * from (
-              select *, ${hash} as link_hash from (${storedVersions(definition)}) as versions
-              where ${isLinked(definition, link, [referred])}
-            ) as wanted where not exists (select 1 from ${table(object)} as kept where kept.hash_key = wanted.link_hash)`,
+        sql`select * from ${wanted} as wanted
+            where not exists (select 1 from ${table(object)} as kept where kept.hash_key = wanted.link_hash)`,
       ),
     ];
   });
 }
 
-/** Whether each row of a table's satellites and links leads to its hubs. */
+/** Checks that each row of a table's satellites and links has its key in the hub. */
 export function tieChecks(catalog: Catalog, definition: Definition): KeyCheck[] {
   const hub = storedHub(catalog, definition);
   return [
@@ -75,7 +78,7 @@ function pitCheck(workspace: Workspace, catalog: Catalog, hub: HubDefinition, pi
     sql`select * from ${table(object)}`,
     pitRows(pit, tablesOfHub(catalog, hub.name), { snapshots }),
   );
-  const named = sql`(${wrong}) as wrong left join ${table(hubSpec(hub).name)} as hub on hub.hash_key = wrong.hash_key`;
+  const named = sql`${step('wrong_pit_rows', wrong)} as wrong left join ${table(hubSpec(hub).name)} as hub on hub.hash_key = wrong.hash_key`;
   return {
     object,
     check: 'pit',
@@ -87,7 +90,8 @@ function pitCheck(workspace: Workspace, catalog: Catalog, hub: HubDefinition, pi
 
 export function hubChecks(workspace: Workspace, catalog: Catalog, hub: HubDefinition): KeyCheck[] {
   const [object, parts] = [hubSpec(hub).name, hubKeyParts(hub)];
-  const keysWhere = (where: Sql) => faultyKeys(parts, parts.length, sql`(${hubRows(hub, where)}) as hub`);
+  const keysWhere = (where: Sql) =>
+    faultyKeys(parts, parts.length, sql`${step('wrong_hub_rows', hubRows(hub, where))} as hub`);
   const repeated = sql`select hash_key from ${table(object)} group by hash_key having count(*) > 1`;
   const hashes: KeyCheck = {
     object,

@@ -2,7 +2,7 @@ import type { Definition } from '../../../model/definition.ts';
 import type { Problem } from '../../../model/operations.ts';
 import { counted, grouped } from '../../../model/words.ts';
 import type { Workspace } from '../../../sql/engine.ts';
-import { list, raw, sql, unionAll } from '../../../sql/fragment.ts';
+import { labelled, list, raw, sql, step, unionAll } from '../../../sql/fragment.ts';
 import { allRows, type Cells } from '../../../sql/results.ts';
 import { shown } from '../../load/duplicates.ts';
 import type { Catalog } from '../../log/catalog.ts';
@@ -43,22 +43,25 @@ export async function keyProblems(
   definition: Definition,
   checks: KeyCheck[],
 ): Promise<Problem[]> {
-  // Shorter first, so that numbers come in order.
+  // Shorter keys come first, so that numbers sort in numeric order.
   const order = list(definition.hubKey.map((_, at) => raw(`length(k${at}), k${at}`)));
-  const found = await allRows(
-    workspace,
-    sql`select * from (
-          select *, count(*) over (partition by place) as faulty, row_number() over (partition by place order by ${order}) as nth
-          from (${unionAll(checks.map(({ keys }, at) => sql`select ${at} as place, found.* from (${keys}) as found`))}) as faults
-        ) as ranked where nth <= ${KEYS_SHOWN} order by place, nth`,
+  const faults = checks.map(
+    ({ check, keys }, at) => sql`select ${at} as place, found.* from ${step(`${check}_faults`, keys)} as found`,
   );
+  const ranked = step(
+    'ranked_faults',
+    sql`select *, count(*) over (partition by place) as faulty, row_number() over (partition by place order by ${order}) as nth
+        from ${step('faults', unionAll(faults))}`,
+  );
+  const firstFew = sql`select * from ${ranked} where nth <= ${KEYS_SHOWN} order by place, nth`;
+  const found = await allRows(workspace, labelled('find faulty keys', firstFew));
   return checks.flatMap((check, at) => {
     const rows = found.filter(({ place }) => Number(place) === at);
     return rows.length ? [keyProblem(definition, check, rows)] : [];
   });
 }
 
-/** Tables, views and columns that are not there. */
+/** Finds the tables, views and columns that should exist and do not. */
 async function missingParts(workspace: Workspace, catalog: Catalog, definition: Definition): Promise<Problem[]> {
   const pits = builtPits(catalog, storedHub(catalog, definition));
   const hubs = hubNamesOf(definition).map((hub) => hubSpec(storedHub(catalog, { hub })));
@@ -81,8 +84,8 @@ async function missingParts(workspace: Workspace, catalog: Catalog, definition: 
 }
 
 /**
- * Derives everything again from the vault and compares, and checks the vault against the log. `withHub` adds what the
- * tables of its hub have in common.
+ * Derives everything again from the vault and compares it with what is stored, and checks the vault against the log.
+ * `withHub` adds the checks of the hub and its PITs, which the hub's tables share.
  */
 export async function problemsOf(
   workspace: Workspace,
