@@ -31,11 +31,17 @@ function wordsOf(command: string): string[] {
 export async function runDemo(
   examples: string,
   folder: string,
-  { quiet, format }: GlobalFlags,
+  { quiet, format, trace }: GlobalFlags,
   run: (words: string[]) => Promise<unknown>,
 ) {
   const say = async (text: string) => quiet || print(`${text}\n`);
-  const passedOn = ['--db', DATABASE, ...(quiet ? ['--quiet'] : []), ...(format ? ['--format', format] : [])];
+  const passedOn = [
+    '--db',
+    DATABASE,
+    ...(quiet ? ['--quiet'] : []),
+    ...(format ? ['--format', format] : []),
+    ...(trace ? ['--trace'] : []),
+  ];
   prepare(folder, examples);
   process.chdir(folder);
   for (const [index, { title, steps }] of STORIES.entries()) {

@@ -10,6 +10,7 @@ import type { SchemaChange } from '../../../sql/schema.ts';
 import { insertion } from '../../../sql/writes.ts';
 import type { Work } from '../../commit/resumable.ts';
 import type { Catalog } from '../../log/catalog.ts';
+import { keysTouched } from '../../rules/key-lookup.ts';
 import { keyParts } from '../../schema/hash.ts';
 import { storedHub, tablesReferringTo } from '../../schema/hubs.ts';
 import { slot } from '../../schema/satellites.ts';
