@@ -1,3 +1,7 @@
+/**
+ * Prepares changes from a database's log for an ordinary load. The vault orders a key's changes by time and derives
+ * each key on its own, whereas a log orders them by position, and its truncates and key changes span keys.
+ */
 import type { Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
 import type { VaultReader } from '../rules/reader.ts';
@@ -5,17 +9,17 @@ import { acrossKeyChanges } from './key-changes.ts';
 import { inLogOrder } from './retime.ts';
 import { type Truncation, withOverrunsDeleted } from './truncations.ts';
 
-/** What is known of changes whose sequence is a database's log position. */
+/** What is known about a batch of changes whose sequence is a position in a database's log. */
 export interface ChangeLog {
-  /** Those that will be loaded after these changes. */
+  /** The batch's truncates, which will be loaded after these changes. */
   truncations: Truncation[];
   /** Whether a placeholder may stand for a value that the row had under another key. */
   changesKeys: boolean;
-  /** Whether they are known not to contradict each other. */
+  /** Whether the changes' times are known to be in the same order as their log positions. */
   isInOrder: boolean;
 }
 
-/** Staged changes as the log means them, and how many took another time for that. */
+/** The staged changes, adjusted to agree with the log. `retimed` counts those whose time had to move. */
 export async function asLogged(
   workspace: Workspace,
   stored: VaultReader,

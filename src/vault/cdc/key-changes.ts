@@ -1,29 +1,39 @@
 import { required } from '../../model/errors.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { nullOf } from '../../sql/expressions.ts';
-import { anyOf, commaThen, list, type Sql, sql, unionAll } from '../../sql/fragment.ts';
+import { anyOf, commaThen, list, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
+import { onePer } from '../../sql/windows.ts';
 import { isPlaceholder, withPlaceholders } from '../rules/placeholders.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { hashKey } from '../schema/hash.ts';
 import { aliased, fieldsOf, keySlots, type SatelliteColumn, satellitesOf, slot } from '../schema/satellites.ts';
 
-/** Rows with a placeholder that share their log position with the deletion of another key, their `old_key`. */
+/** The rows that have a placeholder and moved from another key, `old_key`, which is deleted at the same log position. */
 function moves(stored: VaultReader, incoming: Sql, fields: SatelliteColumn[]): Sql {
-  const arrivals = sql`select * from ${incoming} as incoming where ${anyOf(fields.map((field) => isPlaceholder(field)))}`;
-  const isThere = sql`source_sequence in (select source_sequence from (${arrivals}) as arrivals)`;
-  const statements = [incoming, sql`(${stored.tracking(sql`${isThere} and ${stored.standingFor(undefined)}`)})`];
-  const deletions = statements.map(
-    (rows) => sql`select hash_key, source_sequence from ${rows} as statements where not is_present`,
+  const arrivals = step(
+    'rows_with_placeholders',
+    sql`select * from ${incoming} as incoming where ${anyOf(fields.map((field) => isPlaceholder(field)))}`,
+  );
+  const isAtArrival = sql`source_sequence in (select source_sequence from ${arrivals})`;
+  const storedThere = step(
+    'stored_at_same_position',
+    stored.tracking(sql`${isAtArrival} and ${stored.standingFor(undefined)}`),
+  );
+  const deletions = step(
+    'deletions',
+    unionAll(
+      [incoming, storedThere].map((rows) => sql`select hash_key, source_sequence from ${rows} where not is_present`),
+    ),
   );
   return sql`
-    select distinct arrivals.hash_key, arrivals.inscription_time, arrivals.source_sequence, deletions.hash_key as old_key
-    from (${arrivals}) as arrivals
-    join (${unionAll(deletions)}) as deletions on deletions.source_sequence = arrivals.source_sequence
-    where deletions.hash_key <> arrivals.hash_key`;
+    select distinct arrival.hash_key, arrival.inscription_time, arrival.source_sequence, deletion.hash_key as old_key
+    from ${arrivals} as arrival
+    join ${deletions} as deletion on deletion.source_sequence = arrival.source_sequence
+    where deletion.hash_key <> arrival.hash_key`;
 }
 
-/** The most moves that any one row makes, one after another. */
+/** The most times that any one row changes its key in this batch. */
 async function longestChain(workspace: Workspace, moved: Sql): Promise<number> {
   const lengths = new Map<unknown, number>();
   const rows = await allRows(workspace, sql`select hash_key, old_key from ${moved} as moved order by source_sequence`);
@@ -33,7 +43,10 @@ async function longestChain(workspace: Workspace, moved: Sql): Promise<number> {
   }, 0);
 }
 
-/** For each move, the value that its old key was last given. `known` is this query's result for the move before. */
+/**
+ * For each move, the last real value that its old key had. A row that moves several times needs a round for each move,
+ * and `known` is the result of the previous round.
+ */
 function inherited(
   stored: VaultReader,
   field: SatelliteColumn,
@@ -43,26 +56,32 @@ function inherited(
   const oldKeys = sql`(select old_key as hash_key from ${moved} as moved)`;
   const columns = sql`hash_key, inscription_time, source_sequence, ${slot(field)}`;
   const unstored = sql`${columns}, ${nullOf('timestamp')} as load_time`;
-  const given = unionAll([
+  const values = unionAll([
     sql`select ${columns}, load_time from (${stored.satellite(required(satellite, 'a satellite'), stored.standingFor(oldKeys))}) as kept`,
     sql`select ${unstored} from ${incoming} as incoming where is_present`,
     ...(known ? [sql`select ${unstored} from ${known} as known`] : []),
   ]);
-  return sql`
-    select ${columns} from (
-      select moved.hash_key, moved.inscription_time, moved.source_sequence, ${slot(field)},
-        row_number() over (
-          partition by moved.hash_key, moved.source_sequence
-          order by given.inscription_time desc, given.source_sequence desc nulls last, load_time desc nulls first) as recency
-      from ${moved} as moved join (${given}) as given on given.hash_key = moved.old_key
-      where not ${isPlaceholder(field)}
-        and coalesce(given.source_sequence < moved.source_sequence, given.inscription_time <= moved.inscription_time)
-    ) as ranked where recency = 1`;
+  const earlier = step(
+    'values_before_move',
+    sql`select moved.hash_key, moved.inscription_time, moved.source_sequence, ${slot(field)},
+          given.inscription_time as given_time, given.source_sequence as given_sequence, load_time
+        from ${moved} as moved join ${step('old_key_values', values)} as given on given.hash_key = moved.old_key
+        where not ${isPlaceholder(field)}
+          and coalesce(given.source_sequence < moved.source_sequence, given.inscription_time <= moved.inscription_time)`,
+  );
+  const newestFirst = sql`partition by hash_key, source_sequence
+    order by given_time desc, given_sequence desc nulls last, load_time desc nulls first`;
+  return sql`select ${columns} from ${onePer('last_value_before_move', earlier, newestFirst)}`;
 }
 
 /**
  * An update that changes a key deletes one row and creates another, whose placeholders stand for the old key's values.
- * A key's versions are derived from its own statements alone, so these are filled in as they are loaded.
+ * A key's versions are derived from its own statements alone, so those values are filled in before the load.
+ *
+ *   position  key  change   body
+ *   1         7    insert   long text
+ *   2         7    delete
+ *   2         8    insert   (unchanged)  →  long text
  */
 export async function acrossKeyChanges(workspace: Workspace, stored: VaultReader, rows: Sql): Promise<Sql> {
   const { definition } = stored;
