@@ -86,12 +86,26 @@ describe('a source with since', () => {
     assert.deepEqual(await load(), ['partial', 4, 2, 1, 0]);
   });
 
+  test('on a number, finds a row that committed late within the overlap, and warns if there is none', async () => {
+    const notices = [];
+    const store = await newStore({ onNotice: (notice) => notices.push(notice) });
+    const rows = (...ids) => ids.map((id) => [id, 10, '2024-01-01']);
+    const load = (overlap) => store.table('bids', settings({ since: 'id', overlap })).load();
+    await setApp(store, rows(1, 30));
+    await load('10');
+    await setApp(store, rows(1, 19, 20, 30));
+    assert.deepEqual([(await load('0')).new, (await load('10')).new], [0, 1]);
+    assert.doesNotMatch(notices.join(), /overlap/);
+    await load();
+    assert.match(notices.join(), /`since: id` has no `overlap`/);
+  });
+
   test('is refused where it cannot work', async () => {
     const store = await newStore();
     await setApp(store, [[1, 10, '2024-01-01']]);
     for (const [source, message] of [
       [{ since: 'changed_at' }, /no column changed_at, which `since` names/],
-      [{ since: 'id', overlap: '1h' }, /`overlap` needs a time/],
+      [{ since: 'id', overlap: '1h' }, /For a number, give it as a number/],
       [{ table: undefined, query: "select id, 'x' as updated_at from app" }, /a time or a number is needed/],
       [{ since: undefined, overlap: '1h' }, /`overlap` needs `since`/],
       [{ table: undefined, files: 'a.csv' }, /`since` is for a `table` or a `query`/],

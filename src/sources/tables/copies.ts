@@ -6,7 +6,7 @@ import type { SourceWorkspace } from '../../sql/source.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
 
 export interface TableColumn extends SourceColumn, ForeignColumn {
-  /** A decimal that came as text, which may be `NaN`. */
+  /** Whether it is a decimal that was copied as text, and so may hold `NaN`. */
   mayBeNaN?: boolean;
 }
 
@@ -16,7 +16,7 @@ export interface TableRelation<Home extends SourceWorkspace = Workspace> extends
   columns: TableColumn[];
 }
 
-/** A query of the columns at `headers`, as `c0`, `c1`, … One that cannot be kept is null here, and refused later. */
+/** A query of the columns at `headers`, as `c0`, `c1`, … One of a type that we cannot store is null, and is refused later. */
 function chosen({ rows, columns }: TableRelation<SourceWorkspace>, headers: number[]): Sql {
   const values = headers.map((header, at) => {
     const column = columns[header];
@@ -29,7 +29,7 @@ function inCopy({ columns }: TableRelation<SourceWorkspace>, headers: number[]):
   return columns.map((column, header) => ({ ...column, field: `c${headers.indexOf(header)}`, read: (value) => value }));
 }
 
-/** Some of a relation's columns, in a work table beside it. */
+/** Copies some of a relation's columns into a work table in the same database. */
 export function copied(relation: TableRelation, headers: number[]): TableRelation {
   const rows = sql`select * from ${relation.home.stage('source', chosen(relation, headers))}`;
   return { ...relation, rows, columns: inCopy(relation, headers) };
@@ -46,7 +46,7 @@ async function appended(home: SourceWorkspace, query: Sql, width: number, scratc
   return sql`select * from ${await scratch.append(width, batches)}`;
 }
 
-/** Some of a relation's columns, in the embedded engine. No more than a batch of rows is in memory at a time. */
+/** Copies some of a relation's columns into the in-memory DuckDB. The rows pass through Node one batch at a time. */
 export async function landed(
   relation: TableRelation<SourceWorkspace>,
   headers: number[],

@@ -9,7 +9,7 @@ import { knownType } from '../typing/parsing.ts';
 import { columnValue } from '../typing/relation.ts';
 import type { TableColumn, TableRelation } from './copies.ts';
 
-/** The most digits before and after the point; null where every value is. */
+/** The most digits that any value has before and after the point. `whole` is null if every value is null. */
 interface Size {
   whole: number | null;
   scale: number;
@@ -40,7 +40,7 @@ function holding({ whole, scale }: Size, requests: ColumnRequest[]): ColumnType 
   return whole <= MAX_DIGITS && !isKey ? decimal(MAX_DIGITS, 0) : undefined;
 }
 
-/** What no decimal holds stays text, which loses nothing, unless the user has asked for floats. */
+/** Numbers that fit no decimal type stay text, which loses nothing, unless the user has declared the column a float. */
 function sized(column: TableColumn, size: Size, requests: ColumnRequest[]): TableColumn {
   if (column.mayBeNaN && size.isFinite) return column;
   const exact = size.isFinite ? holding(size, requests) : undefined;

@@ -11,9 +11,12 @@ import type { Input, Reading } from '../delivery.ts';
 import type { TableSource } from '../table.ts';
 import type { TableRelation } from './copies.ts';
 
+const PLAIN_NUMBER = /^\d{1,15}(\.\d+)?$/;
+
 export interface Since {
   column: string;
-  overlap?: string;
+  /** How far before the high-water mark to start: a duration for a time, or a number for a number. */
+  overlap?: string | number;
   settings: TableSettings;
 }
 
@@ -37,28 +40,38 @@ function markerOf({ name, columns }: TableRelation<SourceWorkspace>, { column, o
       `${name}: ${column}, which \`since\` names, has the type ${found.nativeType}, but ${need}`,
     );
   if (!isTime(type) && !isNumber(type)) throw refuse('a time or a number is needed. Cast it in a `query`.');
-  if (!isTime(type) && overlap !== undefined) throw refuse('`overlap` needs a time. Remove it, or name a time.');
-  // The bare column, so that its index or its partitions can serve.
+  if (!isTime(type) && overlap !== undefined && !PLAIN_NUMBER.test(String(overlap).trim())) {
+    throw refuse('`overlap` is a duration. For a number, give it as a number, such as 1000.');
+  }
+  // The column is used without a cast, so that the source can use its index or prune its partitions.
   return { value: identifier(found.name), type };
 }
 
+/** This is a warning and not an error, because a config written for release 0.1 could not set one. */
+function missingOverlap(source: string, { column }: Since): string {
+  return (
+    `${source}: \`since: ${column}\` has no \`overlap\`, so a row that commits after one with a higher ${column} will be missed. ` +
+    `Set \`overlap\` to more than ${column} can grow during one transaction, such as 1000, or to 0 if rows always commit in order.`
+  );
+}
+
 /** Where the next read starts. Rows at the mark are read again, since more may have come with the same value. */
-function startOf(mark: string, type: ColumnType, overlap = '0s'): Sql {
-  if (!isTime(type)) return literal(mark, type);
+function startOf(mark: string, type: ColumnType, overlap: string | number = 0): Sql {
+  if (!isTime(type)) return sql`${literal(mark, type)} - ${Math.ceil(Number(overlap))}`;
   const micros = BigInt(parseDuration(overlap, 'overlap')) * 1000n;
   if (type !== 'date') return literal(later(instantOf(mark), -micros), type);
   const wholeDays = ((micros + DAY - 1n) / DAY) * DAY;
   return literal(later(instantOf(mark), -wholeDays).slice(0, 10), type);
 }
 
-/** A row dated in the future must not carry the mark past changes that are still to come. */
+/** Which rows may set the mark. One dated in the future would move it past changes that are still to come. */
 function isMarkable({ value, type }: Marker, now: Instant | undefined, zone: string): Sql {
   if (!isTime(type) || !now) return sql`true`;
   const latest = cast(fromInstant(instant(now), type === 'timestamptz' ? type : 'timestamp', zone), type);
   return sql`${value} between ${literal('0100-01-01', type)} and ${latest}`;
 }
 
-/** A position is `{"updated_at":"2024-01-02 09:00:00"}`. Another column's, or a stream's, is no mark. */
+/** The mark in a stored position such as `{"updated_at":"2024-01-02 09:00:00"}`, unless that is for another column. */
 function markIn(position: string | undefined, column: string): string | undefined {
   const prefix = `{${JSON.stringify(column)}:"`;
   return position?.startsWith(prefix) ? position.slice(prefix.length, -'"}'.length) : undefined;
@@ -70,9 +83,13 @@ export function recentRows(since: Since, filtered: (filter: TableSource['filter'
   let next: string | undefined;
 
   // The new mark is read before the rows, so that even without a snapshot it is never ahead of them.
-  async function filter(relation: TableRelation<SourceWorkspace>, { timezone }: Reading): Promise<Sql | undefined> {
+  async function filter(
+    relation: TableRelation<SourceWorkspace>,
+    { timezone, notice }: Reading,
+  ): Promise<Sql | undefined> {
     const marker = markerOf(relation, since);
     const { value, type } = marker;
+    if (!isTime(type) && since.overlap === undefined) notice(missingOverlap(relation.name, since));
     const isRecent = mark === undefined ? undefined : sql`${value} >= ${startOf(mark, type, since.overlap)}`;
     const { highest } = await oneRow(
       relation.home,
@@ -80,7 +97,7 @@ export function recentRows(since: Since, filtered: (filter: TableSource['filter'
           where ${isMarkable(marker, relation.snapshotTime, timezone)} and ${isRecent ?? sql`true`}`,
     );
     next = highest ?? mark;
-    // Many tables fill such a column only at a row's first update.
+    // Rows with no value are always read, because many tables leave the column null until a row's first update.
     return isRecent && sql`(${isRecent} or ${value} is null)`;
   }
 
