@@ -9,7 +9,18 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
 /** Libraries on the path of everyday commands. Node would spend longer finding their files than running them. */
-const BUNDLED = ['@duckdb/node-api', 'commander', 'lossless-json', 'string-width', 'tinyglobby', 'yaml', 'zod'];
+const BUNDLED = [
+  '@duckdb/node-api',
+  'commander',
+  'fastest-levenshtein',
+  'lossless-json',
+  'string-width',
+  'tinyglobby',
+  'yaml',
+  'zod',
+];
+/** These ship only as ES modules, which our CommonJS cannot require before Node 20.19 and 22.12. */
+BUNDLED.push('numfmt', 'saxen');
 
 /** Commander loads child_process for subcommands that are programs of their own. We have none. */
 const withoutChildProcess = {
