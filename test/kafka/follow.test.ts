@@ -7,7 +7,7 @@ import { rireki } from '../support/cli.ts';
 import { folderWith } from '../support/database.ts';
 import { at, event, OPEN, START, UNCHANGED, withSchema } from '../support/events.ts';
 import { followed, killRepeatedly } from '../support/following.ts';
-import { brokers, newTopic, PARTITIONS } from './support.ts';
+import { brokers, KafkaConsumer, newTopic, PARTITIONS } from './support.ts';
 
 const below = (limit) => Math.floor(Math.random() * limit);
 
@@ -116,20 +116,101 @@ test('an unreadable message stops follow at its offset, until it may be set asid
   assert.deepEqual(readFileSync(rejects), Buffer.concat([avro, Buffer.from('\n')]));
 });
 
+/** Sends more than the 5 MB that the mock keeps of a partition. */
+async function overflow(send) {
+  for (let id = 1; id <= 12; id++) await send([{ value: { id, text: `x${randomBytes(300_000).toString('hex')}` } }]);
+}
+
 test('messages that Kafka deleted unread are not passed over unless the user says so', async (t) => {
   const { send, source } = await newTopic(t);
   const database = join(folderWith(), 'history.duckdb');
   const items = followed(t, { key: 'id', source }, database);
   await send([{ value: { id: 0, text: 'first' } }]);
   await items.catchUp();
-  // The mock keeps 5 MB of each partition.
-  for (let id = 1; id <= 12; id++) await send([{ value: { id, text: `x${randomBytes(300_000).toString('hex')}` } }]);
+  await overflow(send);
   await assert.rejects(items.catchUp(), { code: 'guard', message: /has deleted \d+ messages.*auto\.offset\.reset/ });
   const kafka = { ...source.kafka, options: { 'auto.offset.reset': 'earliest' } };
   const skipping = followed(t, { key: 'id', source: { kafka } }, database);
   await skipping.catchUp();
   assert.match(skipping.notices.join(), /Going on from offset/);
   assert.equal((await skipping.history()).at(-1)[0], 12);
+});
+
+test("another history's progress in the same consumer group does not hide deleted messages", async (t) => {
+  const { send, source } = await newTopic(t);
+  const [behind, ahead] = [followed(t, { key: 'id', source }), followed(t, { key: 'id', source })];
+  await send([{ value: { id: 0, text: 'first' } }]);
+  await behind.catchUp();
+  await overflow(send);
+  await ahead.catchUp();
+  await assert.rejects(behind.catchUp(), { code: 'guard', message: /has deleted \d+ messages/ });
+});
+
+/** Makes the stored position look as if it was read `hours` ago. */
+async function agePosition(items, hours) {
+  const position = JSON.parse((await items.log()).at(-1).source_position);
+  const time = Date.now() - hours * 3_600_000;
+  const aged = JSON.stringify({ ...position, readAt: time, caughtUpAt: time });
+  await items.withStore((store) => store.execute(`update rireki_loads set source_position = '${aged}'`));
+}
+
+test("a position that only other tables' events have moved is stored once an hour", async (t) => {
+  const { send, source } = await newTopic(t);
+  const items = followed(t, { key: 'id', source });
+  await send([{ value: event('c', { id: 1, n: 0 }, 0) }]);
+  await items.catchUp();
+  await agePosition(items, 2);
+  assert.deepEqual(await items.catchUp(), []);
+  await send([{ value: event('c', { id: 2 }, 1, { table: 'orders' }) }]);
+  assert.deepEqual(
+    (await items.catchUp()).map(({ rows }) => rows),
+    [0],
+  );
+  await send([{ value: event('c', { id: 3 }, 2, { table: 'orders' }) }]);
+  assert.deepEqual(await items.catchUp(), []);
+  const { offsets } = JSON.parse((await items.log()).at(-1).source_position);
+  assert.equal(offsets[source.kafka.topic][0], 2);
+  assert.deepEqual(await items.history(), [[1, 0, at(0), OPEN]]);
+});
+
+test('skipped offsets get a warning if the position is older than tombstones are kept', async (t) => {
+  const { send, source } = await newTopic(t);
+  // The mock does not compact, so the client is made to miss the tombstones, as it would after compaction.
+  const { consume } = KafkaConsumer.prototype;
+  t.mock.method(KafkaConsumer.prototype, 'consume', function (count, done) {
+    consume.call(this, count, (error, messages) =>
+      done(
+        error,
+        messages?.filter(({ value }) => value),
+      ),
+    );
+  });
+  await send([{ value: { id: 1 } }]);
+  for (const [hours, options, isCompacted, isWarned] of [
+    [25, undefined, false, false],
+    [23, undefined, true, false],
+    [25, { 'delete.retention.ms': 604_800_000 }, true, false],
+    [25, undefined, true, true],
+  ]) {
+    const items = followed(t, { key: 'id', source: { kafka: { ...source.kafka, options } } });
+    await items.catchUp();
+    await agePosition(items, hours);
+    await send([...(isCompacted ? [{ key: '1', value: null }] : []), { value: { id: 2 } }]);
+    await items.catchUp();
+    assert.equal(/may have removed deletes/.test(items.notices.join()), isWarned);
+  }
+});
+
+test("a delete from MongoDB takes the document's id from the message's key", async (t) => {
+  const { send, source } = await newTopic(t);
+  const items = followed(t, { key: '_id', source });
+  const mongodb = { lsn: null, table: null, collection: 'items', ord: 1 };
+  const key = { schema: { type: 'struct' }, payload: { id: '{"$oid" : "67f4"}' } };
+  await send([{ key, value: event('c', '{"_id": {"$oid": "67f4"},"n": 1}', 0, mongodb) }]);
+  await items.catchUp();
+  await send([{ key, value: event('d', null, 1, mongodb) }]);
+  await items.catchUp();
+  assert.deepEqual(await items.history(), [['{"$oid":"67f4"}', 1, at(0), at(1)]]);
 });
 
 test('new messages are loaded as they come, until SIGTERM', async (t) => {

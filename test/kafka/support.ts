@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 
-const { Producer } = createRequire(import.meta.url)('@confluentinc/kafka-javascript');
+export const { KafkaConsumer, Producer } = createRequire(import.meta.url)('@confluentinc/kafka-javascript');
 
 export const brokers = process.env.RIREKI_TEST_KAFKA;
 /** The mock cluster gives each topic this many. */

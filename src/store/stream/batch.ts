@@ -35,16 +35,16 @@ function secondsSince(time: Instant): number {
   return Math.max(Number((toMicros(now()) - toMicros(time)) / 1000n) / 1000, 0);
 }
 
-/** Loads one batch of a stream. A batch that says nothing about the table makes no load. */
+/** Loads one batch of a stream. A batch that says nothing about the table makes no load, unless `mustStore` is set. */
 export async function storeBatch(
   session: Session,
-  load: EventLoad,
+  load: EventLoad & { mustStore?: boolean },
   backlog: Backlog,
   options: InputOptions,
 ): Promise<FollowedLoad | undefined> {
-  const { changes, asOf } = load;
+  const { changes, asOf, mustStore } = load;
   await settleRejects(session, load, {});
-  if (!changes.count && !changes.truncations.length && !asOf) return undefined;
+  if (!changes.count && !changes.truncations.length && !asOf && !mustStore) return undefined;
   const summary = await loadEvents(session, load, options);
   const newest = asOf ?? changes.latest ?? changes.truncations.at(-1)?.time ?? now();
   return { ...summary, lagSeconds: secondsSince(newest), backlog };

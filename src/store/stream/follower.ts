@@ -64,7 +64,7 @@ export class TableFollower implements Follower {
       this.passedOver.add(table);
       session.notice(`${name}: passing over the events of ${table}. To take them instead, set from_table.`);
     }
-    const load = await storeBatch(session, { target, given, changes }, batch.backlog, {
+    const load = await storeBatch(session, { target, given, changes, mustStore: batch.mustStore }, batch.backlog, {
       position: () => batch.position,
     });
     if (load) this.position = batch.position;
@@ -85,7 +85,7 @@ export class TableFollower implements Follower {
       const load = batch.events && (await this.store(stream, batch, batch.events, state?.stored));
       if (load) loads.push(load);
       await this.session.release();
-      await batch.acknowledge();
+      await batch.acknowledge(load !== undefined);
       return { isFull: batch.isFull, isCaughtUp: batch.isCaughtUp };
     }).finally(() => this.session.release());
   }

@@ -39,7 +39,7 @@ function timestamp(inMicros: InMicros): Field {
   };
 }
 
-/** MySQL's times may be negative, or past 24 hours. */
+/** A time of day as text. DuckDB's own type will not do, since MySQL's times may be negative or past 24 hours. */
 function timeOfDay(inMicros: InMicros): Field {
   return {
     type: 'text',

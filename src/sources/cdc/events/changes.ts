@@ -12,29 +12,30 @@ import { impliedSettings, relationOf } from './relation.ts';
 import { chooseTable } from './tables.ts';
 import type { Target } from './target.ts';
 
-/** What events say about one table. */
+/** The changes to one table in a batch of events. */
 export interface Changes {
   /** Ordinary rows, with columns for their time, sequence and deletion. */
   relation: Relation;
   count: number;
-  /** The time of the newest. */
+  /** The time of the newest change. */
   latest?: Instant;
   /** The settings that name those columns, the stream's table, and the columns with placeholders. */
   settings: TableSettings;
   /** Whether a placeholder may stand for a value that the row had under another key. */
   changesKeys: boolean;
   followsLog: boolean;
-  /** Of a log's events: whether neither times nor positions ever go back, so that none contradict each other. */
+  /** Whether the log's events came with neither times nor positions going back, so that the two orders agree. */
   isInOrder: boolean;
   truncations: { time: Instant; sequence: Cell }[];
   rejects: Rejects;
-  /** The stream's other tables. */
+  /** The other tables that the stream has events for. */
   others: string[];
 }
 
 const NO_KEY =
   "it is a delete that does not hold the key (with PostgreSQL, the table's REPLICA IDENTITY must cover it)";
 
+/** Each row with its values converted to their types, as `v0`, `v1`, …, and a `problem` if that failed. */
 function decoded({ table, key }: Documents, columns: EventColumn[]): Sql {
   const values = columns.map(({ value }, at) => sql`${value} as ${raw(`v${at}`)}`);
   const unreadable = columns.flatMap(({ name, type = 'number', mayFail }, at) =>
@@ -51,8 +52,11 @@ function decoded({ table, key }: Documents, columns: EventColumn[]): Sql {
     from (select * ${commaThen(values)} from ${table})`;
 }
 
-/** The source changed its own key and not ours: it deletes and creates the row at one position. */
-function passingDeletes(rows: Sql, deletes: Sql, key: number[]): Sql {
+/**
+ * The deletes that are undone at the same log position. When an update changes the source's primary key, the log has
+ * a delete and an insert. If the history is keyed by other columns, that is only an update.
+ */
+function cancelledDeletes(rows: Sql, deletes: Sql, key: number[]): Sql {
   const same = ['sequence', ...key.map((at) => `v${at}`)].map((name) => raw(`gone.${name} = kept.${name}`));
   return sql`select gone.place from ${deletes} as gone join ${rows} as kept on ${allOf(same)}
     where not kept.is_deleted`;
@@ -78,18 +82,18 @@ async function cameInOrder({ scratch, table }: Events, readable: Sql): Promise<b
   return steps_back === '0';
 }
 
-/** It uses up `events.table`. */
+/** Picks one table's events and decodes them into rows. It drops `events.table`, to free its memory. */
 export async function changesOf(events: Events, target: Target, source: string): Promise<Changes> {
   const { scratch } = events;
   const fromTable = target.settings.from_table;
   const { isOurs, chosen, others } = await chooseTable(events, { source, name: target.name, fromTable });
   const settings = { ...impliedSettings(events, target.settings), ...(chosen && { from_table: chosen }) };
-  // A row that marks itself deleted needs no tombstone.
-  const isSaid = settings.deleted ? sql`op is not null` : sql`op = 'put'`;
-  const readable = sql`${isOurs} and ${isSaid} and problem is null`;
+  // If the rows have their own column for deletion, tombstones are skipped.
+  const isWanted = settings.deleted ? sql`op is not null` : sql`op = 'put'`;
+  const readable = sql`${isOurs} and ${isWanted} and problem is null`;
   const documents = await documentsOf(events, readable, target, source);
   const columns = await columnsOf(events, documents, target);
-  // Where values only change their names, a copy would cost more than it saves.
+  // Decoded values are kept in a table only if decoding does some work. Otherwise the copy would cost more.
   const isCostly = columns.some(({ mayFail }) => mayFail);
   const rows = isCostly ? scratch.stage('decoded', decoded(documents, columns)) : sql`(${decoded(documents, columns)})`;
   const unreadable = scratch.stage('unreadable', sql`select place, problem from ${rows} where problem is not null`);
@@ -99,16 +103,16 @@ export async function changesOf(events: Events, target: Target, source: string):
         union all select place, problem from ${unreadable}`,
   );
   const changesKeys = await hasPlaceholderUnderNewKey(scratch, documents, columns);
-  const held = isCostly ? rows : documents.table;
+  const stagedRows = isCostly ? rows : documents.table;
   const truncations = await truncationsIn(events, readable);
   const isInOrder = events.followsLog && (await cameInOrder(events, readable));
   // The load that follows needs the memory.
   await scratch.execute(sql`drop table ${events.table}`);
-  await scratch.execute(isCostly ? sql`drop table ${documents.table}` : sql`alter table ${held} drop document`);
-  await scratch.execute(sql`delete from ${held} where place in (select place from ${unreadable})`);
+  await scratch.execute(isCostly ? sql`drop table ${documents.table}` : sql`alter table ${stagedRows} drop document`);
+  await scratch.execute(sql`delete from ${stagedRows} where place in (select place from ${unreadable})`);
   const deletes = scratch.stage('deletes', sql`select * from ${rows} where is_deleted`);
   await scratch.execute(
-    sql`delete from ${held} where is_deleted and place in (${passingDeletes(rows, deletes, documents.key)})`,
+    sql`delete from ${stagedRows} where is_deleted and place in (${cancelledDeletes(rows, deletes, documents.key)})`,
   );
   const { total, latest } = await oneRow(scratch, sql`select count(*) as total, max(micros) as latest from ${rows}`);
   return {

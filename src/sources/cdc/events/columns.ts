@@ -17,7 +17,7 @@ import { expectationsOf, type Target } from './target.ts';
 export interface EventColumn extends Pick<Field, 'type' | 'isString'> {
   name: string;
   value: Sql;
-  /** Whether `value` may be null where something was written. */
+  /** Whether decoding can fail, which shows as a null `value` where something was written. */
   mayFail: boolean;
   hasPlaceholders: boolean;
   /** Whether its schema says that it holds numbers, but gives them no type of ours. */
@@ -28,8 +28,8 @@ function isStringIn(header: string): Sql {
   return sql`json_type(document, ${text(pointerTo(header))}) = 'VARCHAR'`;
 }
 
-/** For each column: the JSON type of its values, and whether it holds placeholders, or base64 for a decimal. */
-function survey({ scratch, hasLooseRows }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
+/** One scan that finds each column's JSON type, and whether it holds placeholders or a decimal in base64. */
+function scanColumns({ scratch, hasLooseRows }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
   const findings = headers.map((header, at) => {
     const value = written(at);
     const { declared = 'text' } = expectationsOf(target, header);
@@ -48,15 +48,15 @@ function survey({ scratch, hasLooseRows }: Events, { table, headers }: Documents
   return oneRow(scratch, sql`select ${list(findings)} from ${table}`);
 }
 
-/** None if the shapes agree on no type, so that the values must tell. */
+/** The type that holds the column under every schema in the batch. If there is none, it is inferred from the values. */
 function commonType(fields: Field[]): ColumnType | undefined {
   return fields.map(({ type }) => type).reduce((a, b) => a && b && widened(a, b));
 }
 
-/** Reads each event by its own shape, and one that has none by the last. */
+/** Decodes each event's value by its own schema. An event that has no schema is decoded by the last one. */
 function valueByShape(fields: [id: string, Field][], type: ColumnType | undefined, header: string, at: number): Sql {
   const values = fields.map(([, field]) => {
-    // Outside a case, the embedded engine would lift a repeated expression out of its `try`.
+    // Without the case, DuckDB would compute a repeated expression outside its `try`, where it can fail.
     const value = field.decode
       ? sql`case when ${written(at)} is not null then try(${field.decode(written(at), isStringIn(header))}) end`
       : written(at);
@@ -68,7 +68,7 @@ function valueByShape(fields: [id: string, Field][], type: ColumnType | undefine
 }
 
 export async function columnsOf(events: Events, documents: Documents, target: Target): Promise<EventColumn[]> {
-  const found = await survey(events, documents, target);
+  const found = await scanColumns(events, documents, target);
   return documents.headers.map((name, at) => {
     const { declared, stored, timeUnit } = expectationsOf(target, name);
     const fields = [...documents.shapes].flatMap(([id, shape]): [string, Field][] => {
@@ -98,6 +98,7 @@ export async function columnsOf(events: Events, documents: Documents, target: Ta
   });
 }
 
+/** The settings that mark the columns in which this batch has placeholders for unchanged values. */
 export function placeholderSettings(columns: EventColumn[], { settings }: Target): TableSettings['columns'] {
   const names = columns.flatMap(({ name, hasPlaceholders }) =>
     hasPlaceholders ? (namesOf(settings, name)[0] ?? name) : [],
@@ -105,6 +106,7 @@ export function placeholderSettings(columns: EventColumn[], { settings }: Target
   return names.length ? Object.fromEntries(names.map((name) => [name, { placeholders: true }])) : undefined;
 }
 
+/** Whether a row that may have moved from another key has a placeholder, whose value is then the old key's. */
 export async function hasPlaceholderUnderNewKey(
   scratch: Scratch,
   { table }: Documents,

@@ -10,7 +10,7 @@ function nameBasedUuid(bytes: Buffer): string {
   return digest.toString('hex').replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
-/** Debezium fits its placeholder to the column: text, bytes, an array of some type, or a map. */
+/** Debezium spells its placeholder for an unchanged value to suit the column: as text, bytes, an array or a map. */
 function spellings(): string[] {
   const bytes = Buffer.from(UNCHANGED);
   const base64 = bytes.toString('base64');

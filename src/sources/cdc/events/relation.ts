@@ -19,7 +19,7 @@ const IN_UNITS: Record<TimeUnit, Sql> = {
   ns: sql`micros * 1000`,
 };
 
-/** A database's log says all three. Bare rows may have columns of their own for them. */
+/** The settings for time, sequence and deletion. A log supplies all three, but plain rows may have their own columns. */
 export function impliedSettings({ followsLog, sequenceType }: Events, given: TableSettings): TableSettings {
   const isOurs = (setting: unknown, ours: string) => followsLog || setting === undefined || setting === ours;
   return {
@@ -45,7 +45,7 @@ interface Parts {
   implied: TableSettings;
 }
 
-/** A tombstone has no row, so its message's time stands in the table's own time column. */
+/** A tombstone has no row, so the table's own time column gets the message's timestamp, in that column's format. */
 function tombstoneTime({ name, type, isString }: EventColumn, target: Target): Sql {
   if (type && isTime(type)) return converted(EVENT_TIME, 'timestamptz', type, target.settings.timezone ?? 'UTC');
   const unit = expectationsOf(target, name).timeUnit ?? target.settings.time_unit;
@@ -96,7 +96,7 @@ export function relationOf(parts: Parts): Relation {
   };
 }
 
-/** Commit times are instants, not values of a zone-aware type, so they leave the table's `time_type` to its zone. */
+/** The rows as a delivery. Commit times are not reported as zone-aware, so that the table's zone decides `time_type`. */
 export function deliveryOf(relation: Relation, reading: Reading): Delivery {
   const delivery = typedDelivery(relation, reading);
   return {

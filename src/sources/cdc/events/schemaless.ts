@@ -5,13 +5,14 @@ import { BYTES, DAYS, decimalFromBase64, JSON_TEXT, VARIABLE_DECIMAL } from './v
 
 /** What is known of a column that came with no schema. */
 export interface Evidence {
-  /** The embedded engine's name for the JSON type of one of its values. */
+  /** DuckDB's name for the JSON type of its values, such as `VARCHAR` or `OBJECT`. */
   kind: string | null;
-  /** The type that the user set, and that the table has. */
+  /** The type in the user's settings. */
   declared?: ColumnType;
+  /** The type that the table has stored. */
   stored?: ColumnType;
   hasTimeUnit: boolean;
-  /** Whether any value is not a number in digits. Asked only of declared decimals. */
+  /** Whether any value is not written as a number, and so must be base64. It is checked only for declared decimals. */
   hasNonNumber: boolean;
 }
 
@@ -19,14 +20,14 @@ export function isNonNumber(written: Sql): Sql {
   return sql`not regexp_full_match(${written}, '-?\\d*\\.?\\d+|-?[\\d.]+[eE][+-]\\d+')`;
 }
 
-/** Reads values as Debezium writes those of the column's type. Whatever is left is typed as a file's JSON is. */
+/** If the column's type is known, assumes Debezium's encoding of that type. Otherwise it is inferred as in a JSON file. */
 export function fieldWithoutSchema({ kind, declared, stored, hasTimeUnit, hasNonNumber }: Evidence): Field {
   const wanted = declared ?? stored;
   if (kind === 'OBJECT' && wanted && isNumber(wanted)) return VARIABLE_DECIMAL;
   if (kind === 'OBJECT' || kind === 'ARRAY') return JSON_TEXT;
   if (kind !== 'VARCHAR') return wanted === 'date' && !hasTimeUnit ? DAYS : {};
   if (wanted === 'binary') return BYTES;
-  // Only the user can vouch for the scale: a stored type may have been widened.
+  // Base64 needs the source's own scale. Only a declared type gives it, since a stored type may have been widened.
   if (declared && isDecimal(declared) && hasNonNumber) {
     return { decode: (written) => decimalFromBase64(written, digitsOf(declared).scale) };
   }

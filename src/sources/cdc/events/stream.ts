@@ -8,24 +8,26 @@ export interface Backlog {
 }
 
 export interface Batch {
-  /** None if the stream only moved on. */
+  /** Missing if no message was waiting. */
   events?: Events;
-  /** Where to go on from once these events are stored. Holds no secret. */
+  /** Where to resume once these events are stored. It is written to the log, so it must hold no secret. */
   position: string;
-  /** Whether it was cut short for its size. */
+  /** Whether to store `position` even if no event is about the table. */
+  mustStore: boolean;
+  /** Whether it reached the batch size, so that more may be waiting. */
   isFull: boolean;
   /** Whether everything that the stream held when it was opened has now been read. */
   isCaughtUp: boolean;
   backlog: Backlog;
-  /** Tells the source that it may forget these events. */
-  acknowledge(): Promise<void>;
+  /** Tells the source that these events have been handled. `isStored` says whether a load has stored `position`. */
+  acknowledge(isStored: boolean): Promise<void>;
 }
 
 /** An open stream. After a failure it is closed, and opened again from the stored position. */
 export interface Stream {
   /** For messages and the log. */
   name: string;
-  /** What is waiting, up to about `size` events. The batch before must have been acknowledged. */
+  /** Reads what is waiting, up to about `size` events. The previous batch must have been acknowledged. */
   read(scratch: Scratch, size: number): Promise<Batch>;
   close(): Promise<void>;
 }
@@ -34,13 +36,13 @@ export interface StreamContext {
   /** Our name for the table, and its key. */
   table: string;
   key: string[];
-  /** From the latest load that stored one. */
+  /** The position that the table's latest load from a stream stored. */
   position?: string;
   signal: AbortSignal;
   notice(message: string): void;
 }
 
-/** A stored position, unless it is that of another kind of stream. */
+/** Parses a stored position. One that lacks the member `mark` belongs to another kind of source, and is ignored. */
 export function positionOf<T extends object>(stored: string | undefined, mark: keyof T): T | undefined {
   const position = JSON.parse(stored ?? '{}');
   return mark in position ? position : undefined;

@@ -12,14 +12,14 @@ function isNamed(qualified: string, name: string): boolean {
 }
 
 export interface TableChoice {
-  /** A condition on events. */
+  /** The condition that selects the chosen table's events. */
   isOurs: Sql;
-  /** To be remembered, so that a later batch that holds only another table's events is not taken for ours. */
+  /** Its name. It is remembered, so that a later batch with only another table's events is not mistaken for ours. */
   chosen?: string;
   others: string[];
 }
 
-/** Takes `fromTable`; without that, the table of our own name, or the only one. */
+/** Chooses among a stream's tables: `fromTable` if it is set, else the one named like the history, else the only one. */
 export async function chooseTable(
   events: Events,
   { source, name, fromTable }: { source: string; name: string; fromTable?: string },

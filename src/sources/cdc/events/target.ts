@@ -11,12 +11,12 @@ export const DELETED = 'rireki_deleted';
 /** The table that events are for, as far as it is known before they are read. */
 export interface Target {
   name: string;
-  /** What is given now, over what is remembered. */
+  /** The settings given for this load, merged over the stored ones. */
   settings: TableSettings;
   stored: Column[];
 }
 
-/** What the table says of the column that events call `header`. */
+/** What the table's settings and stored columns say about the column that events call `header`. */
 export function expectationsOf({ settings, stored }: Target, header: string) {
   return {
     declared: declaredType(settings, header),

@@ -9,6 +9,7 @@ const TIMEOUT_MILLISECONDS = 10_000;
 const REFUSALS = [-181, -169, 29, 30, 31, 58];
 const UNKNOWN = -1;
 
+/** An offset in one partition. */
 export interface Place {
   topic: string;
   partition: number;
@@ -28,7 +29,7 @@ interface Metadata {
 
 type Callback<T> = (error: Error | null, value: T) => void;
 
-/** The part of the client that we use. It is optional, so its own types may be missing. */
+/** The part of the client that we use. The package is an optional dependency, so its own types may be missing. */
 interface NativeConsumer {
   on(event: 'event.error', listener: (error: Error) => void): void;
   on(event: 'partition.eof', listener: (end: Place) => void): void;
@@ -41,7 +42,6 @@ interface NativeConsumer {
     timeout: number,
     done: Callback<{ lowOffset: number; highOffset: number }>,
   ): void;
-  committed(partitions: object[], timeout: number, done: Callback<Partial<Place>[]>): void;
   assign(places: Place[]): void;
   commit(places: Place[]): void;
   consume(count: number, done: Callback<Message[]>): void;
@@ -102,11 +102,11 @@ function propertiesOf(settings: KafkaSettings, group: string): Record<string, un
   };
 }
 
-/** A consumer that is told its partitions and offsets, with promises and our errors. */
+/** Wraps the client's consumer in promises and our errors. It joins no group: we assign its partitions and offsets. */
 export class Consumer {
   private readonly native: NativeConsumer;
   private readonly brokers: string;
-  /** The client reports a refusal on the side, and then only times out. */
+  /** The client reports refused credentials as an event, while the call that needed them only times out. */
   private refusal?: Error;
 
   constructor(settings: KafkaSettings, group: string, onEnd: (end: Place) => void) {
@@ -155,16 +155,9 @@ export class Consumer {
     return topics.find(({ name }) => name === topic)?.partitions.map(({ id }) => id) ?? [];
   }
 
-  /** The first offset that is kept, and the next to be written. */
+  /** The oldest offset that Kafka still has, and the offset that the next message will get. */
   watermarks(topic: string, partition: number): Promise<{ lowOffset: number; highOffset: number }> {
     return this.call((done) => this.native.queryWatermarkOffsets(topic, partition, TIMEOUT_MILLISECONDS, done));
-  }
-
-  async committed(topic: string, partition: number): Promise<number> {
-    const places = await this.call<Partial<Place>[]>((done) =>
-      this.native.committed([{ topic, partition }], TIMEOUT_MILLISECONDS, done),
-    );
-    return places[0]?.offset ?? -1;
   }
 
   assign(places: Place[]): void {

@@ -1,24 +1,40 @@
+/** Reads Kafka topics as a stream, from the offsets that the history has stored. */
+
+import { RirekiError } from '../../../model/errors.ts';
 import { type InputFormat, type KafkaSettings, listOf } from '../../../model/settings.ts';
+import { counted } from '../../../model/words.ts';
 import { positionOf, type Stream, type StreamContext } from '../events/stream.ts';
 import { Consumer, type Message } from './client.ts';
 import { eventsOf, type Format } from './messages.ts';
 import { type Offsets, Partitions } from './partitions.ts';
 
-const SURVEY_MILLISECONDS = 5000;
+const REFRESH_MILLISECONDS = 5000;
 const GATHER_MILLISECONDS = 1000;
 const BATCH_BYTES = 64 * 2 ** 20;
 const MESSAGES_AT_ONCE = 2000;
+/** A topic's setting, and Kafka's default for it. The client cannot read it, so the user may repeat it in `options`. */
+const TOMBSTONE_RETENTION = 'delete.retention.ms';
+const DEFAULT_TOMBSTONE_MILLISECONDS = 86_400_000;
+/**
+ * Messages that hold nothing for the table make no load, so the stored offsets fall behind, and Kafka's retention
+ * would in time overtake them. Once they are this old, an empty load stores new ones.
+ */
+const STALE_POSITION_MILLISECONDS = 3_600_000;
 
+/** What a load stores in the log. Release 0.1 stored neither of the times, which are milliseconds since 1970. */
 interface Position {
   offsets: Offsets;
   format?: Format;
+  readAt?: number;
+  /** When the reader last had no backlog. Every message after `offsets` was written later than this. */
+  caughtUpAt?: number;
 }
 
-/** Takes what is waiting. The client fetches ahead only so far, so a backlog is given a moment to arrive. */
+/** Takes the messages that are waiting. The client prefetches only so many, so a backlog is given a moment to arrive. */
 async function gather(consumer: Consumer, partitions: Partitions, size: number) {
   const messages: Message[] = [];
   let bytes = 0;
-  let patience = Date.now() + GATHER_MILLISECONDS;
+  let deadline = Date.now() + GATHER_MILLISECONDS;
   const isFull = () => messages.length >= size || bytes >= BATCH_BYTES;
   while (!isFull()) {
     const wanted = Math.min(size - messages.length, MESSAGES_AT_ONCE);
@@ -26,12 +42,20 @@ async function gather(consumer: Consumer, partitions: Partitions, size: number) 
     for (const message of received) {
       messages.push(message);
       bytes += message.value?.length ?? 0;
-      partitions.reach({ ...message, offset: message.offset + 1 });
+      partitions.noteMessage(message);
     }
-    if (received.length === wanted) patience = Date.now() + GATHER_MILLISECONDS;
-    else if (partitions.backlog === 0 || Date.now() > patience) break;
+    if (received.length === wanted) deadline = Date.now() + GATHER_MILLISECONDS;
+    else if (partitions.backlog === 0 || Date.now() > deadline) break;
   }
   return { messages, isFull: isFull() };
+}
+
+function lostTombstones(table: string, partition: string, retention: number): string {
+  return (
+    `${table}: follow has been behind for more than ${counted(Math.floor(retention / 3_600_000), 'hour')}, and ${partition} skips offsets. If the topic is ` +
+    'compacted, Kafka may have removed deletes before they were read. Re-sync the table with load --extract. If the ' +
+    `topic keeps tombstones for longer, give its ${TOMBSTONE_RETENTION} under kafka.options.`
+  );
 }
 
 export async function openKafka(
@@ -41,36 +65,63 @@ export async function openKafka(
 ): Promise<Stream> {
   const topics = listOf(settings.topic);
   const name = `kafka:${topics.join(',')}`;
-  const stored = positionOf<Position>(position, 'offsets');
+  const { [TOMBSTONE_RETENTION]: givenRetention, ...options } = settings.options ?? {};
+  const retention = Number(givenRetention ?? DEFAULT_TOMBSTONE_MILLISECONDS);
+  if (!(retention >= 0))
+    throw new RirekiError('config', `${table}: ${TOMBSTONE_RETENTION} must be a number of milliseconds.`);
+  let stored = positionOf<Position>(position, 'offsets');
   let format: Format | undefined = input ? (input === 'debezium' ? input : 'rows') : stored?.format;
-  // A partition may end in a transaction's marker, which is never delivered.
-  const consumer = new Consumer(settings, `rireki-${table}`, (end) => partitions.reach(end));
-  const skipsGaps = ['earliest', 'smallest', 'beginning'].includes(String(settings.options?.['auto.offset.reset']));
+  // The end of a partition counts as read: it may be a transaction's marker, which is never delivered as a message.
+  const consumer = new Consumer({ ...settings, options }, `rireki-${table}`, (end) => partitions.noteEnd(end));
+  const skipsGaps = ['earliest', 'smallest', 'beginning'].includes(String(options['auto.offset.reset']));
   const partitions = new Partitions(consumer, { topics, stored: stored?.offsets, skipsGaps, notice });
   await consumer.connect(String(topics[0]));
-  let nextSurvey = 0;
-  let acknowledged = '';
+  let caughtUpAt = stored ? stored.caughtUpAt : Date.now();
+  let hasWarned = false;
+  let nextRefresh = 0;
+  let committed = '';
+
+  function warnOfLostTombstones(messages: Message[]): void {
+    const partition = partitions.takeSkipping();
+    // Where no time is stored, the first unread message shows how far behind the reader is.
+    const behindSince = caughtUpAt ?? messages[0]?.timestamp ?? Date.now();
+    if (!partition || hasWarned || Date.now() - behindSince <= retention) return;
+    notice(lostTombstones(table, partition, retention));
+    hasWarned = true;
+  }
 
   return {
     name,
     async read(scratch, size) {
-      if (Date.now() >= nextSurvey) {
-        await partitions.survey();
-        nextSurvey = Date.now() + SURVEY_MILLISECONDS;
+      const readAt = Date.now();
+      if (readAt >= nextRefresh) {
+        await partitions.refresh();
+        nextRefresh = Date.now() + REFRESH_MILLISECONDS;
       }
       const { messages, isFull } = await gather(consumer, partitions, size);
-      const decoded = messages.length ? await eventsOf(scratch, messages, { source: name, key, format }) : undefined;
+      warnOfLostTombstones(messages);
+      if (!isFull && partitions.backlog === 0) caughtUpAt = readAt;
+
+      const { offsets } = partitions;
+      const reached = JSON.stringify(offsets);
+      const isStale = readAt - (stored?.readAt ?? 0) >= STALE_POSITION_MILLISECONDS;
+      const mustStore = stored !== undefined && isStale && reached !== JSON.stringify(stored.offsets);
+      const decoded =
+        messages.length || mustStore ? await eventsOf(scratch, messages, { source: name, key, format }) : undefined;
       format = decoded?.format ?? format;
-      const reached = JSON.stringify({ offsets: partitions.offsets, format } satisfies Position);
+      const next: Position = { offsets, format, readAt, caughtUpAt };
       return {
         events: decoded?.events,
-        position: reached,
+        position: JSON.stringify(next),
+        mustStore,
         isFull,
         isCaughtUp: partitions.isCaughtUp,
         backlog: { count: partitions.backlog, unit: 'message' },
-        async acknowledge() {
-          if (reached !== acknowledged) consumer.commit(partitions.places);
-          acknowledged = reached;
+        async acknowledge(isStored) {
+          if (isStored) stored = next;
+          // The group's offsets are only for monitoring. They are never read back, since histories may share a group.
+          if (reached !== committed) consumer.commit(partitions.places);
+          committed = reached;
         },
       };
     },

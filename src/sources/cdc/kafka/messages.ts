@@ -7,13 +7,13 @@ import { oneRow } from '../../../sql/results.ts';
 import { quotedBody, shapesIn, unwrapped } from '../debezium/envelope.ts';
 import { debeziumEvents } from '../debezium/events.ts';
 import type { Events } from '../events/events.ts';
-import { exactValue, objectOrNull, quotedCopy } from '../events/json.ts';
+import { exactValue, objectOrNull, quotedCopy, valueAt } from '../events/json.ts';
 import type { Message } from './client.ts';
 
 export type Format = 'debezium' | 'rows';
 
-/** A sequence is the offset, then the partition: two messages of one instant never tie. */
-const PARTITIONS = 100_000;
+/** A plain row's sequence is its offset times this, plus its partition, so that no two messages tie. */
+const MAX_PARTITIONS = 100_000;
 
 function textOf(bytes: Buffer | string | null | undefined): Cell {
   if (!Buffer.isBuffer(bytes)) return bytes ?? null;
@@ -25,12 +25,13 @@ function cellsOf({ value, key, timestamp = -1, offset, partition }: Message): Ce
   return [content, textOf(key), timestamp > 0 ? String(timestamp) : null, String(offset), String(partition)];
 }
 
-/** A message's key as an object. A bare value stands for a key of one column. */
+/** A message's key as a JSON object. A single value, such as `7`, is taken for the value of a one-column key. */
 function keyObject(written: Sql, key: string[]): Sql {
   const [column] = key;
   const bare = (value: Sql) => (column && key.length === 1 ? sql`json_object(${text(column)}, ${value})` : sql`null`);
-  const payloadOf = (key: Sql) => sql`cast(json_extract(${key}, '/payload') as varchar)`;
-  const payload = exactValue(payloadOf(written), sql`(${quotedCopy(written)} ->> '/payload')`);
+  const parsed = sql`cast(json_extract(${written}, '/payload') as varchar)`;
+  const payload = sql`case when starts_with(${parsed}, '"') then ${parsed}
+    else ${exactValue(parsed, valueAt(quotedCopy(written), '/payload'))} end`;
   const content = sql`case when json_exists(${written}, '/schema') and json_exists(${written}, '/payload')
     then cast(${payload} as json) else cast(${written} as json) end`;
   return sql`cast(case
@@ -68,14 +69,14 @@ async function formatOf(events: Events, source: string): Promise<Format> {
   if (has_others === 'true') return 'rows';
   throw new RirekiError(
     'config',
-    `${source}: its first messages hold no rows, so their format cannot be told. Set input to debezium or json.`,
+    `${source}: its first messages hold no rows, so their format cannot be detected. Set input to debezium or json.`,
   );
 }
 
 interface Decoding {
   source: string;
   key: string[];
-  /** None tells it from the messages. */
+  /** If it is not given, it is detected from the messages. */
   format?: Format;
 }
 
@@ -87,7 +88,7 @@ export async function eventsOf(
   const appended = await scratch.append(5, [received.map(cellsOf)]);
   const messages = sql`
     select case when json_valid(c0) then c0 end as message, ${keyObject(sql`c1`, key)} as message_key,
-      cast(c2 as bigint) * 1000 as micros, cast(c3 as bigint) * ${PARTITIONS} + cast(c4 as bigint) as sequence
+      cast(c2 as bigint) * 1000 as micros, cast(c3 as bigint) * ${MAX_PARTITIONS} + cast(c4 as bigint) as sequence
     from ${appended}`;
   const originals: Events['originals'] = async (places) =>
     places

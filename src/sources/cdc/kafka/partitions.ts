@@ -6,24 +6,28 @@ import type { Consumer, Place } from './client.ts';
 export type Offsets = Record<string, Record<string, number>>;
 
 interface Partition extends Place {
-  /** Its end when last seen, and when first seen. */
+  /** The offset after its last message, at the latest refresh. */
   end: number;
+  /** Its end when the stream was opened. Reading this far counts as having caught up. */
   goal: number;
 }
 
 interface Options {
   topics: string[];
   stored?: Offsets;
-  /** Whether the user has agreed to go on when messages are gone. */
+  /** Whether the user has agreed to continue when Kafka has deleted unread messages. */
   skipsGaps: boolean;
   notice(message: string): void;
 }
 
-/** How far each partition has been read. We keep this ourselves: the consumer group only hears of it afterwards. */
+const nameOf = ({ topic, partition }: Omit<Place, 'offset'>) => `${topic}[${partition}]`;
+
+/** Tracks how far each partition has been read, starting from the offsets that the history has stored. */
 export class Partitions {
   private readonly consumer: Consumer;
   private readonly options: Options;
   private readonly known = new Map<string, Partition>();
+  private skipping?: string;
 
   constructor(consumer: Consumer, options: Options) {
     this.consumer = consumer;
@@ -48,47 +52,64 @@ export class Partitions {
     return [...this.known.values()].every(({ offset, goal }) => offset >= goal);
   }
 
-  /** Notes that everything before `offset` has been read. */
-  reach({ topic, partition, offset }: Place): void {
-    const known = this.known.get(`${topic}[${partition}]`);
-    if (known) known.offset = Math.max(known.offset, offset);
+  /** Notes that everything before `end.offset` has been read. */
+  noteEnd(end: Place): void {
+    const known = this.known.get(nameOf(end));
+    if (known) known.offset = Math.max(known.offset, end.offset);
   }
 
-  /** Finds new partitions, each one's end, and any gap: the client does not always report one. */
-  async survey(): Promise<void> {
+  noteMessage(message: Place): void {
+    if (message.offset > (this.known.get(nameOf(message))?.offset ?? message.offset)) this.skipping = nameOf(message);
+    this.noteEnd({ ...message, offset: message.offset + 1 });
+  }
+
+  /** A partition whose messages have skipped an offset since the last call, as they do after compaction. */
+  takeSkipping(): string | undefined {
+    const { skipping } = this;
+    this.skipping = undefined;
+    return skipping;
+  }
+
+  /** Asks the brokers for new partitions, for each one's end, and for deleted messages, which the client may not report. */
+  async refresh(): Promise<void> {
     let hasChanged = false;
     for (const topic of this.options.topics) {
       const partitions = await this.consumer.partitionsOf(topic);
+      const wasRead = Boolean(this.offsets[topic]);
       if (!partitions.length) {
-        // A broker that has just started knows no topics yet.
-        const code = this.options.stored?.[topic] || this.known.has(`${topic}[0]`) ? 'connection' : 'not_found';
+        // A broker that has just started knows no topics yet, so one that was read before is worth another try.
+        const code = wasRead ? 'connection' : 'not_found';
         throw new RirekiError(code, `Kafka has no topic ${topic} that this user may read. Check its name.`);
       }
       for (const partition of partitions) {
-        const name = `${topic}[${partition}]`;
         const { lowOffset, highOffset } = await this.consumer.watermarks(topic, partition);
-        const known = this.known.get(name);
-        const wanted = known?.offset ?? this.options.stored?.[topic]?.[partition] ?? lowOffset;
-        const offset = await this.acrossGap({ topic, partition, offset: wanted }, lowOffset, highOffset);
-        this.known.set(name, { topic, partition, offset, end: highOffset, goal: known?.goal ?? highOffset });
-        hasChanged ||= offset !== known?.offset;
+        const known = this.known.get(nameOf({ topic, partition }));
+        // A new topic is read from whatever it still has. A partition added to a known topic must be read whole.
+        const wanted = known?.offset ?? this.options.stored?.[topic]?.[partition] ?? (wasRead ? 0 : lowOffset);
+        const place = {
+          topic,
+          partition,
+          offset: this.startOf({ topic, partition, offset: wanted }, lowOffset, highOffset),
+        };
+        this.known.set(nameOf(place), { ...place, end: highOffset, goal: known?.goal ?? highOffset });
+        hasChanged ||= place.offset !== known?.offset;
       }
     }
     if (hasChanged) this.consumer.assign(this.places);
   }
 
-  private async acrossGap({ topic, partition, offset }: Place, first: number, end: number): Promise<number> {
+  /** The offset to read next. If the partition no longer has the wanted one, continuing needs the user's consent. */
+  private startOf(wanted: Place, first: number, end: number): number {
+    const { offset } = wanted;
     if (offset >= first && offset <= end) return offset;
-    // Messages that said nothing about our table are acknowledged without a load, so only the group knows of them.
-    if (offset < first && (await this.consumer.committed(topic, partition)) >= first) return first;
     const gap =
       offset < first
-        ? `Kafka has deleted ${counted(first - offset, 'message')} of ${topic}[${partition}] unread, from offset ${offset}`
-        : `${topic}[${partition}] ends at offset ${end}, before the stored ${offset}: the topic was made anew or cut`;
+        ? `Kafka has deleted ${counted(first - offset, 'message')} of ${nameOf(wanted)} that this history has not stored, from offset ${offset}`
+        : `${nameOf(wanted)} ends at offset ${end}, before the stored offset ${offset}, so the topic was recreated or truncated`;
     const resync = 're-sync the table with load --extract';
     if (!this.options.skipsGaps) {
       const setting = 'options: { auto.offset.reset: earliest }';
-      throw new RirekiError('guard', `${gap}. To go on from what is left, ${resync} and set ${setting}.`);
+      throw new RirekiError('guard', `${gap}. To continue from what is left, ${resync} and set ${setting}.`);
     }
     this.options.notice(`${gap}. Going on from offset ${first}; ${resync}.`);
     return first;
