@@ -8,6 +8,8 @@ export const SHORT_DIGITS = 18;
 export const FLOAT_DIGITS = 17;
 
 const SPACES = '\u00a0\u202f';
+/** Swedish, Finnish and Norwegian spreadsheets write this instead of a hyphen. */
+const MINUS_SIGN = '\u2212';
 const WHOLE = String.raw`(?:0|[1-9]\d*)`;
 /** `007` and `1E5` are more often codes than numbers. `1.0E7` and `1e+20` are how programs print floats. */
 export const NUMBER = String.raw`[-+]?(?:${WHOLE}(?:\.\d+(?:[eE][-+]?\d{1,3})?)?|\.\d+|[1-9][eE][-+]\d{1,3})`;
@@ -18,7 +20,7 @@ export const SPREADSHEET_ROUNDED = String.raw`-?[1-9](?:\.\d{1,5})?E\+(?:1[1-9]|
 const LENIENT = String.raw`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?`;
 const NOT_FINITE = '(?i:nan|[-+]?inf(?:inity)?)';
 /** A number by one convention or the other: `1,234.5`, `1.234,5`, `1,5`. */
-export const MARKED = String.raw`[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|(?:${WHOLE}|[1-9]\d{0,2}(?:[. ${SPACES}]\d{3})+),\d+)`;
+export const MARKED = String.raw`[-+${MINUS_SIGN}]?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|(?:${WHOLE}|[1-9]\d{0,2}(?:[. ${SPACES}]\d{3})+),\d+)`;
 
 /** How a column writes its numbers. */
 export interface Notation {
@@ -54,7 +56,7 @@ function withoutMarks(value: Sql, mark: Notation['mark']): Sql {
 
 /** The text as a number that SQL can read, or null if it is none. */
 export function numberText(value: Sql, { mark, isLenient, isNumber, excluded }: Notation): Sql {
-  const bare = withoutMarks(trimmed(value), mark);
+  const bare = withoutMarks(sql`replace(${trimmed(value)}, ${text(MINUS_SIGN)}, '-')`, mark);
   const unlessExcluded =
     excluded.length && !isLenient ? sql`when ${fits(bare, excluded.join('|'))} then null` : nothing;
   const typed = sql`case ${unlessExcluded} when ${fits(bare, isLenient ? LENIENT : NUMBER)} then ${bare} end`;
