@@ -37,6 +37,8 @@ function partsOf(definition: Definition, key: KeyValue): [Column, KeyPart][] {
   throw new RirekiError('usage', `The key of ${definition.name} is ${names}, but got ${got}. Give one --key for each.`);
 }
 
+const isInfinite = (part: KeyPart) => part === 'infinity' || part === '-infinity';
+
 function isInteger(written: string): boolean {
   return /^(0|-?[1-9]\d*)$/.test(written) && BigInt.asIntN(64, BigInt(written)) === BigInt(written);
 }
@@ -50,7 +52,7 @@ function hasValue({ slot, type, name }: Column, part: KeyPart, zone: string): Sq
   const column = raw(slot);
   if (part === null) return sql`${column} is null`;
   if (part === '') return sql`${asText(column, type)} = ${text('')}`;
-  if (isTime(type)) {
+  if (isTime(type) && !isInfinite(part)) {
     const time = parseTime(part instanceof Date ? part : String(part), zone, `--key ${name}`);
     if (type === 'timestamptz') return sql`${column} = ${literal(time, type)}`;
     return sql`${converted(column, type, 'timestamp', zone)} = ${literal(formatTime(time, zone), 'timestamp')}`;
@@ -66,7 +68,7 @@ export function keyCells(definition: Definition, key: KeyValue): Cell[] {
   const zone = definition.timezone;
   return partsOf(definition, key).map(([{ type, name }, part]) => {
     if (part === null || (part === '' && Array.isArray(key))) return null;
-    if (!isTime(type)) return writtenAs(type, part);
+    if (!isTime(type) || isInfinite(part)) return writtenAs(type, part);
     const time = parseTime(part instanceof Date ? part : String(part), zone, `--key ${name}`);
     const cell = formatTime(time, type === 'timestamptz' ? 'UTC' : zone);
     return type === 'date' ? cell.slice(0, 10) : cell;

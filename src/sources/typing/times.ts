@@ -91,10 +91,10 @@ const isLike = (value: Sql, form: string) =>
   sql`strlen(${value}) = ${form.length} and ${value} like ${text(form)} and ${value} >= '0001'`;
 const isInfinite = (value: Sql) => sql`${value} in ('infinity', '-infinity')`;
 
-/** Null unless the text is a date as programs write it. The engine's cast would ignore a last character that is no digit. */
+/** Null unless the text is a date as programs write it. A direct cast to a date would read `2024-01-1x` as one. */
 export function usualDate(value: Sql): Sql {
-  return sql`case when ${isLike(value, '____-__-__')} and ${value}[10] between '0' and '9' or ${isInfinite(value)}
-    then try_cast(${value} as date) end`;
+  return sql`case when ${isLike(value, '____-__-__')} or ${isInfinite(value)}
+    then cast(try_cast(${value} as timestamp) as date) end`;
 }
 
 /** Null unless the text is in ISO's order, as programs write it. */

@@ -17,7 +17,7 @@ export interface ZonedBatch extends Batch {
   zone: string;
 }
 
-const ORDINARY_TIME = /^(?!0000|9999-12-31)\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?$/;
+const ORDINARY_TIME = /^(?!0000|0001-01-01|9999-12-31)\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?$/;
 const REMEMBERED_DAYS = 100_000;
 
 /** Turns a time in UTC into the zone's local time. Looking up an offset is slow, so each day's is remembered. */
