@@ -29,6 +29,14 @@ test('the stand-in enforces the documented rules, and rolls back what fails', as
   assert.deepEqual(await numbersIn(engine), [1]);
 });
 
+test('a DML statement may read an entry of a WITH clause twice', async () => {
+  const { engine } = await withNumbers();
+  const sums = 'with next as (select n + 1 as n from numbers) select a.n + b.n from next as a cross join next as b';
+  await engine.write(raw(`insert into numbers (n) ${sums}`));
+  await engine.write(raw(`delete from numbers where n not in (${sums})`));
+  assert.deepEqual(await numbersIn(engine), [4]);
+});
+
 test('it bills the columns that are named, in the partitions that constants leave', async () => {
   const { engine, jobs } = await withNumbers();
   await engine.write(

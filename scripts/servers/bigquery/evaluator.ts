@@ -5,6 +5,7 @@ import { checkStatement } from './rules.ts';
 import { nameOf, type Table, type Transaction } from './storage.ts';
 import { is, type Token, textOf, tokensOf } from './tokens.ts';
 import { assigned, type Field, fieldOf, type Row, zetaType } from './values.ts';
+import { evaluateModify } from './with-in-dml.ts';
 import { call, type Message, scope } from './zetasql.ts';
 
 export interface Relation {
@@ -134,8 +135,7 @@ export class Evaluator {
   /** The rows that a query gives a table which is being created. */
   async rowsFor(table: Table, query: Token[]): Promise<Row[]> {
     const analysis = await this.analyse([...tokensOf('insert into `#new`'), ...query], [['#new', table]]);
-    const request = { sql: analysis.sql, ...scope(analysis.catalog), tableContent: await this.contents(analysis) };
-    const { content = [] } = await call('EvaluateModify', request);
+    const content = await evaluateModify(analysis.sql, analysis.catalog, await this.contents(analysis));
     return content.map((change: Row) => rowFor(table, change));
   }
 
@@ -156,7 +156,7 @@ export class Evaluator {
       const { tableData } = tableContent[target];
       tableData.row = tableData.row.map(({ cell }, at) => ({ cell: [...cell, { int64Value: at }] }));
     }
-    const { content = [] } = await call('EvaluateModify', { sql, ...scope(catalog), tableContent });
+    const content = await evaluateModify(sql, catalog, tableContent);
     for (const change of content) {
       const at = mutates ? Number(change.oldPrimaryKey[0].int64Value) : rows.length;
       rows[at] = change.operation === 'DELETE' ? undefined : rowFor(table, change);
