@@ -29,7 +29,7 @@ export function timeTypeOf(settings: TableSettings, { zoneAware = false }): Time
   return settings.time_type ?? (zoneAware || hasDaylightSaving(zoneOf(settings)) ? 'timestamptz' : 'timestamp');
 }
 
-/** As a cell of `timeType`. */
+/** The `valid_to` of a current version, as a cell of `timeType`. */
 export function openEndOf(settings: TableSettings, timeType: TimeType): string | null {
   if (settings.open_end === null) return null;
   const written = settings.open_end ?? DEFAULT_OPEN_END;
@@ -38,7 +38,7 @@ export function openEndOf(settings: TableSettings, timeType: TimeType): string |
   return formatTime(parseTime(written, zone, 'open_end'), 'UTC');
 }
 
-/** The stored columns, then those that the settings or the headers add. A new one's type is still to be found. */
+/** The table's stored columns, followed by those that the settings or the headers add. A new one has the type `unknown`. */
 export function columnsFor(
   settings: TableSettings,
   { stored, headers, storable }: { stored: Column[]; headers: string[]; storable: Storable },
@@ -71,7 +71,7 @@ export function columnsFor(
   return columns;
 }
 
-/** The hub's key, wide enough for one more table's. */
+/** The hub's key columns, with types that also hold this table's key. */
 export function hubKeyFor(hub: HubDefinition | undefined, table: string, key: Pick<Column, 'vaultName' | 'type'>[]) {
   if (!hub) return key.map(({ vaultName, type }) => ({ name: vaultName, type }));
   if (hub.key.length !== key.length) {
@@ -87,7 +87,7 @@ export function hubKeyFor(hub: HubDefinition | undefined, table: string, key: Pi
   });
 }
 
-/** What is remembered of the settings: not where the rows came from, which may hold secrets, nor how one was wrapped. */
+/** The settings to store with the table. The source is left out, as it may hold secrets, and so are those of one file only. */
 export function remembered(settings: TableSettings): Definition['settings'] {
   const isPassing = (name: string) =>
     name === 'source' || name === 'rejects' || (name === 'input' && settings.input !== 'debezium');

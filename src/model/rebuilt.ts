@@ -5,7 +5,7 @@ import { RirekiError } from './errors.ts';
 import { roleOf, satelliteOf } from './roles.ts';
 import type { TableSettings } from './settings.ts';
 
-/** What stays of a stored column under new settings. */
+/** A stored column with its role under new settings, or nothing if they drop it. */
 function keptOf(column: Column, settings: TableSettings, canReplay: boolean): Column[] {
   if (column.role === 'key') return [column];
   if (canReplay) {
@@ -23,7 +23,7 @@ function keptOf(column: Column, settings: TableSettings, canReplay: boolean): Co
   );
 }
 
-/** The definition under new settings, as far as the vault suffices for them. Its hubs and links are not yet settled. */
+/** The definition that a rebuild gives, or a refusal if the stored rows are not enough for it. The caller sets its hubs and links. */
 export function rebuiltDefinition(stored: Definition, wanted: TableSettings): Definition {
   // A new PSA starts with the next load.
   const settings = wanted.psa && !stored.settings.psa ? { ...wanted, psa: undefined } : wanted;
@@ -44,7 +44,7 @@ export function rebuiltDefinition(stored: Definition, wanted: TableSettings): De
   return next;
 }
 
-/** The columns whose past no table would keep. */
+/** The columns whose history a rebuild would lose. */
 export function lostColumns(previous: Definition, next: Definition): string[] {
   return previous.columns
     .filter((old) => !next.columns.some((kept) => kept.vaultName === old.vaultName))

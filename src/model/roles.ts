@@ -2,7 +2,7 @@ import type { Role } from './definition.ts';
 import { sameColumn } from './headers.ts';
 import { listOf, type Names, type TableSettings } from './settings.ts';
 
-/** `effective.from` extends the key. */
+/** The names of the key's columns, followed by `effective.from` if the table has one. */
 export function keyNames(settings: TableSettings): string[] {
   const key = listOf(settings.key);
   const from = settings.effective?.from;
@@ -59,7 +59,10 @@ export function satelliteOf(settings: TableSettings, name: string): string | und
   return Object.entries(settings.satellites ?? {}).find(([, names]) => isAmong(settings, name, names))?.[0];
 }
 
-/** What the settings make of a column; none if it is not kept. A column that `isTracked` stays so by default. */
+/**
+ * The role that the settings give a column, or undefined if it is not kept. `isTracked` says that it is tracked already,
+ * so that naming it as the time, sequence or deletion mark does not stop that.
+ */
 export function roleOf(settings: TableSettings, name: string, { isTracked = false } = {}): Role | undefined {
   if (isAmong(settings, name, keyNames(settings))) return 'key';
   if (isAmong(settings, name, settings.carry)) return 'carried';
