@@ -13,7 +13,7 @@ async function answerTo(question: string, signal: AbortSignal): Promise<string> 
   );
 }
 
-/** Shows what would go, and returns only if a person agrees. */
+/** Shows what would be removed, and throws unless the user confirms it on a terminal. */
 export async function confirmRemoval(
   { session, stop }: Connected,
   heading: string,
@@ -22,7 +22,7 @@ export async function confirmRemoval(
   warn([heading, ...rowLines(rows).map((line) => `  ${line}`)].join('\n'));
   if (!process.stdin.isTTY)
     throw new RirekiError('guard', 'Nothing was removed: there is no terminal to ask on. To go ahead, add --yes.');
-  // Loads need not wait for the answer.
+  // The database is released so that other processes need not wait for the answer.
   await session.release();
   const answer = await answerTo('This cannot be undone. Go ahead? [y/N] ', stop);
   session.signal.throwIfAborted();

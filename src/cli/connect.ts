@@ -19,7 +19,7 @@ export interface Connected {
 interface ConnectOptions {
   readOnly?: boolean;
   ignoresConfig?: boolean;
-  /** The work watches `stop` and ends by itself, so what it is running is not cancelled. */
+  /** Set it if the work watches `stop` and ends by itself. A signal then does not cancel its running statement. */
   stopsItself?: boolean;
   onNotice?(message: string): void;
 }
@@ -38,7 +38,7 @@ function watchSignals(flags: GlobalFlags, onStop: () => void): () => void {
   return unwatch;
 }
 
-/** Opens the store that the flags name, for the time of `work`. */
+/** Opens the store that the flags name, runs `work`, and closes the store. */
 export async function withStore<T>(
   flags: GlobalFlags,
   { readOnly, ignoresConfig, stopsItself, onNotice }: ConnectOptions,

@@ -4,7 +4,7 @@ import { warn } from './output/streams.ts';
 
 export const EXIT = { failed: 1, usage: 2, cancelled: 130 };
 
-/** Says what went wrong, and sets the exit code. Only a fault of our own shows its stack. */
+/** Prints an error and sets the exit code. A stack trace is shown only for a bug in Rireki. */
 export function reportFailure(error: unknown): void {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;

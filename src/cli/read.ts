@@ -53,7 +53,7 @@ export async function deliver(rows: Rows, flags: ReadFlags, ornaments: Ornaments
   }
 }
 
-/** The whole of a command that only reads. */
+/** Runs a command that only reads: opens the store, runs the query, and delivers its rows. */
 export function read(flags: ReadFlags, query: (store: Store) => Rows, ornaments?: Ornaments): Promise<void> {
   return withStore(flags, { readOnly: !flags.into }, ({ store }) => deliver(query(store), flags, ornaments));
 }

@@ -5,8 +5,8 @@ import { packaged } from '../package.ts';
 export function demo(program: Command, freshProgram: () => Command): void {
   program
     .command('demo')
-    .summary('see it work, on two short stories')
-    .description('Tells two short stories on an embedded database, and leaves it for exploring.')
+    .summary('run two short worked examples')
+    .description('Runs two short worked examples on a new DuckDB file, and leaves the file for you to explore.')
     .argument('[dir]', "where to put the demo's files; an earlier demo there is replaced", 'rireki-demo')
     .action(async (folder: string, flags: GlobalFlags) => {
       const { runDemo } = await import('../demo/run.ts');

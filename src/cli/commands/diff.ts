@@ -12,10 +12,12 @@ export function diff(program: Command): void {
   const command = program
     .command('diff')
     .summary('compare the table at two times')
-    .description('Lists what was added, changed and removed between two times: the key, change, column, old and new.')
+    .description(
+      'Lists what was added, changed and removed between two times. Each row has the key, the kind of change, the column, and its old and new values.',
+    )
     .argument('<table>')
     .requiredOption('--from <time>', 'the earlier time')
-    .option('--to <time>', 'the later time (default: the open versions)')
+    .option('--to <time>', 'the later time (default: the current rows)')
     .addOption(valuesOption());
 
   addTableReadFlags(command).action((table: string, flags: DiffFlags) =>

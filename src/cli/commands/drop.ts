@@ -14,11 +14,11 @@ export function drop(program: Command): void {
     .command('drop')
     .summary('remove a table and all its history')
     .description(
-      'Removes a table and all its history, to start over. It shows what will go, and asks. The log stays, and so does a hub that other tables need.',
+      'Removes a table and all its history, so that you can start over. It first shows what will be removed, and asks you to confirm. The load log is kept, and so is a hub that other tables use.',
     )
     .argument('<table>')
-    .option('-y, --yes', 'do not ask')
-    .option('--note <text>', 'why, for the log')
+    .option('-y, --yes', 'do not ask for confirmation')
+    .option('--note <text>', 'a note for the load log')
     .action((name: string, flags: DropFlags) =>
       withStore(flags, {}, async (connected) => {
         const table = connected.store.table(name);

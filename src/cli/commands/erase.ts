@@ -15,15 +15,15 @@ interface EraseFlags extends GlobalFlags {
 export function erase(program: Command): void {
   program
     .command('erase')
-    .summary('remove a key for good')
+    .summary('permanently remove a key and its history')
     .description(
-      'Removes a key from every table that shares its hub, for every known-at, and keeps it out of later loads. It shows what will go, and asks. The log records the erasure without the key.',
+      'Permanently removes a key from every table that shares its hub, even for --known-at, and keeps it out of later loads. It first shows what will be removed, and asks you to confirm. The load log records the erasure, but not the key.',
     )
     .argument('<table>')
     .requiredOption('--key <value>', 'the key; give it once for each key column', repeated)
-    .option('-y, --yes', 'do not ask')
-    .option('--force', 'keep the key out of later loads even if no load has had it')
-    .option('--note <text>', "for the log, such as the request's number")
+    .option('-y, --yes', 'do not ask for confirmation')
+    .option('--force', 'keep the key out of later loads even if it has never been loaded')
+    .option('--note <text>', "a note for the load log, such as the request's number")
     .action((name: string, flags: EraseFlags) =>
       withStore(flags, {}, async (connected) => {
         const { key, force, note } = flags;

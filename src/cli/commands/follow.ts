@@ -64,7 +64,7 @@ export function follow(program: Command): void {
     .command('follow')
     .summary('keep loading from a stream')
     .description(
-      "Keeps loading changes from PostgreSQL's log or from Kafka, as the config's sources say, until it is stopped. It goes on from where it was, however it ended.",
+      "Keeps loading changes from PostgreSQL's log or from Kafka, as the config's sources say, until it is stopped. It resumes where it left off, even after a crash.",
     )
     .argument('[table...]', 'only these tables')
     .option('--once', 'load what is waiting, then stop')

@@ -12,11 +12,21 @@ export function history(program: Command): void {
   const command = program
     .command('history')
     .summary('list the versions, by key and time')
-    .description("Lists a table's versions, by key and time. With --key, a terminal marks the values that changed.")
+    .description(
+      "Lists a table's versions, by key and time. With --key, on a terminal, the values that changed are marked.",
+    )
     .argument('<table>')
     .addOption(keyOption())
-    .option('--beliefs', 'every version ever believed, with known_from, known_to and its load')
-    .addOption(new Option('--statements', 'every statement, even one that held for no time').conflicts('beliefs'));
+    .option(
+      '--beliefs',
+      'also list versions that were later corrected or undone, with known_from, known_to and the load',
+    )
+    .addOption(
+      new Option(
+        '--statements',
+        'list what each load said about a key, even if it was replaced at the same instant',
+      ).conflicts('beliefs'),
+    );
 
   addTableReadFlags(command).action((table: string, flags: HistoryFlags) => {
     const { key, beliefs, statements } = flags;

@@ -30,17 +30,27 @@ function inWords({ table, source, status, loadId, rows, new: keys, merged, empty
 export function importCommand(program: Command): void {
   const command = program
     .command('import')
-    .summary('take over a dbt snapshot or another SCD2 table')
+    .summary('import a dbt snapshot or another SCD2 table')
     .description(
-      'Takes over a table of versions, as one load. The history then shows the same values at every instant, and the next load carries on from it. An end that is null, or in 2099 or later, is open.',
+      'Imports an existing SCD2 table as one load. The history then shows the same values as that table at every instant, and later loads continue from it. A row whose end is null, or in 2099 or later, counts as current.',
     )
     .argument('<table>', 'the name of the history')
     .argument('<input>', 'a file, - for stdin, table:NAME or query:SQL')
     .addOption(
-      new Option('--from <tool>', 'the tool that wrote it (default: told by its columns)').choices(IMPORT_ORIGINS),
+      new Option('--from <tool>', 'the tool that wrote it (default: detected from its columns)').choices(
+        IMPORT_ORIGINS,
+      ),
     )
-    .option('--valid-from <column>', "where a version starts (default: the tool's column, else valid_from)", filled)
-    .option('--valid-to <column>', "where it ends, exclusive (default: the tool's column, else valid_to)", filled)
+    .option(
+      '--valid-from <column>',
+      "the column with a version's start (default: the tool's column, else valid_from)",
+      filled,
+    )
+    .option(
+      '--valid-to <column>',
+      "the column with its end, exclusive (default: the tool's column, else valid_to)",
+      filled,
+    )
     .option(
       '--close-gaps <duration>',
       'for inclusive ends: extend a version over a gap this short, such as 1s or 1d',
@@ -48,9 +58,9 @@ export function importCommand(program: Command): void {
     )
     .option('--repair', 'resolve intervals that overlap or run backward, instead of refusing them')
     .option('--dry-run', 'show the summary, and write nothing')
-    .option('--force', 'pass the guards')
-    .option('--reload', 'take a file that was imported before')
-    .option('--note <text>', 'a note for the log');
+    .option('--force', 'import even if a safety check objects')
+    .option('--reload', 'import a file even if it was imported before')
+    .option('--note <text>', 'a note for the load log');
 
   addInputFlags(addDefinitionFlags(command)).action((table: string, input: string, flags: ImportFlags) =>
     withStore(flags, {}, async ({ store }) => {

@@ -13,12 +13,18 @@ interface JoinFlags extends EventFlags {
 export function join(program: Command): void {
   const command = program
     .command('join')
-    .summary('give each event the values in force at its time')
-    .description('Gives each event the values in force at its time: exactly one row out for each row in.')
+    .summary('add to each event the values that were valid at its time')
+    .description(
+      'Adds to each event the values that were valid at its time (an as-of join). The result has exactly one row for each event.',
+    )
     .argument('<events>', EVENTS)
     .argument('<table...>', 'the histories to take values from')
     .option('--time <column>', "the column that holds an event's time", filled);
-  addEventFlags(command).option('--effective <column>', "the events' date that picks among effective periods", filled);
+  addEventFlags(command).option(
+    '--effective <column>',
+    "the events' date column, to choose among effective periods",
+    filled,
+  );
 
   addInputFlags(addReadFlags(command)).action((events: string, tables: string[], flags: JoinFlags) => {
     const options = { ...eventOptions(flags), time: flags.time, effective: flags.effective };

@@ -20,8 +20,10 @@ export function pit(program: Command): void {
   const command = program
     .command('pit')
     .summary('build or update the point-in-time tables')
-    .description('Brings the PIT tables up to date. With any of the flags below, it gives the rows of one instead.')
-    .argument('[name]', 'only this one');
+    .description(
+      'Brings the PIT tables up to date. With any of the flags below, it reads the rows of one PIT table instead.',
+    )
+    .argument('[name]', 'only this PIT table');
 
   addReadFlags(command).action((name: string | undefined, flags: ReadFlags) => {
     const isRead = [flags.knownAt, flags.afterLoad, flags.into, flags.output, flags.sql].some(
@@ -30,7 +32,7 @@ export function pit(program: Command): void {
     if (!isRead) return refresh(name, flags);
     if (name === undefined) throw new RirekiError('usage', 'Name the PIT whose rows you want.');
     return withStore(flags, { readOnly: !flags.into }, async ({ store }) => {
-      // The table joins to ghost rows, which the first refresh adds.
+      // The written table refers to the satellites' ghost rows, which do not exist until the first refresh.
       if (flags.into) await store.refreshPits(name);
       await deliver(store.pit(name, known(flags)), flags);
     });

@@ -18,7 +18,7 @@ export function rate(program: Command): void {
     .command('rate')
     .summary("count each version's events, and their rate")
     .description(
-      "Counts each version's events, and their rate. Time counts only between --from and --to, which default to the span of the events.",
+      'Counts the events during each version, and divides by how long the version lasted. Only the time between --from and --to counts; they default to the span of the events.',
     )
     .argument('<events>', EVENTS)
     .argument('<table>')

@@ -15,16 +15,16 @@ interface RebuildFlags extends GlobalFlags, DefinitionFlags {
 export function rebuild(program: Command): void {
   program
     .command('rebuild')
-    .summary('derive the history again')
+    .summary('recompute the history from the vault')
     .description(
-      "Derives a table's history from its vault again, and applies changed settings to the past too. Load numbers and load times stay, so --known-at still answers.",
+      "Recomputes a table's history from its vault, and applies changed settings to the past too. Load numbers and load times are kept, so --known-at still works.",
     )
     .argument('<table>')
     .option('--track <columns>', 'the columns whose history is kept', list)
     .addOption(new Option('--ignore <columns>', 'columns to leave out').argParser<string[]>(list).conflicts('track'))
     .addOption(new Option('--time-type <type>', 'the type of valid_from and valid_to').choices(TIME_TYPES))
-    .option('--force', "go ahead even if a column's past, or the PSA, is lost")
-    .option('--note <text>', 'why, for the log')
+    .option('--force', "rebuild even if a column's past values, or the PSA, would be lost")
+    .option('--note <text>', 'a note for the load log')
     .action((table: string, flags: RebuildFlags) =>
       withStore(flags, {}, async ({ store }) => {
         const { force, note } = flags;

@@ -18,7 +18,7 @@ export function restated(program: Command): void {
     .command('restated')
     .summary('list what later loads changed about the past')
     .description(
-      'Lists what later loads changed about the times that were already covered: why a past report reads differently today.',
+      'Lists what later loads changed about times that earlier loads had already covered. This explains why a past report gives different figures today.',
     )
     .argument('<table>');
   addSinceFlags(command, 'compare with what was known just after').addOption(valuesOption());

@@ -13,7 +13,7 @@ interface RunFlags extends DeliveryFlags {
   every?: number;
 }
 
-/** A timer cannot wait much longer. */
+/** Node's timers overflow at a little under 25 days. */
 const LONGEST_INTERVAL = 24 * 86_400_000;
 
 function interval(text: string): number {
@@ -22,7 +22,7 @@ function interval(text: string): number {
   throw new InvalidArgumentError('It must be more than 0s, and at most 24d.');
 }
 
-/** Keeps to the beat of the first round. A round that fails is reported, and the next one tries again. */
+/** Starts rounds at fixed intervals from the first. A round that fails is reported, and the next one tries again. */
 async function repeat(round: () => Promise<void>, every: number, { session, stop }: Connected): Promise<void> {
   const start = performance.now();
   while (!stop.aborted) {
@@ -46,7 +46,7 @@ export function run(program: Command): void {
     .option('--every <duration>', 'repeat until stopped, such as every 5m', interval);
 
   addDeliveryFlags(command).action((tables: string[], flags: RunFlags) => {
-    // Each round finds the same old files, so it tells only what the round before did not.
+    // Each round finds the same old files, so a notice is printed only if the previous round did not give it.
     let [earlier, told] = [new Set<string>(), new Set<string>()];
     function onNotice(message: string): void {
       if (!earlier.has(message)) notify(flags, message);

@@ -19,7 +19,7 @@ export function show(program: Command): void {
     .summary('show the table as it was')
     .description('Shows the table as it was at a time, or at the end of each period, by key.')
     .argument('<table>')
-    .option('--at <time>', 'the time at the source (default: the open versions)', filled)
+    .option('--at <time>', 'the time to show the table at (default: the current rows)', filled)
     .option('--effective-on <date>', 'only the rows in effect on that date', filled)
     .addOption(keyOption())
     .addOption(

@@ -28,7 +28,7 @@ export function sql(program: Command): void {
     .command('sql')
     .summary('run a query')
     .description(
-      "Runs a query in the database's own dialect. With --known-at, each *_history and *_current reads as it was known then.",
+      "Runs a query in the database's own dialect. With --known-at, each *_history and *_current table shows what was known at that time.",
     )
     .addOption(
       new Option('--write', 'allow a statement that changes data').conflicts(['knownAt', 'afterLoad', 'into', 'sql']),

@@ -11,8 +11,8 @@ export function timeline(program: Command): void {
   const command = program
     .command('timeline')
     .summary('merge several histories into one')
-    .description('Merges several histories into one, cut wherever any of them changes.')
-    .argument('<table>', 'the result covers the stretches in which this one exists')
+    .description('Merges several histories into one. A new row starts whenever any of them changes.')
+    .argument('<table>', 'the main table; the result covers the periods in which its rows exist')
     .argument('<other...>', 'tables with the same key, or tables that it references')
     .option('--on <column=key>', "the first table's column that holds another's key; may be repeated", repeated);
 

@@ -18,9 +18,9 @@ const OF_THE_VAULT: Problem['check'][] = ['vault', 'orphan', 'hub', 'erased', 'c
 
 function remedyFor(table: string, problems: Problem[]): string {
   if (problems.some(({ check }) => OF_THE_VAULT.includes(check)))
-    return `The vault of ${table} was changed from outside. Restore it from a backup: a rebuild would carry the damage into the history.`;
+    return `The vault of ${table} was changed outside Rireki. Restore it from a backup: a rebuild would carry the damage into the history.`;
   if (problems.some(({ check }) => check !== 'against'))
-    return `The vault is whole: \`rireki rebuild ${table}\` mends this.`;
+    return `The vault is intact, so \`rireki rebuild ${table}\` repairs this.`;
   return `\`rireki load ${table} --dry-run\` with that input shows the values that differ.`;
 }
 
@@ -29,10 +29,10 @@ export function verify(program: Command): void {
     .command('verify')
     .summary('check the history against the vault')
     .description(
-      'Derives everything again from the vault and compares, and checks the vault against the log. If anything is wrong, it names the table and the keys, and exits 1.',
+      'Recomputes the history from the vault and compares it with what is stored, and checks the vault against the load log. If anything is wrong, it names the table and the keys, and exits with code 1.',
     )
     .argument('[table]', 'only this table')
-    .option('--against <input>', 'also check that the open versions equal this extract', filled);
+    .option('--against <input>', 'also check that the current rows equal this extract', filled);
 
   addInputFlags(command).action((name: string | undefined, flags: VerifyFlags) =>
     withStore(flags, { readOnly: true }, async ({ store }) => {

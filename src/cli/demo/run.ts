@@ -6,7 +6,7 @@ import { escaped } from '../output/escape.ts';
 import { print, styled } from '../output/streams.ts';
 import { STORIES, THINGS_TO_TRY } from './stories.ts';
 
-/** Marks a folder as ours to replace. */
+/** This file marks a folder as a demo's, which the next demo may overwrite. */
 const MARKER = '.rireki-demo';
 const DATABASE = 'rireki.duckdb';
 

@@ -1,6 +1,6 @@
 export interface Step {
   say: string;
-  /** Commands as a user would type them, less the `rireki`. */
+  /** Commands as a user would type them, without the leading `rireki`. */
   run: string[];
 }
 
@@ -15,7 +15,7 @@ export const STORIES: { title: string; steps: Step[] }[] = [
           'load bids bids/2022-03-04.csv',
         ],
       },
-      { say: 'Both bids are kept, each with the time in which it held.', run: ['history bids --key 1'] },
+      { say: 'Both bids are kept, each with the period in which it was valid.', run: ['history bids --key 1'] },
       {
         say: 'Did the higher bid bring more clicks? Make up a click log of 3,570,000 rows, and ask.',
         run: [
@@ -33,7 +33,7 @@ export const STORIES: { title: string; steps: Step[] }[] = [
         run: ['load balances balances/eod_2024-04-01.csv balances/eod_2024-04-03.csv --key account'],
       },
       {
-        say: 'It turns up late. Then the file for the 3rd is sent again: 9,500 was a slip for 950.',
+        say: 'It turns up late. Then the file for the 3rd is sent again: 9,500 was a typo for 950.',
         run: ['load balances balances/late/eod_2024-04-02.csv', 'load balances balances/resent/eod_2024-04-03.csv'],
       },
       { say: 'The balance as we know it now:', run: ['history balances --key A-100'] },

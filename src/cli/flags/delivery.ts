@@ -13,9 +13,9 @@ export interface DeliveryFlags extends GlobalFlags, Partial<Record<DeliveryKind,
 }
 
 const MEANINGS: Record<DeliveryKind, string> = {
-  extract: 'the whole table as it stood: a key that it lacks is removed',
-  partial: 'some of the rows as they stood: no key is removed',
-  changes: 'events, each at its own time',
+  extract: 'the input is the whole table at one time, so a key that it lacks is removed',
+  partial: 'the input is some of the rows at one time, so no key is removed',
+  changes: 'the input is changes, each with its own time',
 };
 
 export function addDeliveryFlags(command: Command): Command {
@@ -26,9 +26,9 @@ export function addDeliveryFlags(command: Command): Command {
   }
   return command
     .option('--dry-run', 'show the summary and a sample of the changes, and write nothing')
-    .option('--force', 'pass the guards')
-    .option('--reload', 'take a file that was loaded before')
-    .option('--note <text>', 'a note for the log');
+    .option('--force', 'load even if a guard objects, such as the limit on removed keys')
+    .option('--reload', 'load a file even if it was loaded before')
+    .option('--note <text>', 'a note for the load log');
 }
 
 export function deliveryOptions(flags: DeliveryFlags): LoadOptions {

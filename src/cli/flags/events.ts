@@ -15,10 +15,14 @@ export const EVENTS = 'a file, - for stdin, table:NAME or query:SQL';
 
 export function addEventFlags(command: Command): Command {
   return command
-    .option('--on <event=key>', "the events' name for a key column; may be repeated", repeated)
+    .option(
+      '--on <event=key>',
+      "the events' column that holds a key column, if their names differ; may be repeated",
+      repeated,
+    )
     .option('--from <time>', 'only events at or after this time', filled)
     .option('--to <time>', 'only events before this time', filled)
-    .option('--extend-first', "give events before a key's first version that version");
+    .option('--extend-first', "match events from before a key's first version to that version");
 }
 
 export function eventOptions(flags: EventFlags) {

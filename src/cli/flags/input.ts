@@ -27,7 +27,7 @@ const footer = (text: string) => (footerText(text) === 'blank' ? 'blank' : Numbe
 export function addInputFlags(command: Command): Command {
   return command
     .optionsGroup('Reading the input:')
-    .option('--source-db <url>', 'where table: and query: inputs are (default: our database)', filled)
+    .option('--source-db <url>', "the database of table: and query: inputs (default: the history's)", filled)
     .addOption(
       new Option('--input <format>', "the file's format, where neither name nor content tells it").choices(
         INPUT_FORMATS,
@@ -44,11 +44,13 @@ export function addInputFlags(command: Command): Command {
     .option('--optional <columns>', 'columns that the input may lack; they are then null', list)
     .option('--date-format <format>', 'such as DD/MM/YYYY, for dates that could be read in two ways', filled)
     .addOption(new Option('--decimal <mark>', 'the decimal mark').choices(['.', ',']))
-    .addOption(new Option('--time-unit <unit>', 'what a time written as an epoch number counts').choices(TIME_UNITS))
+    .addOption(
+      new Option('--time-unit <unit>', 'the unit of times that are written as epoch numbers').choices(TIME_UNITS),
+    )
     .option('--null-values <texts>', 'texts that mean null, such as N/A,NULL', list);
 }
 
-/** Leaves out what was not given, so that it does not hide what is remembered. */
+/** Drops the undefined settings, which would otherwise overwrite the stored ones. */
 export function given<T extends object>(settings: T): T {
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)) as T;
 }

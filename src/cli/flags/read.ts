@@ -23,7 +23,7 @@ export interface SinceFlags {
 /** Adds the flags of every command that prints rows. A command that is not one query has no `--sql`. */
 export function addReadFlags(command: Command, { isOneQuery = true } = {}): Command {
   command
-    .optionsGroup('Belief and output:')
+    .optionsGroup('Past knowledge and output:')
     .option('--known-at <time>', 'answer as it was known at that time or tag', filled)
     .addOption(
       new Option('--after-load <number>', 'answer as it was known after that load; for a read of one table')
@@ -31,7 +31,9 @@ export function addReadFlags(command: Command, { isOneQuery = true } = {}): Comm
         .conflicts('knownAt'),
     )
     .option('-o, --output <file>', 'write a .csv, .json, .jsonl, .parquet or .xlsx file', filled)
-    .addOption(new Option('--into <table>', 'write a table of the database').argParser(filled).conflicts('output'));
+    .addOption(
+      new Option('--into <table>', 'write the result to a table in the database').argParser(filled).conflicts('output'),
+    );
   if (!isOneQuery) return command;
   return command.addOption(new Option('--sql', 'print the query instead of running it').conflicts(['output', 'into']));
 }

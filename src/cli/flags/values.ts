@@ -3,7 +3,7 @@ import { InvalidArgumentError } from 'commander';
 import { isDuration } from '../../model/time.ts';
 import { zoneNamed } from '../../model/zones.ts';
 
-/** Takes the text as it is, if it passes the check. */
+/** Makes a parser that returns the text unchanged if it passes the check. */
 export function textThat(holds: (text: string) => boolean, remedy: string) {
   return (text: string): string => {
     if (holds(text)) return text;
@@ -13,7 +13,7 @@ export function textThat(holds: (text: string) => boolean, remedy: string) {
 
 export const duration = textThat(isDuration, 'Write it as 30s, 5m, 1h or 2d.');
 export const zone = textThat((name) => zoneNamed(name) !== undefined, 'Name UTC, or a zone such as Asia/Tokyo.');
-// An unset shell variable arrives as empty text, and must not pass for a flag that was left out.
+// An unset shell variable arrives as empty text, and must not be mistaken for a flag that was left out.
 export const filled = textThat((text) => text.trim() !== '', 'It is empty.');
 
 export function wholeNumber(text: string): number {

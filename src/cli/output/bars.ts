@@ -15,7 +15,7 @@ function rounded(cell: string): string {
   return String(Number(Math.abs(number) < 1 ? number.toPrecision(3) : number.toFixed(2)));
 }
 
-/** Rounds the rates for the eye, and draws the first of them as bars. */
+/** Rounds the rates for display, and adds a column that draws the first rate as a bar. */
 export async function* withBars(batches: AsyncIterable<Batch>): AsyncIterable<Batch> {
   const all: Batch[] = [];
   for await (const batch of batches) all.push(batch);

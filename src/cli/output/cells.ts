@@ -2,7 +2,7 @@ import type { Cell } from '../../model/types.ts';
 import { escaped } from './escape.ts';
 import type { Style } from './streams.ts';
 
-/** A value as a person sees it. */
+/** A value as it is displayed in a table. */
 export interface Shown {
   text: string;
   style?: Style;

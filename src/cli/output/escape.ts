@@ -2,7 +2,7 @@
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const SHORT_FORMS: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-/** Text that a terminal shows on one line, and does not obey. The escapes are JSON's. */
+/** Escapes control characters as JSON does, so that a terminal shows the text on one line and does not act on it. */
 export function escaped(text: string): string {
   return text.replace(
     UNPRINTABLE,

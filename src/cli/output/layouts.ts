@@ -28,7 +28,7 @@ function cut(text: string, width: number): string {
   return `${start(fits)}…`;
 }
 
-/** A row in columns. A value that is too wide is cut, or else pushes the rest along. */
+/** A row in columns. A value that is too wide is truncated if `cuts` is set, and otherwise shifts the later columns. */
 export function gridLine(cells: Shown[], columns: NamedType[], widths: number[], cuts: boolean): string {
   const padded = cells.map(({ text, style }, at) => {
     const width = widths[at] ?? 0;

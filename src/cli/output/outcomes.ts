@@ -7,7 +7,7 @@ import { printCsv, snakeCased } from './records.ts';
 import { notify, print, printData } from './streams.ts';
 import { summaryText } from './summary.ts';
 
-/** An outcome as data, with names spelled like every other column that we print. */
+/** An outcome as a record for JSON or CSV, with its names in snake case. */
 export function recordOf(outcome: LoadOutcome): Record<string, unknown> {
   if (outcome.status === 'refused') {
     return { ...outcome, error: { code: outcome.error.code, message: outcome.error.message } };
@@ -29,7 +29,7 @@ function tally(outcomes: LoadOutcome[]): string {
   return `${grouped(outcomes.length)} deliveries: ${counts.join(', ')}.`;
 }
 
-/** Reports each load as it ends. A refusal sets the exit code; a closed pipe stops no load. */
+/** Reports each load as it ends. A refused load sets the exit code. If stdout is closed, the loads still continue. */
 export async function reportOutcomes(
   outcomes: AsyncIterable<LoadOutcome>,
   flags: GlobalFlags,

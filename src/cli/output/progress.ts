@@ -3,7 +3,7 @@ import { escaped } from './escape.ts';
 import { setStatus } from './streams.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-/** Work that ends sooner shows nothing. */
+/** No progress is shown for work that ends sooner than this. */
 const QUIET_MILLISECONDS = 400;
 
 export function showActivity(activity: string, since = Date.now()): void {

@@ -2,7 +2,7 @@ import type { Batch } from '../../store/read/output/batch.ts';
 import { delimited } from '../../store/read/output/text.ts';
 import { printData } from './streams.ts';
 
-/** With names spelled like every other column that we print. */
+/** Renames a record's members to snake case, as every column that we print is. */
 export function snakeCased(record: object): Record<string, unknown> {
   const snakeCase = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
   return Object.fromEntries(Object.entries(record).map(([name, value]) => [snakeCase(name), value]));

@@ -42,10 +42,10 @@ export function setStatus(line: (() => string | undefined) | undefined): void {
   eraseStatus();
 }
 
-/** Gives false once the reader has gone, as `head` does. */
+/** Resolves to false if the reader has closed the pipe, as `head` does. */
 function write(stream: NodeJS.WriteStream, text: string): Promise<boolean> {
   eraseStatus();
-  // The callback hears of a failure too; with no listener it would also end the process.
+  // The callback below handles failures. Without a listener, the stream's error event would also end the process.
   if (stream.listenerCount('error') === 0) stream.on('error', () => undefined);
   return new Promise((resolve, reject) => {
     stream.write(text, (error?: NodeJS.ErrnoException | null) => {
@@ -61,7 +61,7 @@ export function print(text: string): Promise<boolean> {
 
 type Chunks = AsyncIterable<string | Uint8Array> | Iterable<string>;
 
-/** Prints until the text ends or the reader goes. */
+/** Prints until the text ends or the reader closes the pipe. */
 export async function printAll(chunks: Chunks, prepared = (text: string) => text): Promise<void> {
   for await (const chunk of chunks) {
     setStatus(undefined);

@@ -45,7 +45,7 @@ function sampleLine({ key, change, columns }: SampleChange): string {
   return `${SIGNS[change]} ${identity.join(', ')}${values.length > 0 ? ': ' : ''}${values.join(', ')}`;
 }
 
-/** A load, as a person reads it. */
+/** A load's summary as text for a terminal. */
 export function summaryText(summary: LoadSummary): string {
   const details = [
     keyCounts(summary),

@@ -12,7 +12,7 @@ const PAGE_ROWS = 2000;
 const ROWS_AT_A_GLANCE = 20;
 /** To fit a terminal, text is cut, but never below the width of a time with its fraction and offset. */
 const NARROWEST_CUT = 32;
-/** One long value does not pad every other row of its column. */
+/** Columns are padded no wider than this, so that one long value does not stretch every row. */
 const WIDEST_PADDING = 120;
 
 interface TableOptions {

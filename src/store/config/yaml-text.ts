@@ -18,7 +18,7 @@ export function yamlKey(value: unknown): string {
 }
 
 /** A value, on one line. `${NAME}` is escaped, because it would read the environment. */
-export const yamlValue = (value: unknown) => yamlKey(value).replace(/\$(?=\{[A-Za-z_]\w*\})/g, '$$$$');
+export const yamlValue = (value: unknown) => yamlKey(value).replace(/\$(?=\{[A-Za-z_]\w*(?:\}|:-))/g, '$$$$');
 
 /** A value that can stand between braces, where a comma or a bracket needs quotes. */
 export const yamlInBraces = (value: string) => yamlValue([value]).slice(1, -1);
