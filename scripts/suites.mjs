@@ -9,6 +9,7 @@ export const SUITES = {
     variable: 'RIREKI_TEST_DB',
     files: ['test/postgres/*.test.ts', 'test/everywhere/*.test.ts'],
   },
+  postgres18: { server: 'postgres18', variable: 'RIREKI_TEST_DB', files: ['test/postgres/replication*.test.ts'] },
   bigquery: {
     server: 'bigquery',
     variable: 'RIREKI_TEST_DB',

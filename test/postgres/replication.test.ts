@@ -6,23 +6,7 @@ import { freshDatabase } from '../support/database.ts';
 import { OPEN } from '../support/events.ts';
 import { followed, killRepeatedly } from '../support/following.ts';
 import { application, changed, waitingIn } from '../support/postgres.ts';
-
-/** An application's table `items`, and a history that follows it. */
-async function source(context, creation, { database, ...settings } = {}) {
-  const app = await application();
-  await app.run(creation);
-  const replication = { database: app.url, table: `${app.schema}.items`, slot: app.schema };
-  const items = followed(context, { ...settings, source: { replication } }, database);
-  const made = async () =>
-    (
-      await app.run(`select slot_name from pg_replication_slots where slot_name like '${app.schema}%'
-        union all select pubname from pg_publication where pubname = '${app.schema}'`)
-    ).flat();
-  context.after(() => items.withStore((store) => store.unfollow('items')).catch(() => undefined));
-  return { ...app, ...items, replication, made };
-}
-
-const values = (history) => history.map((row) => [...row.slice(0, -2), row.at(-1) === OPEN]);
+import { source, values } from '../support/replication.ts';
 
 const AUDITED = `
   create table items (id int primary key, n int not null, body text);

@@ -14,6 +14,8 @@ const SETTINGS = {
   track_commit_timestamp: 'on',
   max_replication_slots: 64,
   fsync: 'off',
+  // A test names a standby that never comes, and only its own session is to wait for it.
+  synchronous_commit: 'local',
   full_page_writes: 'off',
   shared_buffers: '256MB',
   max_wal_size: '2GB',
