@@ -1,6 +1,6 @@
 import { type Column, type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import { RirekiError, required } from '../model/errors.ts';
-import { sameName } from '../model/settings.ts';
+import { sameColumn } from '../model/headers.ts';
 import { isTime } from '../model/types.ts';
 import { converted } from '../sql/expressions.ts';
 import { allOf, raw, type Sql, sql } from '../sql/fragment.ts';
@@ -22,7 +22,10 @@ export function periodOf(definition: Definition): Period {
   }
   const endName = settings.effective.to;
   const from = required(keyOf(definition).at(-1), 'a key');
-  const to = endName === undefined ? undefined : valuesOf(definition).find((column) => sameName(column.name, endName));
+  const to =
+    endName === undefined
+      ? undefined
+      : valuesOf(definition).find((column) => sameColumn(definition.settings, column.name, endName));
   if (endName !== undefined && !to) {
     throw new RirekiError('definition', `${name}: effective.to names ${endName}, which is not tracked. Track it.`);
   }

@@ -1,6 +1,6 @@
 import { type Column, type Definition, keyOf } from '../model/definition.ts';
 import { RirekiError } from '../model/errors.ts';
-import { sameName } from '../model/settings.ts';
+import { sameColumn } from '../model/headers.ts';
 import { formatTime, parseTime } from '../model/time.ts';
 import { type Cell, isDecimal, isTime, type StoredType } from '../model/types.ts';
 import { counted, quoted } from '../model/words.ts';
@@ -27,7 +27,9 @@ function partsOf(definition: Definition, key: KeyValue): [Column, KeyPart][] {
   const given = isNamed && !(key instanceof Uint8Array) ? Object.entries(key) : undefined;
   const values = given?.map(([, value]) => value) ?? ([key].flat() as KeyPart[]);
   const parts = columns.flatMap((column, place): [Column, KeyPart][] => {
-    const value = given ? given.find(([name]) => sameName(name, column.name))?.[1] : values[place];
+    const value = given
+      ? given.find(([name]) => sameColumn(definition.settings, column.name, name))?.[1]
+      : values[place];
     return value === undefined ? [] : [[column, value]];
   });
   const isWhole = subjectOf(definition).every((column) => parts.some(([found]) => found === column));

@@ -1,5 +1,6 @@
 import { type Definition, keyOf, valuesOf } from '../model/definition.ts';
 import { RirekiError } from '../model/errors.ts';
+import { sameColumn } from '../model/headers.ts';
 import { listOf, sameName } from '../model/settings.ts';
 import { quoted } from '../model/words.ts';
 import type { Catalog } from '../vault/log/catalog.ts';
@@ -25,11 +26,19 @@ function referencesOf({ definition }: Strand, place: number): Reference[] {
 /** The first column of that name in the earlier tables, or in the one at `only`. */
 function holder(earlier: Strand[], name: string, only?: number): PlacedColumn {
   const columns = earlier.flatMap(({ definition, label }, place) =>
-    [...keyOf(definition), ...valuesOf(definition)].map((column) => ({ place, column, label })),
+    [...keyOf(definition), ...valuesOf(definition)].map((column) => ({
+      place,
+      column,
+      label,
+      settings: definition.settings,
+    })),
   );
   const found = columns
     .filter(({ place }) => only === undefined || place === only)
-    .find(({ column, label }) => sameName(column.name, name) || sameName(`${label}.${column.name}`, name));
+    .find(
+      ({ column, label, settings }) =>
+        sameColumn(settings, column.name, name) || sameName(`${label}.${column.name}`, name),
+    );
   if (found) return found;
   const tables = earlier.map(({ label }) => label).join(' or ');
   throw new RirekiError(

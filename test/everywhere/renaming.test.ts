@@ -55,6 +55,23 @@ test('a renamed column keeps its past and its settings, makes no version, and is
     await verified(store);
   }));
 
+test('settings that still have the old name of a column keep applying to it', () =>
+  withStore({}, async (store) => {
+    await extract(store.table('owners', { key: 'id' }), 1, [{ id: 7, name: 'Ann' }]);
+    const table = store.table('t', {
+      key: 'id',
+      effective: { from: 'starts', to: 'ends' },
+      references: { owners: 'owner' },
+    });
+    const rows = [{ id: 1, starts: '2024-01-01', ends: '2024-02-01', owner: 7 }];
+    await extract(table, 1, rows);
+    await extract(table, 2, rows, renaming({ no: 'id', begins: 'starts', until: 'ends', holder: 'owner' }));
+    assert.equal((await table.show({ effectiveOn: '2024-01-15' }).toArray()).length, 1);
+    assert.deepEqual(await table.show({ effectiveOn: '2024-03-01' }).toArray(), []);
+    assert.equal((await table.history({ key: { id: 1 } }).toArray()).length, 1);
+    assert.equal((await store.timeline(['t', 'owners']).toArray())[0].name, 'Ann');
+  }));
+
 test('a new table takes the new name, and the old name can be freed for another column', () =>
   withStore({}, async (store) => {
     const table = store.table('t', { key: 'id' });

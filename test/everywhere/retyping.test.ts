@@ -31,6 +31,8 @@ test('every read of the past uses the types of its time, and every widening gets
       await table.diff({ knownAt, from: '2024-01-01' }).toArray(),
       await table.restated({ knownAt, sinceLoad: 1 }).toArray(),
       await store.join(events, 't', { knownAt, time: 'at' }).toArray(),
+      await table.changes({ knownAt, sinceLoad: 1 }).toArray(),
+      await store.join(events, 't', { knownAt, time: 'at', asStated: true }).toArray(),
       await store.timeline(['t', 'u'], { knownAt }).toArray(),
     ];
     const before = await answers();

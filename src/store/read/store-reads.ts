@@ -4,7 +4,7 @@ import { listOf, type Names } from '../../model/settings.ts';
 import { Pairing } from '../../queries/pairs.ts';
 import type { Report } from '../../queries/report.ts';
 import { strandsOf } from '../../queries/strands.ts';
-import { timeline } from '../../queries/timeline.ts';
+import { type PlacedColumn, timeline } from '../../queries/timeline.ts';
 import { meetingCondition } from '../../queries/where.ts';
 import { bare } from '../../sql/users-sql.ts';
 import type { Source } from '../options.ts';
@@ -48,7 +48,14 @@ async function planTimeline(context: ReadContext, labels: string[], options: Tim
   const strands = strandsOf(context.catalog, labels, new Pairing(options.on));
   const definitions = strands.map(({ definition }) => definition);
   const known = await knownTables(context, definitions, options);
-  const [first, ...others] = strands.map((strand, at) => derivedOnce(context, { ...strand, ...known[at] }));
+  // The joining columns were found in today's definitions, and may have had other types.
+  const asKnown = ({ place, column }: PlacedColumn): PlacedColumn => ({
+    place,
+    column: known[place]?.definition.columns.find(({ slot }) => slot === column.slot) ?? column,
+  });
+  const [first, ...others] = strands.map((strand, at) =>
+    derivedOnce(context, { ...strand, ...known[at], via: strand.via.map(asKnown) }),
+  );
   if (first && others.length) return timeline(first, others);
   throw new RirekiError('usage', 'A timeline merges two tables or more. For one, use history.');
 }

@@ -1,6 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import { openReadContext, type ReadContext } from '../../store/read/context.ts';
 import type { Session } from '../../store/session.ts';
+import { definitionKnownAt } from '../../vault/rules/past-types.ts';
 import type { Reply, ViewName } from '../replies.ts';
 import { model, tables } from './database.ts';
 import { factsOf } from './facts.ts';
@@ -24,7 +25,9 @@ export async function withPlan<T>(
     if (!name) throw new RirekiError('usage', `This address names no table. Choose one, or add ?table=NAME.`);
     const definition = asking.catalog.table(name);
     learned.table = await factsOf(asking, definition);
-    return OF_A_TABLE[view](asking, question, { definition, facts: learned.table });
+    const knownAt = view === 'loads' ? undefined : question.time('known-at', 'As known at', definition);
+    const known = knownAt ? await definitionKnownAt(asking.workspace, definition, knownAt) : definition;
+    return OF_A_TABLE[view](asking, question, { definition: known, facts: learned.table });
   }
   try {
     return await session.read(async (workspace, catalog) => {

@@ -59,6 +59,7 @@ export interface Plan<Name extends ViewName> {
 }
 
 export interface Subject {
+  /** With the types of the moment that the question asks about. */
   definition: Definition;
   facts: TableFacts;
 }
