@@ -2,11 +2,11 @@ import { RirekiError } from '../../../model/errors.ts';
 import { sameColumn } from '../../../model/headers.ts';
 import { keyNames } from '../../../model/roles.ts';
 import { differs } from '../../../sql/expressions.ts';
-import { anyOf, commaThen, nothing, raw, type Sql, sql, step } from '../../../sql/fragment.ts';
+import { anyOf, commaThen, raw, type Sql, sql, step } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import { refuseIfTooWide } from '../../typing/index.ts';
 import type { Events, Shape } from './events.ts';
-import { exactValue, pointerTo, quotedCopy, valueAt, valuesAt } from './json.ts';
+import { exactValue, exactValuesAt, pointerTo, quotedCopy, valueAt, valuesAt } from './json.ts';
 import type { Target } from './target.ts';
 
 /** The rows in one table's events, with each value still as the text that was written. */
@@ -77,32 +77,21 @@ interface Reading {
   key: number[];
 }
 
-/** The value of column `at` with all its digits, from the lists `cells` and `quoted_cells`. */
-function cell({ events }: Reading, at: number): Sql {
-  const parsed = sql`cells[${at + 1}]`;
-  return events.hasQuotedRows ? exactValue(parsed, sql`quoted_cells[${at + 1}]`) : parsed;
-}
-
 /** A row for each insert and update. `changes_key` marks an update whose old row had another key. */
-function puts(reading: Reading): Sql {
-  const { events, readable, pointers, key } = reading;
-  const copies = events.hasQuotedRows
-    ? sql`, quoted_before, ${valuesAt(sql`quoted_after`, pointers)} as quoted_cells`
-    : nothing;
+function puts({ events, readable, pointers, key }: Reading): Sql {
+  const valuesOf = (row: 'before' | 'after', wanted: string[]) =>
+    events.hasQuotedRows ? exactValuesAt(raw(row), raw(`quoted_${row}`), wanted) : valuesAt(raw(row), wanted);
+  const keyPointers = key.map((at) => String(pointers[at]));
   const parsed = step(
     'parsed_rows',
-    sql`select ${EVENT_COLUMNS}, after, before, ${valuesAt(sql`after`, pointers)} as cells ${copies}
+    sql`select ${EVENT_COLUMNS}, after, ${valuesOf('after', pointers)} as cells, ${valuesOf('before', keyPointers)} as old_key
         from ${events.table} where ${readable} and op = 'put'`,
   );
-  const keyDiffers = key.map((at) => {
-    const oldValue = (row: Sql) => valueAt(row, String(pointers[at]));
-    const old = oldValue(sql`before`);
-    return differs(events.hasQuotedRows ? exactValue(old, oldValue(sql`quoted_before`)) : old, cell(reading, at));
-  });
+  const keyDiffers = key.map((at, part) => differs(sql`old_key[${part + 1}]`, sql`cells[${at + 1}]`));
   return sql`
     select place, is_create, micros, sequence, shape, false as is_deleted, after as document,
-      case when before is not null then ${anyOf(keyDiffers)} end as changes_key
-      ${commaThen(pointers.map((_, at) => sql`${cell(reading, at)} as ${written(at)}`))}
+      case when old_key is not null then ${anyOf(keyDiffers)} end as changes_key
+      ${commaThen(pointers.map((_, at) => sql`cells[${at + 1}] as ${written(at)}`))}
     from ${parsed}`;
 }
 

@@ -66,6 +66,13 @@ export function valuesAt(document: Sql, pointers: string[]): Sql {
   return sql`json_extract_string(${document}, [${list(pointers.map(text))}])`;
 }
 
+/** As `valuesAt`, with all the digits. `quoted` is the document's quoted copy, or null. */
+export function exactValuesAt(document: Sql, quoted: Sql, pointers: string[]): Sql {
+  return sql`case when ${quoted} is null then ${valuesAt(document, pointers)}
+    else list_transform(list_zip(${valuesAt(document, pointers)}, ${valuesAt(quoted, pointers)}),
+      lambda twins: ${exactValue(sql`twins[1]`, sql`twins[2]`)}) end`;
+}
+
 export function objectOrNull(document: Sql): Sql {
   return sql`case when starts_with(${document}, '{') and json_valid(${document}) then ${document} end`;
 }
