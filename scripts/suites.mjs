@@ -4,6 +4,12 @@
  */
 export const SUITES = {
   duckdb: { files: ['test/embedded/*.test.ts', 'test/everywhere/*.test.ts'] },
+  quick: {
+    files: [
+      'test/embedded/{arguments,cli-load,cli-process,config,csv,demo,formats,output,secrets,viewer}.test.ts',
+      'test/everywhere/{engine,cases-rules}.test.ts',
+    ],
+  },
   postgres: {
     server: 'postgres',
     variable: 'RIREKI_TEST_DB',
