@@ -3,7 +3,7 @@ import type { Capabilities } from './capabilities.ts';
 import type { Placement } from './placement.ts';
 import type { Quoting } from './tokens.ts';
 
-/** How an engine spells what standard SQL leaves open. Expressions come in and go out as SQL text. */
+/** How an engine writes the SQL that differs between engines. Expressions come in and go out as SQL text. */
 export interface Dialect extends Quoting {
   readonly capabilities: Capabilities;
   /** A quoted column name or alias. */
@@ -14,9 +14,9 @@ export interface Dialect extends Quoting {
   table(name: string): string;
   /** A text literal. */
   text(value: string): string;
-  /** Bytes, from text in hex. */
+  /** Decodes text in hex as bytes. */
   bytes(hex: string): string;
-  /** `unknown` is text. Text must order by code point. */
+  /** The type `unknown` is cast as text. Text must be ordered by code point. */
   cast(expression: string, type: StoredType): string;
   /**
    * A value's text form (see `Cell`), with no trailing zeros in a decimal or in a time's fraction. Hash keys are made
@@ -31,9 +31,9 @@ export interface Dialect extends Quoting {
   md5(text: string): string;
   /** The SHA-256 of a text's UTF-8 bytes, as text in lower-case hex. */
   sha256(text: string): string;
-  /** A zone-less time, read in `zone`, as a zone-aware one. A time that the clocks showed twice is the later. */
+  /** Reads a zone-less time as local time in `zone`. An ambiguous local time is taken as the later instant. */
   zoned(timestamp: string, zone: string): string;
-  /** A zone-aware time as the zone-less one that the clocks of `zone` showed. */
+  /** The local time in `zone` of a zone-aware time. */
   wallClock(timestamptz: string, zone: string): string;
   /** Microseconds from 1970 to a zone-less time, as an integer. */
   micros(timestamp: string): string;
@@ -41,6 +41,6 @@ export interface Dialect extends Quoting {
   clock: string;
   /** Keeps a condition with a subquery from becoming a join, on an engine that might then scan once for each row. */
   asFilter?(condition: string): string;
-  /** The nearest column name that the engine can hold; the name itself if it can. */
+  /** The name itself if the engine allows it for a column, and otherwise the nearest name that it does allow. */
   storableName(name: string): string;
 }

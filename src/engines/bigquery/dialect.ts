@@ -14,7 +14,7 @@ const TYPE_NAMES: Partial<Record<StoredType, string>> = {
   binary: 'bytes',
 };
 
-/** As in a cast, which takes no precision. */
+/** The type's name as a cast writes it, which is without a precision. */
 export function typeName(type: StoredType): string {
   if (!isDecimal(type)) return TYPE_NAMES[type] ?? 'string';
   const { precision, scale } = digitsOf(type);
@@ -54,8 +54,8 @@ const STRING_OR_NUMBER = `"(${IN_STRING})"|(${/-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE]
 const MARKED = `(")#(${IN_STRING}")|${/"(-?\d+)\.0+#"|"(-?\d+\.\d*[1-9])0*#"|"([^"#]+)#"/.source}`;
 
 /**
- * The same text as `canonicalJson` gives. BigQuery's parser sorts the keys, but would round numbers, so they pass
- * through it as strings: `1.50` as `"1.50#"`, and `"a"` as `"#a"`.
+ * Gives the same text as `canonicalJson`. BigQuery's parser sorts the keys but would round numbers, so the numbers pass
+ * through it as marked strings: `1.50` as `"1.50#"`, and the string `"a"` as `"#a"`.
  */
 function json(document: string): string {
   const marked = `regexp_replace(${document}, r'${STRING_OR_NUMBER}', r'"\\2#\\1"')`;
@@ -63,13 +63,18 @@ function json(document: string): string {
   return `if(parse_json(${document}, wide_number_mode => 'round') is null, null, ${canonical})`;
 }
 
-/** A zone can move "the end of time", 9999-12-31, out of BigQuery's range. It then stays as it is in UTC. */
+/**
+ * Converting 9999-12-31 to a zone can take it out of BigQuery's range. Such a time is converted as if the zone were
+ * UTC.
+ */
 function inZone(conversion: 'timestamp' | 'datetime', time: string, zone: string): string {
   const inUtc = `${conversion}(${time}, 'UTC')`;
   return zone === 'UTC' ? inUtc : `coalesce(safe.${conversion}(${time}, ${text(zone)}), ${inUtc})`;
 }
 
-/** Of a time that the clocks showed twice, BigQuery takes the earlier; the next day's offset gives the later. */
+/**
+ * BigQuery reads an ambiguous local time as the earlier instant. We need the later, which has the next day's offset.
+ */
 function zoned(timestamp: string, zone: string): string {
   const read = inZone('timestamp', timestamp, zone);
   if (zone === 'UTC') return read;

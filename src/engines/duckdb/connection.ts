@@ -22,7 +22,7 @@ function failure(cause: unknown): RirekiError {
   return parquetError(withoutStatement, cause) ?? new RirekiError('database', withoutStatement, { cause });
 }
 
-/** Runs SQL text, and gives results and failures in our forms. */
+/** One DuckDB connection. It runs SQL text, and converts the results to cells and the errors to `RirekiError`s. */
 export class Connection {
   readonly native: DuckDBConnection;
   private readonly file: OpenFile;
@@ -64,7 +64,7 @@ export class Connection {
     await this.attempt(() => this.native.run(statement));
   }
 
-  /** Runs what makes changes visible, once no reader is between two transactions. */
+  /** Runs a commit so that readers in this process keep their state; see `read-transaction.ts`. */
   committing<T>(commit: () => Promise<T>): Promise<T> {
     return this.file.commits.during(commit);
   }
@@ -93,7 +93,7 @@ export class Connection {
       yield* boundedBatches(chunk.rowCount, (row) => readers.map((read) => read(row)));
     }
     this.unread.delete(result);
-    // A stream that fails part-way just ends, and the driver keeps the reason to itself.
+    // A stream that fails part-way simply ends, with no error. Running the query again, unstreamed, gives the reason.
     if (result.returnType !== ResultReturnType.INVALID) return;
     // The failure has also aborted the transaction that keeps a user's query from writing.
     await this.native.run('select 1').catch(() => this.run('rollback; begin transaction read only'));
@@ -101,7 +101,7 @@ export class Connection {
     throw new RirekiError('database', 'The query failed before its last row. Run it again.');
   }
 
-  /** The columns of one statement that only reads. */
+  /** Finds a query's columns without running it, and refuses any statement that is not one query. */
   describe(query: string): Promise<ForeignColumn[]> {
     return this.send({ step: 'describe', text: query }, async () => {
       const statements = await this.native.extractStatements(query);

@@ -39,7 +39,9 @@ function asText(expression: string, type: StoredType): string {
   return `rtrim(rtrim(regexp_replace(${plain}, '^(-?)\\.', '\\10.'), '0'), '.')`;
 }
 
-/** For UTC, counting is twenty times as fast as the calendar, which is left with the infinities. */
+/**
+ * For UTC, arithmetic on microseconds is twenty times as fast as `timezone`, which is then needed only for infinities.
+ */
 function wallClock(timestamptz: string, zone: string): string {
   const byCalendar = `timezone(${text(zone)}, ${timestamptz})`;
   return zone === 'UTC' ? `coalesce(make_timestamp(epoch_us(${timestamptz})), ${byCalendar})` : byCalendar;

@@ -49,7 +49,7 @@ export function foreignColumn(name: string, native: DuckDBType): ForeignColumn {
   const type = ourType(native);
   function read(column: Sql): Sql {
     if (type === 'json') return converted(cast(sql`to_json(${column})`, 'text'), 'text', 'json', 'UTC');
-    // By way of text, a single-precision 0.1 stays 0.1.
+    // Going through text keeps a single-precision 0.1 as 0.1, where a direct cast would give 0.10000000149.
     if (native.typeId === Id.FLOAT) return cast(cast(column, 'text'), 'float');
     return cast(column, type ?? 'text');
   }

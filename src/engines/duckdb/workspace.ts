@@ -35,7 +35,7 @@ export class DuckDbWorkspace implements Scratch {
     this.onClose = onClose;
   }
 
-  /** Fills the work tables that were asked for, and spells the statement that may read them. */
+  /** Fills the work tables that are waiting, and renders the statement, which may read them. */
   protected async ready(statement: Sql): Promise<Statement> {
     if (this.isReadOnly) await this.connection.run('rollback');
     this.isReadOnly = false;
@@ -85,7 +85,9 @@ export class DuckDbWorkspace implements Scratch {
     return declaredTables(this, wanted);
   }
 
-  /** By asking for each, since listing the catalog first builds all of DuckDB's own views, which slows every command. */
+  /**
+   * It asks about each table by name. Listing the catalog would first build all of DuckDB's own views, which is slow.
+   */
   async columnsOf(tables: string[]): Promise<Map<string, NamedType[]>> {
     const found = new Map<string, NamedType[]>();
     for (const name of tables) {

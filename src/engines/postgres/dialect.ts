@@ -19,7 +19,7 @@ const TYPE_NAMES: Partial<Record<StoredType, string>> = {
 
 const typeName = (type: StoredType) => TYPE_NAMES[type] ?? type;
 
-/** A column's type. Its text orders by code point, whatever the database's language. */
+/** A column's type as it is declared. Text is ordered by code point, whatever the database's collation. */
 export function declaredType(type: StoredType): string {
   return typeName(type) === 'text' ? 'text collate "C"' : typeName(type);
 }
@@ -37,7 +37,7 @@ export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
-/** Reads the same whatever `standard_conforming_strings` says. */
+/** A text literal that has the same value whatever `standard_conforming_strings` is set to. */
 export function quoteText(value: string): string {
   if (value.includes('\0')) throw holdsNul(value);
   const literal = `'${value.replaceAll("'", "''")}'`;
@@ -46,7 +46,7 @@ export function quoteText(value: string): string {
 
 export const fits = (name: string) => Buffer.byteLength(name) <= MAX_NAME_BYTES;
 
-/** The server would cut a long name short in silence, and two tables could become one. */
+/** Refuses a name that is too long. The server would truncate it silently, and two tables could become one. */
 function wholeName(name: string): string {
   if (fits(name)) return quoteName(name);
   throw new RirekiError(

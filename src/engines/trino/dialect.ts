@@ -31,7 +31,7 @@ const withoutZeros = (text: string) => `rtrim(rtrim(${text}, '0'), '.')`;
 const timeText = (timestamp: string) => `cast(cast(${timestamp} as timestamp(6)) as varchar)`;
 const wallClock = (time: string, zone: string) => `cast(at_timezone(${time}, ${quoteText(zone)}) as timestamp(6))`;
 
-/** Trino's own text for 1.5 is 1.5E0. */
+/** A float as the other engines write it. Trino's own text for 1.5 is 1.5E0. */
 function floatText(value: string): string {
   const shortest = `format('%s', ${value})`;
   const plain = withoutZeros(`cast(cast(${shortest} as decimal(38,21)) as varchar)`);
@@ -53,12 +53,12 @@ function zoned(timestamp: string, zone: string): string {
   const local = `cast(${timestamp} as timestamp(6))`;
   const earlier = `with_timezone(${local}, ${quoteText(zone)})`;
   if (zone === 'UTC') return earlier;
-  // Trino takes the earlier of a time shown twice. The later has the offset of the day after.
+  // Trino reads an ambiguous local time as the earlier instant. We need the later, which has the next day's offset.
   const later = `with_timezone(${local} + interval '1' day, ${quoteText(zone)}) - interval '1' day`;
   return `at_timezone(if(${wallClock(later, zone)} = ${local}, ${later}, ${earlier}), 'UTC')`;
 }
 
-/** Trino's date arithmetic stops at milliseconds. */
+/** Trino's date arithmetic stops at milliseconds, so the fraction is read from the time's text. */
 function micros(timestamp: string): string {
   const seconds = `date_diff('second', timestamp '1970-01-01 00:00:00', date_trunc('second', ${timestamp}))`;
   return `(${seconds} * 1000000 + cast(substr(${timeText(timestamp)}, -6) as bigint))`;
@@ -83,7 +83,7 @@ export function dialectOf(home: { catalog: string; schema: string }, placement =
     wallClock,
     micros,
     clock: wallClock('current_timestamp(6)', 'UTC'),
-    // Names that start with $ are the connector's, and metastores keep lists of names with commas between.
+    // Names that start with $ belong to the connector, and metastores store lists of names separated by commas.
     storableName: (name) => name.toLowerCase().replace(/^\$|[,\p{Cc}]|^ | $/gu, '_'),
     capabilities: {
       transactions: false,

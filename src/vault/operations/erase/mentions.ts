@@ -1,4 +1,4 @@
-/** A key may also stand in what people wrote: a file's name, a query or a note. */
+/** Removes an erased key from text that people wrote, such as a file's name, a query or a note. */
 
 import type { HubDefinition } from '../../../model/definition.ts';
 import type { Workspace } from '../../../sql/engine.ts';
@@ -13,10 +13,10 @@ import { linkSpec } from '../../schema/links.ts';
 import { hubSpec } from '../../schema/tables.ts';
 
 const STRUCK_OUT = '[erased]';
-/** A shorter key would match counts and part numbers, and the gaps would give it away. */
+/** A shorter key would match unrelated counts and part numbers, and striking those out would reveal it. */
 const SHORTEST = 3;
 
-/** The part as a word of its own, and not within a date, a time or a longer number. */
+/** Matches one part of a key as a whole word, and not within a date, a time or a longer number. */
 function wordPattern(part: string): RegExp {
   const exactly = part.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
   const [before, after] = [/^\d/.test(part) ? '|\\d[-.:]' : '', /\d$/.test(part) ? '|[-.:]\\d' : ''];
@@ -46,7 +46,7 @@ function placesOf(catalog: Catalog, hub: HubDefinition, logs: string[]) {
   ];
 }
 
-/** One statement for each distinct source or note that mentions the key, to strike it out. */
+/** A write for each distinct source or note that mentions the key, which replaces the key with `[erased]`. */
 export async function strikingOut(
   workspace: Workspace,
   catalog: Catalog,
