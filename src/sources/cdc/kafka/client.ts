@@ -1,7 +1,7 @@
-import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 import { messageOf, RirekiError } from '../../../model/errors.ts';
 import { type KafkaSettings, listOf } from '../../../model/settings.ts';
+import { optionalPackage } from '../../../system/optional.ts';
 
 const CLIENT = '@confluentinc/kafka-javascript';
 const TIMEOUT_MILLISECONDS = 10_000;
@@ -50,17 +50,7 @@ interface NativeConsumer {
 }
 
 function nativeClient(): { KafkaConsumer: new (properties: object, topicProperties: object) => NativeConsumer } {
-  try {
-    return createRequire(import.meta.url)(CLIENT);
-  } catch (cause) {
-    const isMissing = messageOf(cause).startsWith(`Cannot find module '${CLIENT}'`);
-    const state = isMissing ? 'is not installed' : `cannot be loaded (${messageOf(cause).split('\n')[0]})`;
-    throw new RirekiError(
-      'config',
-      `Following Kafka needs ${CLIENT}, which ${state}. Install it beside rireki, with -g if that is global: npm install ${CLIENT}`,
-      { cause },
-    );
-  }
+  return optionalPackage(CLIENT, 'Following Kafka');
 }
 
 function refusedSettings(reason: string, cause: unknown): RirekiError {
