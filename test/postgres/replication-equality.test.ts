@@ -40,7 +40,7 @@ test('rows that share a key from one transaction to another are noticed', async 
   await items.run("insert into items values (1, 'new')");
   await items.run("delete from items where v = 'a'");
   await items.catchUp();
-  assert.match(items.notices.join('\n'), /it has 1 rows where the log says 2/);
+  assert.match(items.notices.join('\n'), /it has 1 row where the log says 2/);
   assert.equal(text(await items.current()), '1,new 2,b');
   await items.run("insert into items values (2, 'twin')");
   await assert.rejects(items.catchUp(), { code: 'conflict' });

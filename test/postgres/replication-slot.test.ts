@@ -123,6 +123,8 @@ test('a table joins later, is followed alone, and leaves, and no table misses a 
   await app.setAll(5);
   await app.catchUp(['b']);
   assert.deepEqual(await app.versions('b'), [1, 2, 3, 4, 5]);
+  await app.withStore((store) => store.table(app.own('b')).drop());
+  await assert.rejects(app.catchUp(['b']), /slot .*_a, which this history has never read/);
   await unfollow('b');
   assert.deepEqual(await app.made(), []);
 });

@@ -51,7 +51,8 @@ async function keepLoading(tables: string[], flags: FollowFlags, { store, stop }
 }
 
 async function drop(tables: string[], flags: FollowFlags, { store }: Connected): Promise<void> {
-  if (!tables.length) throw new RirekiError('usage', 'Name the tables whose slots are to go: follow TABLE --drop.');
+  if (!tables.length)
+    throw new RirekiError('usage', 'Name the tables that are no longer to be followed: follow TABLE --drop.');
   for (const table of tables) {
     const removed = await store.unfollow(table);
     const outcome = removed.length ? `removed the ${removed.join(' and the ')}` : 'its source holds nothing to remove';
@@ -71,7 +72,7 @@ export function follow(program: Command): void {
     .option('--every <duration>', 'the least time between loads, unless a batch is full (default: 1s)', duration)
     .option('--batch-size <count>', 'how many messages fill a batch (default: 100000)', batchSize)
     .addOption(
-      new Option('--drop', 'remove the replication slot and publication from the source').conflicts([
+      new Option('--drop', "stop the source keeping these tables' changes; a slot goes with its last table").conflicts([
         'once',
         'every',
         'batchSize',

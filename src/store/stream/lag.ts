@@ -21,7 +21,8 @@ export async function streamLags(session: Session, names: string[]): Promise<Map
   const byDatabase = new Map<string, Map<string, Position>>();
   for (const [name, { position }] of stored) {
     const [database, parsed] = [String(databaseOf(name)), parsePosition(position)];
-    if (parsed) byDatabase.set(database, (byDatabase.get(database) ?? new Map()).set(name, parsed));
+    if (parsed && !parsed.isDropped)
+      byDatabase.set(database, (byDatabase.get(database) ?? new Map()).set(name, parsed));
   }
   const lags = new Map<string, Lag | Error>();
   for (const [database, positions] of byDatabase) {

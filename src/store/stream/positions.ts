@@ -41,6 +41,8 @@ export interface StoredPosition {
 
 type Logged = Pick<Definition, 'name' | 'generation'>;
 
+const isAmong = (names: string[]) => sql`table_name in (${list(names.map(text))})`;
+
 async function positionsExist(workspace: Workspace): Promise<boolean> {
   return (await workspace.columnsOf([POSITIONS.name])).size > 0;
 }
@@ -49,15 +51,18 @@ async function positionsExist(workspace: Workspace): Promise<boolean> {
 export async function loggedPositions(workspace: Workspace, tables: Logged[]): Promise<Map<string, StoredPosition>> {
   const positions = new Map<string, StoredPosition>();
   if (!tables.length) return positions;
+  const entries = step(
+    'loads',
+    sql`select table_name, generation, load_id, max(as_of) as extract_time, max(source_position) as stored_position,
+          max(source) as source_name, max(action) = 'undo' as is_undone
+        from ${table(LOG.name)} where ${isAmong(tables.map(({ name }) => name))} and action in ('load', 'undo')
+        group by table_name, generation, load_id`,
+  );
   const loads = step(
     'stream_loads',
-    sql`select table_name, generation, load_id, max(as_of) as as_of, max(source_position) as source_position,
-          case when max(action) = 'undo' then 'undone' when max(source_position) like ${text(`${SNAPSHOT_PREFIX}%`)}
-            then 'resync' else 'stream' end as kind
-        from ${table(LOG.name)}
-        where table_name in (${list(tables.map(({ name }) => text(name)))}) and action in ('load', 'undo')
-        group by table_name, generation, load_id
-        having max(source_position) is not null or max(action) = 'undo' and max(source) like 'replication:%'`,
+    sql`select *, case when is_undone then 'undone'
+          when stored_position like ${text(`${SNAPSHOT_PREFIX}%`)} then 'resync' else 'stream' end as kind
+        from ${entries} where stored_position is not null or is_undone and source_name like 'replication:%'`,
   );
   const ranked = step(
     'ranked_loads',
@@ -69,17 +74,17 @@ export async function loggedPositions(workspace: Workspace, tables: Logged[]): P
   );
   for (const { name, generation } of tables) {
     const own = rows.filter((row) => row.table_name === name && Number(row.generation) === generation);
-    const resyncs = own.filter(({ kind, as_of }) => kind === 'resync' && as_of);
+    const resyncs = own.filter(({ kind, extract_time }) => kind === 'resync' && extract_time);
     const last = own.find(({ kind }) => kind === 'stream');
     if (!last) continue;
     positions.set(name, {
       generation,
       loadId: Number(last.load_id),
-      position: String(last.source_position),
+      position: String(last.stored_position),
       undone: own.filter(({ kind }) => kind === 'undone').length,
       resyncs: resyncs.map((row) => ({
-        asOf: instantOf(String(row.as_of)),
-        snapshot: String(row.source_position).slice(SNAPSHOT_PREFIX.length),
+        asOf: instantOf(String(row.extract_time)),
+        snapshot: String(row.stored_position).slice(SNAPSHOT_PREFIX.length),
       })),
     });
   }
@@ -98,6 +103,18 @@ export async function storedPositions(workspace: Workspace, tables: Logged[]): P
   return positions;
 }
 
+/** The last position that each table ever stored, even in a load that was undone or a history that was dropped. */
+export async function formerPositions(workspace: Workspace, names: string[]): Promise<Map<string, string>> {
+  if (!names.length) return new Map();
+  const ranked = step(
+    'ranked_loads',
+    sql`select table_name, source_position, row_number() over (partition by table_name order by load_time desc) as recency
+        from ${table(LOG.name)} where ${isAmong(names)} and source like 'replication:%' and source_position is not null`,
+  );
+  const rows = await allRows(workspace, sql`select * from ${ranked} where recency = 1`);
+  return new Map(rows.map((row) => [String(row.table_name), String(row.source_position)]));
+}
+
 /** Records, for all these tables at once, progress that made no load. */
 export async function savePositions(session: Session, positions: Map<string, StoredPosition>): Promise<void> {
   if (!positions.size) return;
@@ -109,10 +126,9 @@ export async function savePositions(session: Session, positions: Map<string, Sto
       ([name, { generation, loadId, position }]) =>
         sql`select ${text(name)}, ${generation}, ${loadId}, ${text(position)}, ${savedAt}`,
     );
-    const names = list([...positions.keys()].map(text));
     await turn.commit({
       log: insertion(POSITIONS, unionAll(rows)),
-      derived: [deletion(POSITIONS.name, sql`table_name in (${names}) and saved_at <> ${savedAt}`)],
+      derived: [deletion(POSITIONS.name, sql`${isAmong([...positions.keys()])} and saved_at <> ${savedAt}`)],
     });
   });
 }

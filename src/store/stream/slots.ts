@@ -6,7 +6,7 @@ import { type Position, parsePosition } from '../../sources/cdc/replication/posi
 import type { Driver } from '../../sources/cdc/replication/server.ts';
 import { defaultName } from '../../sources/cdc/replication/slot.ts';
 import type { Session } from '../session.ts';
-import { savePositions, storedPositions } from './positions.ts';
+import { formerPositions, savePositions, storedPositions } from './positions.ts';
 
 export interface SlotGroup {
   database: string;
@@ -34,10 +34,18 @@ export async function replicatedTables(session: Session) {
       workspace,
       names.flatMap((name) => catalog.find(name) ?? []),
     );
+    const former = await formerPositions(workspace, catalog.exists ? names.filter((name) => !positions.has(name)) : []);
     const tables = names.map((name) => {
       const definition = catalog.find(name);
       const stored = definition && positions.get(definition.name);
-      return { name, ...replicationOf(session, name), definition, stored, position: parsePosition(stored?.position) };
+      return {
+        name,
+        ...replicationOf(session, name),
+        definition,
+        stored,
+        position: parsePosition(stored?.position),
+        former: parsePosition(former.get(name)),
+      };
     });
     return { catalog, tables };
   });
@@ -67,7 +75,9 @@ function slotOf(table: ReplicatedTable, wanted: ReplicatedTable[], all: Replicat
     other.database === table.database && other.publication === table.publication && !other.slot;
   const host = [...wanted, ...all].find((other) => canShare(other) && current(other) && other.position?.isShared);
   const first = wanted.find((other) => canShare(other) && !current(other)) ?? table;
-  return table.slot ?? current(table) ?? host?.position?.slot ?? defaultName(first.name);
+  // A dropped history may have left a slot that is named after another table, and that slot must not be forgotten.
+  const leftBehind = first.former?.isShared ? first.former.slot : undefined;
+  return table.slot ?? current(table) ?? host?.position?.slot ?? leftBehind ?? defaultName(first.name);
 }
 
 export function slotGroups(names: string[], all: ReplicatedTable[]): SlotGroup[] {

@@ -1,5 +1,6 @@
 import { RirekiError, required } from '../../../model/errors.ts';
 import type { Instant } from '../../../model/time.ts';
+import { counted } from '../../../model/words.ts';
 import type { Scratch } from '../../../sql/engine.ts';
 import type { Sql } from '../../../sql/fragment.ts';
 import type { Events } from '../events/events.ts';
@@ -107,7 +108,7 @@ export class SlotReader {
     table.position = { ...position, rows };
     if (rows !== undefined && rows !== (position.rows ?? rows)) {
       await table.resync(
-        `it has ${rows} rows where the log says ${position.rows}, as happens when two rows of ${checked.name} share a key`,
+        `it has ${counted(rows, 'row')} where the log says ${position.rows}, as happens when two rows of ${checked.name} share a key`,
       );
     }
   }

@@ -135,6 +135,8 @@ export class FollowedTable {
           `its updates and deletes will fail until you run ${publication.upgradeAdvice}.`,
       );
     }
+    // A key that was taken from the source stays the history's key, even if the source's changes.
+    this.wanted.settings = { ...this.wanted.settings, key: table.key };
     this.lastChecked = { ...table, entry, attributes };
     this.layouts.length = 0;
     const before = this.position?.table ?? entry.state;
