@@ -14,6 +14,7 @@ const BUNDLED = [
   'commander',
   'fastest-levenshtein',
   'lossless-json',
+  'picomatch',
   'string-width',
   'tinyglobby',
   'yaml',

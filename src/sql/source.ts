@@ -23,6 +23,12 @@ export interface ForeignColumn {
   type?: ColumnType;
   /** Its type is text only because its numbers have no declared size. The values decide which decimal holds them. */
   holdsNumbers?: boolean;
+  /** For a database without strict types: its text is typed as a file's is. `SourceColumn` explains these three. */
+  infers?: 'anything' | 'times';
+  isNumber?: Sql;
+  isUnsizedDecimal?: boolean;
+  /** If its times or numbers are delivered as text, how to compare them where they are. */
+  order?: { type: ColumnType; of(column: Sql): Sql };
   /** Given a reference to the column, an expression for its value as exactly `type`. */
   read(column: Sql): Sql;
 }
@@ -65,8 +71,8 @@ export interface Snapshot {
 
 export interface SourceEngine {
   workspace(): Promise<SourceWorkspace>;
-  /** It is missing if the database cannot keep one state from one statement to the next. */
-  snapshot?(): Promise<Snapshot>;
+  /** It is missing, or gives none, if the database cannot keep one state while several tables are read. */
+  snapshot?(): Promise<Snapshot | undefined>;
   /** Lets other processes open the database until the next call. */
   release?(): Promise<void>;
   /** Cancels whatever is running, which then fails with the code `cancelled`. */

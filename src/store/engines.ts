@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { RirekiError } from '../model/errors.ts';
+import { splitPath } from '../model/locations.ts';
 import { isConnectionString } from '../model/secrets.ts';
 import type { Engine, EngineOptions } from '../sql/engine.ts';
 import type { SourceEngine } from '../sql/source.ts';
@@ -13,8 +14,13 @@ function refuseConnectionString(database: string): void {
   );
 }
 
+const isSqlite = (database: string) => /^sqlite:/i.test(database);
+
 /** Each driver is imported only when its engine is used. */
 export async function openEngine(database: string, options: EngineOptions): Promise<Engine> {
+  if (isSqlite(database)) {
+    throw new RirekiError('usage', 'SQLite can be read as a source, with --source-db, but it cannot keep a history.');
+  }
   const scheme = /^([a-z][a-z\d+.-]+):\/\//i.exec(database)?.[1]?.toLowerCase();
   switch (scheme) {
     case undefined:
@@ -36,6 +42,8 @@ export async function openEngine(database: string, options: EngineOptions): Prom
 }
 
 /** Opens a database in order to read tables and queries from it. Any engine can be a source. */
-export function openSource(database: string, options: EngineOptions): Promise<SourceEngine> {
+export async function openSource(database: string, options: EngineOptions): Promise<SourceEngine> {
+  if (isSqlite(database))
+    return (await import('../engines/sqlite/index.ts')).openSqlite(splitPath(database).path, options);
   return openEngine(database, options);
 }

@@ -33,7 +33,7 @@ function markerOf({ name, columns }: TableRelation<SourceWorkspace>, { column, o
     const remedy = `Its columns are: ${headers.join(', ')}.`;
     throw new RirekiError('not_found', `${name} has no column ${column}, which \`since\` names. ${remedy}`);
   }
-  const type = found.holdsNumbers ? 'decimal(38,9)' : (found.type ?? 'text');
+  const type = found.order?.type ?? (found.holdsNumbers ? 'decimal(38,9)' : (found.type ?? 'text'));
   const refuse = (need: string) =>
     new RirekiError(
       'bad_input',
@@ -44,7 +44,8 @@ function markerOf({ name, columns }: TableRelation<SourceWorkspace>, { column, o
     throw refuse('`overlap` is a duration. For a number, give it as a number, such as 1000.');
   }
   // The column is used without a cast, so that the source can use its index or prune its partitions.
-  return { value: identifier(found.name), type };
+  const value = identifier(found.name);
+  return { value: found.order?.of(value) ?? value, type };
 }
 
 /** This is a warning and not an error, because a config written for release 0.1 could not set one. */

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { type Document, isMap, isScalar, parseDocument } from 'yaml';
 import { withDefaults } from '../../model/defaults.ts';
 import { RirekiError } from '../../model/errors.ts';
+import { splitPath } from '../../model/locations.ts';
 import { isConnectionString } from '../../model/secrets.ts';
 import type { Config, SourceSettings } from '../../model/settings.ts';
 import { indented } from './yaml-text.ts';
@@ -13,7 +14,8 @@ function cannotAdd(reason: string): RirekiError {
 
 /** What stays the same when the user, the password or the parameters of a URL are edited. */
 function placeOf(database: string, folder: string): string {
-  return isConnectionString(database) ? database.replace(/^.*:\/\/(.*@)?|\?.*$/g, '') : resolve(folder, database);
+  const { path } = splitPath(database);
+  return isConnectionString(path) ? path.replace(/^.*:\/\/(.*@)?|\?.*$/g, '') : resolve(folder, path);
 }
 
 export class ExistingConfig {

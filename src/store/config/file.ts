@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
 import { messageOf, RirekiError } from '../../model/errors.ts';
+import { splitPath } from '../../model/locations.ts';
 import { configProblems, type SettingPath } from '../../model/schema.ts';
 import { isConnectionString, rememberExpansion } from '../../model/secrets.ts';
 import type { Config } from '../../model/settings.ts';
@@ -25,9 +26,10 @@ function typed(text: string, written: string, folder: string): unknown {
   if (text === '' && !/\/\d+$/.test(place)) return undefined;
   if (BOOLEANS.test(place) && /^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
   if (NUMBERS.test(place) && /^\d*\.?\d+$/.test(text)) return Number(text);
+  const { prefix, path } = splitPath(text);
   const isRelativePath =
-    PATHS.test(place) && !isAbsolute(text) && !isConnectionString(text) && !/^:memory:$|^-$/.test(text);
-  return isRelativePath ? join(folder, text) : text;
+    PATHS.test(place) && !isAbsolute(path) && !isConnectionString(path) && !/^:memory:$|^-$/.test(path);
+  return isRelativePath ? prefix + join(folder, path) : text;
 }
 
 /** A setting that names a variable which the environment lacks. */

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, relative } from 'node:path';
 import { stringify } from 'yaml';
+import { splitPath } from '../../model/locations.ts';
 import { isConnectionString, withoutPasswords } from '../../model/secrets.ts';
 
 /** For an editor's completion. A global install has none here. */
@@ -31,8 +32,9 @@ export const indented = (lines: string[], spaces: number) => lines.map((line) =>
 
 /** A `source.database` setting. A password becomes a variable, and a file's path starts at the config's `folder`. */
 export function databaseLines(database: string, folder = '.'): string[] {
-  if (!isConnectionString(database)) {
-    return [`database: ${yamlValue(isAbsolute(database) ? database : relative(folder, database))}`];
+  const { prefix, path } = splitPath(database);
+  if (!isConnectionString(path)) {
+    return [`database: ${yamlValue(prefix + (isAbsolute(path) ? path : relative(folder, path)))}`];
   }
   const masked = withoutPasswords(database);
   if (masked === database) return [`database: ${yamlValue(database)}`];
