@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { amend } from './commands/amend.ts';
 import { changes } from './commands/changes.ts';
 import { demo } from './commands/demo.ts';
 import { diff } from './commands/diff.ts';
@@ -35,7 +36,7 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
   'Start:': [(root) => demo(root, program), init, importCommand],
   'Load:': [load, run, follow],
   'Read:': [history, show, changes, diff, restated, explain, join, rate, timeline, sql, ui],
-  'Look after:': [status, log, tag, undo, verify, rebuild, pit, erase, drop],
+  'Look after:': [status, log, tag, undo, amend, verify, rebuild, pit, erase, drop],
 };
 
 export function program(): Command {

@@ -4,6 +4,7 @@ import { RirekiError } from './errors.ts';
 import { namesOf, sameColumn } from './headers.ts';
 import { checkName } from './names.ts';
 import { askedNames, isAmong, keyNames, referencesOf, roleOf, satelliteOf } from './roles.ts';
+import { checkScope } from './scope.ts';
 import { columnSettings, listOf, sameName, type TableSettings } from './settings.ts';
 import { type ColumnType, isExact, isNumber, widened } from './types.ts';
 
@@ -28,6 +29,7 @@ export function checkCoherent(name: string, settings: TableSettings): void {
     throw wrong(
       'no key is set. Name the columns that identify a row with --key, or `key:` in the config. `rireki init FILE` proposes them.',
     );
+  checkScope(name, settings);
   const twice = (names: string[]) => names.find((each, at) => isAmong(settings, each, names.slice(0, at)));
   if (twice(key)) throw wrong(`the key names ${twice(key)} twice.`);
   const grouped = [...Object.values(settings.satellites ?? {}).flatMap(listOf), ...listOf(settings.carry)];
@@ -58,6 +60,7 @@ export function checkAgainstStored(stored: Definition, settings: TableSettings):
       `${name} is keyed by ${had.join(', ')}, not ${key.join(', ')}. ${byDropping(name)} A renamed column needs only \`renamed_from\` or \`aliases\`.`,
     );
   }
+  checkScope(name, settings, stored);
   if (zoneOf(settings) !== stored.timezone) {
     refuse(
       `${name}'s timezone was fixed as ${stored.timezone} by its first load, and cannot become ${settings.timezone}. Set \`timezone: ${stored.timezone}\` for this table. ${byDropping(name)}`,

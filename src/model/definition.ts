@@ -20,6 +20,8 @@ export interface Column {
   satellite?: string;
   /** The earliest position at which it was delivered. Older deliveries may lack it. */
   since?: Instant;
+  /** Its number in `amendments_*`, once an amendment has set it. */
+  amendedAs?: number;
   /** Whether a JSON delivery has had it in only some of its rows. Another may then lack it altogether. */
   isSparse?: true;
 }
@@ -54,6 +56,10 @@ export interface Definition {
   links: Link[];
   /** Whether it has had a PSA since its first load, so that all of its past can be replayed. */
   hasWholeArchive: boolean;
+  /** Whether its tracking table has the column `row_kind`, which it gets when a row first needs one. */
+  marksRepairs?: true;
+  /** How many columns have been numbered in `amendments_*`. A table that has never been amended has no such count. */
+  amendedColumns?: number;
   /** The time of the last load that changed a column's type. */
   typesSince?: Instant;
   /** The storage format of a database that has not been migrated. Only readers see it, and it is never stored. */

@@ -1,9 +1,31 @@
 import type { LoadSummary } from './summary.ts';
 
+/** What an undo or an amendment did to the history, or in a dry run would do. */
+export interface HistoryChanges {
+  /** How many keys have other versions. */
+  keys: number;
+  /** A version that only gets another start or end counts as one removed and one added. */
+  versionsAdded: number;
+  versionsRemoved: number;
+  /** The first 20 of those versions, by key, with their values as text. */
+  sample: { change: 'added' | 'removed'; version: Record<string, string | null> }[];
+}
+
 export interface UndoSummary {
   table: string;
   /** The loads that were undone, oldest first. */
   loads: { loadId: number; source: string }[];
+  /** Only a dry run has this. */
+  changes?: HistoryChanges;
+}
+
+export interface AmendSummary {
+  table: string;
+  /** It is null in a dry run. */
+  loadId: number | null;
+  /** How many periods were amended. */
+  periods: number;
+  changes: HistoryChanges;
 }
 
 /** What a drop or an erasure removed or, in a dry run, would remove. */

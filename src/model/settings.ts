@@ -68,7 +68,14 @@ export interface ReplicationSettings {
   publication?: string;
 }
 
+/** A value of one of a scope's columns. */
+export type ScopeValue = string | number | bigint | boolean | null;
+
+/** What an extract covers: the whole table, or some values of its scope's columns, as in `{ branch: [12, 13] }`. */
+export type Covers = 'all' | Record<string, ScopeValue | ScopeValue[]>;
+
 export interface SourceSettings {
+  covers?: Covers;
   table?: string;
   query?: string;
   files?: Names;
@@ -102,6 +109,8 @@ export interface ExpectSettings {
 
 export interface TableSettings extends TimeSettings, FileSettings {
   key?: Names;
+  /** Key columns by which an extract may cover only a part of the table. */
+  scope?: Names;
   time?: string;
   track?: Names;
   ignore?: Names;

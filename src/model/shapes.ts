@@ -105,6 +105,8 @@ const replication = section({
   publication: setting(text, 'The name of the publication.'),
 });
 
+const scopeValue = z.union([z.string(), z.number(), flag, z.null()], must('a single value'));
+
 const SOURCE_KINDS = ['table', 'query', 'files', 'kafka', 'replication'] as const;
 const source = section({
   table: setting(text, 'A table to read.'),
@@ -114,6 +116,13 @@ const source = section({
   kafka: setting(kafka, 'Kafka topics, for follow.'),
   replication: setting(replication, "PostgreSQL's logical replication, for follow."),
   database: setting(text, 'Where table or query is. Default: the database that keeps the history.'),
+  covers: setting(
+    z.union(
+      [z.literal('all'), named(z.union([scopeValue, z.array(scopeValue)], must('a value or a list')), 'columns')],
+      must('all, or a mapping such as { branch: 12 }'),
+    ),
+    'What each extract of this source covers, in a table with a scope: all, or values such as { branch: 12 }.',
+  ),
   since: setting(text, "Read only rows where this column is past the last load's highest value, less overlap."),
   overlap: setting(duration, 'How far back since reads again, such as 1h.'),
   as_of: setting(text, 'A column that dates full copies: each distinct value is one extract.'),
@@ -147,6 +156,10 @@ const expect = section({
 const REMOVABLE = 'a count, a share below 1, or a percentage such as 80%';
 export const tableShape = section({
   key: setting(someNames, 'The columns that identify a row.'),
+  scope: setting(
+    someNames,
+    'Key columns by which an extract covers only a part of the table: the values that its rows have.',
+  ),
   time: setting(text, 'The column in which the source records when a row changed.'),
   track: setting(names, 'The columns whose history is kept. Default: all but key, time, sequence and deleted.'),
   ignore: setting(names, 'Columns to leave out, instead of listing those to track.'),

@@ -51,6 +51,11 @@ function offsetMicros(offset: string): bigint {
   return BigInt((Number(hours) * 60 + Number(minutes)) * (sign === '-' ? -60 : 60)) * SECOND;
 }
 
+/** Whether a time, as users type it, says its own offset from UTC. */
+export function hasOffset(text: string): boolean {
+  return Boolean((TIME.exec(text.trim()) ?? COMPACT_TIME.exec(text.trim()))?.[8]);
+}
+
 /** Reads a time as users type it; one with no offset is in `zone`. */
 export function tryParseTime(text: string, zone: string): Instant | undefined {
   const parts = TIME.exec(text.trim()) ?? COMPACT_TIME.exec(text.trim());

@@ -44,3 +44,35 @@ export function hasDaylightSaving(zone: string): boolean {
   const months = Array.from({ length: 13 }, (_, month) => offsetAt(today - BigInt(month * 28) * DAY_MICROS, zone));
   return new Set(months).size > 1;
 }
+
+/** A moment at which a zone's clocks were put forward or, with a negative `shift`, back. Both are in microseconds. */
+export interface ClockChange {
+  at: bigint;
+  shift: bigint;
+}
+
+/** The years in which clocks are searched for changes, so that one far time cannot make the search long. */
+const SEARCHED = [Date.UTC(1900, 0), Date.UTC(2100, 0)].map((time) => BigInt(time) * 1000n) as [bigint, bigint];
+
+/** The changes of a zone's clocks between two moments. It looks once a week, as no zone has changed them back sooner. */
+export function clockChangesBetween(from: bigint, to: bigint, zone: string): ClockChange[] {
+  const changes: ClockChange[] = [];
+  const [first, last] = [from > SEARCHED[0] ? from : SEARCHED[0], to < SEARCHED[1] ? to : SEARCHED[1]];
+  for (let start = first; zone !== 'UTC' && start < last; start += 7n * DAY_MICROS) {
+    let [before, after] = [start, start + 7n * DAY_MICROS < last ? start + 7n * DAY_MICROS : last];
+    const offset = offsetAt(before, zone);
+    const shift = offsetAt(after, zone) - offset;
+    while (shift && after - before > 1n) {
+      const middle = (before + after) / 2n;
+      if (offsetAt(middle, zone) === offset) before = middle;
+      else after = middle;
+    }
+    if (shift) changes.push({ at: after, shift });
+  }
+  return changes;
+}
+
+/** Whether a moment is the second one at which the zone's clocks showed its time. */
+export function isInRepeatedHour(micros: bigint, zone: string): boolean {
+  return clockChangesBetween(micros - DAY_MICROS, micros, zone).some(({ at, shift }) => micros < at - shift);
+}

@@ -129,6 +129,8 @@ export async function datedCopies(input: Input, whole: Delivery, dating: Dating)
     return {
       name: `${input.name} (${time})`,
       kind: input.kind,
+      paths: input.paths,
+      covers: input.covers,
       asOf: { time, isDateOnly: copy.type === 'date' },
       fingerprint: async () => copy.digest,
       open: async (reading) => onlyCopy(inPlace ? await inPlace.open(reading) : shared, dating, copy),

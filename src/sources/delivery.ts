@@ -1,5 +1,5 @@
 import { required } from '../model/errors.ts';
-import type { FileSettings, TextSettings } from '../model/settings.ts';
+import type { Covers, FileSettings, TextSettings } from '../model/settings.ts';
 import type { Instant } from '../model/time.ts';
 import type { ColumnType } from '../model/types.ts';
 import type { ForeignColumn, Scratch, Workspace } from '../sql/engine.ts';
@@ -89,6 +89,10 @@ export interface Input {
   kind: 'file' | 'objects' | 'table' | 'stream';
   /** From a file's name or folder. */
   asOf?: WrittenAsOf;
+  /** The files that it is read from. A folder such as `branch=12/` says what they cover. */
+  paths?: string[];
+  /** What its source in the config is said to cover. */
+  covers?: Covers;
   /** A digest of the content, by which a second delivery of it is recognised. */
   fingerprint?(): Promise<string>;
   /** The bytes of a single file, for a format that is not read as rows. */

@@ -19,7 +19,7 @@ async function* linesFor(records: Records, rows: Rows): AsyncIterable<string> {
 }
 
 /** Rows as objects. They are read once, into a private file, so any number of them takes little memory. */
-export function objectsInput(rows: Rows, name = 'objects'): Input {
+export function objectsInput(rows: Rows, name = 'objects', { trustsStrings = true } = {}): Input {
   const copy = new TemporaryCopy();
   async function write({ settings: { flatten } }: Reading) {
     const records = new Records(name, 'row', { flatten });
@@ -32,8 +32,14 @@ export function objectsInput(rows: Rows, name = 'objects'): Input {
     async open(reading) {
       written ??= write(reading);
       const { records, path } = await written;
-      return deliveryOf(await records.relation(await reading.scratch(), path, { trustsStrings: true }), reading);
+      return deliveryOf(await records.relation(await reading.scratch(), path, { trustsStrings }), reading);
     },
     dispose: async () => copy.dispose(),
   };
+}
+
+/** Values that a user has typed, as on a command line. Their strings are read as a file's cells would be. */
+export function typedInput(rows: object[], name: string): Input {
+  const input = objectsInput(rows, name, { trustsStrings: false });
+  return { ...input, open: (reading) => input.open({ ...reading, settings: {}, expectedHeaders: [] }) };
 }

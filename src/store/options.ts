@@ -1,5 +1,5 @@
 import type { ImportOrigin } from '../model/choices.ts';
-import type { Config, DeliveryKind, TableSettings } from '../model/settings.ts';
+import type { Config, Covers, DeliveryKind, TableSettings } from '../model/settings.ts';
 import type { TracedStatement } from '../sql/trace.ts';
 
 export type Time = string | Date;
@@ -52,6 +52,8 @@ export interface LoadOptions {
   sourceDb?: string;
   /** Takes several part files as one delivery. */
   together?: boolean;
+  /** For a table with a `scope`: the part that is delivered, such as `{ branch: 12 }`, or `'all'`. */
+  covers?: Covers;
   dryRun?: boolean;
   /** Loads a delivery even if it looks like a mistake, such as an extract that would remove most keys. */
   force?: boolean;
@@ -69,7 +71,20 @@ export interface KnownOptions {
   afterLoad?: number;
 }
 
-export interface UndoOptions {
+export interface AmendOptions extends Pick<LoadOptions, 'sourceDb' | 'note'> {
+  /** Makes the keys absent for their periods, instead of setting values. */
+  remove?: boolean;
+  /** Says which versions would change, and writes nothing. */
+  dryRun?: boolean;
+  /** Settings for reading a file of amendments. They are not remembered. */
+  settings?: TableSettings;
+}
+
+export interface UndoOptions extends Pick<AmendOptions, 'dryRun'> {
+  /** Takes back this load or amendment, however old it is. */
+  load?: number;
+  /** Goes ahead even if a later load that version 0.1 stored may have repeated some of its changes. */
+  force?: boolean;
   /** Takes back every load after this one; 0 takes back all. */
   to?: number;
   note?: string;
@@ -98,7 +113,7 @@ export interface RebuildOptions extends Pick<LoadOptions, 'note' | 'settings'> {
   force?: boolean;
 }
 
-export interface ImportOptions extends Omit<LoadOptions, 'asOf' | 'asOfColumn' | 'delivery' | 'together'> {
+export interface ImportOptions extends Omit<LoadOptions, 'asOf' | 'asOfColumn' | 'delivery' | 'together' | 'covers'> {
   /** The tool that wrote the table. By default, it is recognised from the table's columns. */
   from?: ImportOrigin;
   validFrom?: string;

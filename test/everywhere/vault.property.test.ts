@@ -1,56 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { openSession } from '../../src/store/session.ts';
-import { storeOf } from '../../src/store/store.ts';
-import { freshDatabase, onEngine } from '../support/database.ts';
-import { DAY, identity, Model } from '../support/model.ts';
-import {
-  check,
-  deliver,
-  freshTable,
-  HOUR,
-  keyRow,
-  scenarios,
-  shownTime,
-  valueRow,
-  versionRow,
-} from '../support/scenarios.ts';
+import { onEngine } from '../support/database.ts';
+import { DAY, Model } from '../support/model.ts';
+import { assertPitValues, expectedPit, sorted, withClock } from '../support/pits.ts';
+import { check, deliver, freshTable, scenarios, versionRow } from '../support/scenarios.ts';
 
 const maxLoads = onEngine({ trino: 3, bigquery: 4, other: 6 });
 const splits = fc.constantFrom({ one: 'v' }, { one: 'x' }, { one: 'v', two: 'x' });
-const sorted = (rows) => rows.map(identity).sort();
-
-/** A store whose server's clock the test sets, so that days can pass between refreshes. */
-async function withStore(work) {
-  const session = await openSession(freshDatabase(), {});
-  const { dialect } = session.engine;
-  const { clock } = dialect;
-  function setClock(time) {
-    dialect.clock = dialect.cast(
-      dialect.text(new Date(time).toISOString().slice(0, 19).replace('T', ' ')),
-      'timestamp',
-    );
-  }
-  try {
-    await work({ store: storeOf(session), config: session.config, setClock });
-  } finally {
-    dialect.clock = clock;
-    await session.close();
-  }
-}
-
-function expectedPit(shape, model, { now, moment }) {
-  const midnight = Date.UTC(2024, 0, 1) - (shape.timezone === 'UTC' ? 0 : 9 * HOUR);
-  const times = Array.from({ length: 20 }, (_, day) => midnight + day * DAY).filter((time) => time <= now);
-  return times.flatMap((time) =>
-    model.at(time, moment).map(({ key, values }) => ({
-      snapshot_time: shownTime(shape, time),
-      ...keyRow(shape, key),
-      ...valueRow(values),
-    })),
-  );
-}
 
 test('a split changes no history, and each PIT row is what the table showed at its time', () =>
   check(
@@ -59,7 +16,7 @@ test('a split changes no history, and each PIT row is what the table showed at i
     splits,
     fc.boolean(),
     ({ shape, deliveries }, satellites, psa) =>
-      withStore(async ({ store, config, setClock }) => {
+      withClock(async ({ store, config, setClock }) => {
         const { name, table } = freshTable(store, shape, { satellites, psa });
         config.pit = { daily: { hub: name, every: 'day' } };
         const model = new Model();
@@ -72,12 +29,7 @@ test('a split changes no history, and each PIT row is what the table showed at i
           await store.refreshPits();
           const history = model.versions().map((version) => versionRow(shape, version));
           assert.deepEqual(await table.history().toArray(), history);
-          const rows = await store.sql('select * from pit_daily_values').toArray();
-          const shown = rows.map((row) => ({
-            ...row,
-            snapshot_time: shownTime(shape, timeOf(shape, row.snapshot_time)),
-          }));
-          assert.deepEqual(sorted(shown), sorted(expectedPit(shape, model, { now })));
+          await assertPitValues(store, shape, model, now);
         }
         now += 5 * DAY;
         setClock(now);
@@ -89,8 +41,3 @@ test('a split changes no history, and each PIT row is what the table showed at i
         assert.equal((await rowsOf('afresh')).length, expectedPit(shape, model, { now }).length);
       }),
   ));
-
-/** `sql` shows a zone-aware time in the zone of the tables that the query names. */
-function timeOf({ timezone }, shown) {
-  return Date.parse(shown.replace(' ', 'T') + (shown.includes('+') ? '' : timezone === 'UTC' ? 'Z' : '+09:00'));
-}

@@ -84,6 +84,18 @@ export const COMMANDS = {
       extract(table, 3, [row(1, 1.5), row(2, 1)], { settings: { columns: { v: 'float', x: { renamed_from: 'w' } } } }),
   },
   'an undo': { before: both, run: (table) => table.undo() },
+  'an undo of an old load': {
+    before: (table) => both(table).then(() => extract(table, 4, [row(1, 2), row(2, 1), row(3, 1)])),
+    run: (table) => table.undo({ load: 2 }),
+  },
+  'an amendment': {
+    before: both,
+    run: (table) => table.amend({ key: 1, from: '2024-01-02', to: '2024-01-05', set: { v: 9, parent: 3 } }),
+  },
+  'an extract of a part': {
+    before: (table) => extract(table, 1, [row(1, 1), row(2, 1)], { settings: { scope: 'id' } }),
+    run: (table) => extract(table, 2, [row(3, 1)], { covers: { id: [2, 3] } }),
+  },
   'an erasure': { before: both, run: (table) => table.erase(2) },
   'a rebuild': {
     before: both,

@@ -31,10 +31,13 @@ export function statementOf({ kind, asOf }, row) {
   return { key: row.key, values, time: time > asOf + DAY ? null : time, instant: asOf, sequence: null };
 }
 
+/** Rule 7: an extract that has `covered` says nothing of a key whose first part is not among those values. */
+const statesAbsence = ({ kind, covered }, key) => kind === 'extract' && (!covered || covered.includes(key[0]));
+
 function statementsIn(load, key) {
   const own = load.rows.filter((row) => same(row.key, key)).map((row) => statementOf(load, row));
   const absence = { key, values: null, time: null, instant: load.asOf, sequence: null };
-  return (own.length || load.kind !== 'extract' ? own : [absence]).map((one) => ({ ...one, load: load.id }));
+  return (own.length || !statesAbsence(load, key) ? own : [absence]).map((one) => ({ ...one, load: load.id }));
 }
 
 /** Rule 3: at each position, the latest load's statement. */
@@ -59,10 +62,26 @@ function timedStatements(loads, key) {
   return kept.map((one, at) => ({ ...one, from: starts[at], to: Math.min(...starts.slice(at + 1)) }));
 }
 
+/** Rule 9: an amendment `{ key, from, to, set }` cuts stretches, and sets their values by place. With no `set`, it removes. */
+function amended(stretches, { from, to, set }) {
+  return stretches.flatMap((one) => {
+    const [start, end] = [Math.max(one.from, from), Math.min(one.to, to)];
+    if (start >= end) return [one];
+    const within = set && one.values?.map((value, at) => (at in set ? set[at] : value));
+    return [
+      { ...one, to: start },
+      { from: start, to: end, values: within ?? null },
+      { ...one, from: end },
+    ];
+  });
+}
+
 /** Rule 5: the longest stretches with equal values. */
 function versionsOfKey(loads, key) {
+  const amendments = loads.filter((load) => load.kind === 'amend').flatMap(({ periods }) => periods);
+  const stretches = amendments.filter((period) => same(period.key, key)).reduce(amended, timedStatements(loads, key));
   const versions = [];
-  for (const { values, from, to } of timedStatements(loads, key)) {
+  for (const { values, from, to } of stretches) {
     if (values === null || from >= to) continue;
     const last = versions.at(-1);
     if (last?.to === from && same(last.values, values)) last.to = to;
@@ -82,14 +101,22 @@ export class Model {
     return id;
   }
 
-  /** Takes back the latest load that stands. */
-  undo() {
-    this.log.push({ kind: 'undo', id: this.standing().at(-1).id });
+  /** An amendment takes a load's number, which this gives. */
+  amend(periods) {
+    return this.load({ kind: 'amend', rows: [], periods });
+  }
+
+  /** Rule 8: takes back any load; by default, the latest that stands. */
+  undo(id = this.standing().at(-1).id) {
+    this.log.push({ kind: 'undo', id });
   }
 
   /** As if no delivery so far had held the key, at every moment. */
   erase(key) {
-    for (const entry of this.log) entry.rows &&= entry.rows.filter((row) => !same(row.key, key));
+    for (const entry of this.log) {
+      entry.rows &&= entry.rows.filter((row) => !same(row.key, key));
+      entry.periods &&= entry.periods.filter((period) => !same(period.key, key));
+    }
   }
 
   /** The moment just after a load. */

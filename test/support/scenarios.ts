@@ -159,7 +159,7 @@ export function versionRow(shape, version) {
 }
 
 /** Loads one of the model's deliveries through the library. `valuesOf` gives a row's columns other than its key. */
-export function deliver(table, shape, { kind, asOf, rows }, valuesOf = (row) => valueRow(row.values)) {
+export function deliver(table, shape, { kind, asOf, rows, covers }, valuesOf = (row) => valueRow(row.values)) {
   const written = (time) =>
     time === null ? null : wallClock(shape, time) + (shape.hasOffsets ? offsetOf(shape, time) : '');
   const objects = rows.map((row) => ({
@@ -170,7 +170,7 @@ export function deliver(table, shape, { kind, asOf, rows }, valuesOf = (row) => 
     ...(shape.hasSequence && { seq: row.sequence }),
   }));
   const isTimed = kind === 'changes' && shape.hasTime;
-  return table.load(objects, { delivery: kind, force: true, ...(!isTimed && { asOf: new Date(asOf) }) });
+  return table.load(objects, { delivery: kind, force: true, covers, ...(!isTimed && { asOf: new Date(asOf) }) });
 }
 
 let tables = 0;

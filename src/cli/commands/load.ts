@@ -1,4 +1,5 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Covers } from '../../model/settings.ts';
 import { withStore } from '../connect.ts';
 import { addDefinitionFlags, type DefinitionFlags, tableSettings } from '../flags/definition.ts';
 import { addDeliveryFlags, type DeliveryFlags, deliveryOptions } from '../flags/delivery.ts';
@@ -10,9 +11,18 @@ interface LoadFlags extends DeliveryFlags, DefinitionFlags {
   asOf?: string;
   asOfColumn?: string;
   together?: boolean;
+  covers?: Covers;
 }
 
 const LOOKS_LIKE_A_FILE = /\.(csv|tsv|jsonl?|parquet|xlsx|gz)$/i;
+
+function covered(text: string, earlier?: Covers): Covers {
+  const [, column, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (text === 'all' && (earlier ?? 'all') === 'all') return 'all';
+  if (!column || earlier === 'all')
+    throw new InvalidArgumentError('Write it as branch=12, or give --covers all by itself.');
+  return { ...earlier, [column]: [earlier?.[column] ?? [], value || null].flat() };
+}
 
 export function load(program: Command): void {
   const command = program
@@ -25,13 +35,26 @@ export function load(program: Command): void {
     .argument('[input...]', "files, - for stdin, table:NAME or query:SQL (default: the table's source)")
     .option('--as-of <time>', "when the extract stood so (default: a date in the file's name, else now)", filled)
     .option('--as-of-column <column>', 'make one extract of each distinct value of this column', filled)
+    .option(
+      '--covers <column=value>',
+      'the part of a table with a scope that is delivered, or all; may be repeated',
+      covered,
+    )
     .option('--together', 'take several part files as one delivery');
   addInputFlags(addDefinitionFlags(addDeliveryFlags(command)));
 
   command.action((table: string, inputs: string[], flags: LoadFlags) => {
     if (LOOKS_LIKE_A_FILE.test(table)) command.error(`error: name the table first: rireki load TABLE ${table}`);
-    const { asOf, asOfColumn, together, sourceDb } = flags;
-    const options = { ...deliveryOptions(flags), asOf, asOfColumn, together, sourceDb, settings: tableSettings(flags) };
+    const { asOf, asOfColumn, together, covers, sourceDb } = flags;
+    const options = {
+      ...deliveryOptions(flags),
+      asOf,
+      asOfColumn,
+      together,
+      covers,
+      sourceDb,
+      settings: tableSettings(flags),
+    };
     return withStore(flags, {}, ({ store }) => reportOutcomes(store.table(table).loadEach(inputs, options), flags));
   });
 }

@@ -8,6 +8,7 @@ import { filled, list, pairs, textThat, zone } from './values.ts';
 /** The settings that have a flag. */
 export interface DefinitionFlags extends InputFlags {
   key?: string[];
+  scope?: string[];
   time?: string;
   track?: string[];
   ignore?: string[];
@@ -37,6 +38,7 @@ export function addDefinitionFlags(command: Command): Command {
   return command
     .optionsGroup("The table's definition:")
     .option('--key <columns>', 'the columns that identify a row', list)
+    .option('--scope <columns>', 'key columns by which an extract covers only a part of the table', list)
     .option('--time <column>', 'where the source records when a row changed', filled)
     .option('--track <columns>', 'the columns whose history is kept (default: all the others)', list)
     .addOption(new Option('--ignore <columns>', 'columns to leave out').argParser<string[]>(list).conflicts('track'))
@@ -51,9 +53,9 @@ export function addDefinitionFlags(command: Command): Command {
 }
 
 export function tableSettings(flags: DefinitionFlags): TableSettings {
-  const { key, time, track, ignore, sequence, deleted, timezone, rejects } = flags;
+  const { key, scope, time, track, ignore, sequence, deleted, timezone, rejects } = flags;
   return given({
-    ...{ key, time, track, ignore, sequence, deleted, timezone, rejects },
+    ...{ key, scope, time, track, ignore, sequence, deleted, timezone, rejects },
     columns: flags.column,
     from_table: flags.fromTable,
     time_type: flags.timeType,

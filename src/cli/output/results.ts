@@ -1,5 +1,6 @@
 /** The results of commands that look after a table. */
-import { counted } from '../../model/words.ts';
+import type { HistoryChanges } from '../../model/operations.ts';
+import { counted, grouped } from '../../model/words.ts';
 import type { GlobalFlags } from '../flags/global.ts';
 import { escaped } from './escape.ts';
 import { printCsv, snakeCased } from './records.ts';
@@ -24,6 +25,20 @@ export async function printResult(flags: GlobalFlags, { heading, details = [], c
 
 export function rowLines(rows: Record<string, number>): string[] {
   return Object.entries(rows).map(([name, count]) => `${name}: ${counted(count, 'row')}`);
+}
+
+/** What an undo or an amendment does to the history, with a line for each version in its sample. */
+export function changeLines({ keys, versionsAdded, versionsRemoved, sample }: HistoryChanges): string[] {
+  if (!keys) return ['No version changes.'];
+  const unshown = versionsAdded + versionsRemoved - sample.length;
+  return [
+    `${counted(keys, 'key')}: ${counted(versionsRemoved, 'version')} removed, ${grouped(versionsAdded)} added`,
+    ...sample.map(({ change, version }) => {
+      const cells = Object.entries(version).map(([name, cell]) => `${name} ${cell ?? 'null'}`);
+      return `${change === 'added' ? '+' : '-'} ${cells.join(', ')}`;
+    }),
+    ...(unshown ? [`and ${grouped(unshown)} more`] : []),
+  ];
 }
 
 export function removalResult(table: string, what: string, rows: Record<string, number>): Result {

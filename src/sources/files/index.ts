@@ -36,6 +36,7 @@ export function fileInput(path: string): Input {
     name,
     kind: 'file',
     file: source,
+    paths: [path],
     asOf: path === STDIN ? undefined : asOfIn(path),
     fingerprint,
     open: (reading) =>
@@ -62,6 +63,7 @@ export function partsInput(paths: string[]): Input {
   return {
     name,
     kind: 'file',
+    paths,
     get asOf() {
       return commonAsOf(paths);
     },

@@ -62,3 +62,11 @@ export const sources = new Kind(
   'a path, or an array of sources (pass an array of rows as [rows])',
   (value) => isText(value) || (Array.isArray(value) && value.every(isSource)),
 );
+export const covers = new Kind(
+  "'all', or an object such as { branch: 12 }",
+  (value) => value === 'all' || isMapping(value),
+);
+export const amendment = new Kind(
+  'an object with key, from, to and set, or a source of amendments',
+  (value) => isMapping(value) || isSource(value),
+);

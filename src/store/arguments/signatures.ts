@@ -56,7 +56,7 @@ const since = { since: is.time, sinceLoad: is.number };
 const reading = { sourceDb: is.text, settings: is.mapping };
 const writing = { dryRun: is.flag, force: is.flag, reload: is.flag, note: is.text };
 const running = { ...writing, delivery: is.oneOf(...DELIVERY_KINDS) };
-const loading = { ...running, ...reading, asOf: is.time, asOfColumn: is.text, together: is.flag };
+const loading = { ...running, ...reading, asOf: is.time, asOfColumn: is.text, together: is.flag, covers: is.covers };
 const events = { ...known, ...reading, on: is.pairs, from: is.time, to: is.time, extendFirst: is.flag };
 
 export const TABLE: Signatures<Omit<Table, 'name'>> = {
@@ -87,7 +87,12 @@ export const TABLE: Signatures<Omit<Table, 'name'>> = {
       repair: is.flag,
     },
   ],
-  undo: ['promise', { to: is.number, note: is.text }],
+  amend: [
+    'promise',
+    ['amendment', is.amendment.required],
+    { ...reading, remove: is.flag, dryRun: is.flag, note: is.text },
+  ],
+  undo: ['promise', { load: is.number, to: is.number, dryRun: is.flag, force: is.flag, note: is.text }],
   verify: ['promise', { ...reading, against: is.source }],
   rebuild: ['promise', { settings: is.mapping, force: is.flag, note: is.text }],
   erase: ['promise', ['key', is.key.required], { dryRun: is.flag, force: is.flag, note: is.text }],

@@ -5,7 +5,7 @@ import type { Column, Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import { findHeader, settingsOf } from '../../model/headers.ts';
 import { deletedName, isAmong, referencesOf } from '../../model/roles.ts';
-import { type DeliveryKind, listOf, type TableSettings } from '../../model/settings.ts';
+import { type DeliveryKind, listOf, type TableSettings, type TextSettings } from '../../model/settings.ts';
 import type { ColumnType } from '../../model/types.ts';
 import { broughtTo, type ColumnRequest, type Delivery } from '../../sources/delivery.ts';
 import type { Workspace } from '../../sql/engine.ts';
@@ -38,6 +38,17 @@ function roleFor(settings: TableSettings, { name, role }: Column): ColumnRequest
   return role === 'key' || isReference ? 'key' : 'value';
 }
 
+/** How a column's text is read. Its own settings win over its table's. */
+export function textSettingsOf(settings: TableSettings, name: string): TextSettings {
+  const own = settingsOf(settings, name);
+  return {
+    date_format: own.date_format ?? settings.date_format,
+    decimal: own.decimal ?? settings.decimal,
+    time_unit: own.time_unit ?? settings.time_unit,
+    null_values: own.null_values ?? settings.null_values,
+  };
+}
+
 /** Finds the table's columns among a delivery's, and has them typed. */
 export async function selectColumns(target: Workspace, delivery: Delivery, wanted: Wanted): Promise<Selection> {
   const { table, settings, kind, previous } = wanted;
@@ -63,14 +74,8 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
   ) {
     const header = name === undefined ? undefined : placeOf(name);
     if (name === undefined || header === undefined) return undefined;
-    const own = settingsOf(settings, name);
     const declared = forced ?? declaredType(settings, name);
-    const text = {
-      date_format: own.date_format ?? settings.date_format,
-      decimal: own.decimal ?? settings.decimal,
-      time_unit: own.time_unit ?? settings.time_unit,
-      null_values: own.null_values ?? settings.null_values,
-    };
+    const text = textSettingsOf(settings, name);
     const isStored = previous?.columns.some((column) => column.name === name && column.type === had);
     const type = declared ?? (had === 'unknown' && !isStored ? undefined : had);
     return requests.push({ header, name, role, type, declared: declared !== undefined, text }) - 1;

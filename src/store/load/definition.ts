@@ -52,6 +52,8 @@ export function changeFor(
     columns,
     links,
     hasWholeArchive: previous?.hasWholeArchive ?? Boolean(settings.psa),
+    ...(previous?.marksRepairs && { marksRepairs: previous.marksRepairs }),
+    ...(previous?.amendedColumns !== undefined && { amendedColumns: previous.amendedColumns }),
     ...(previous?.typesSince && { typesSince: previous.typesSince }),
   };
   const hubs = hubsFor(session, catalog, own);

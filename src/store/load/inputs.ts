@@ -90,11 +90,15 @@ export async function configuredInputs(
   if (source.together && source.files === undefined) {
     throw new RirekiError('config', `${name}: \`together\` is for a source of \`files\`. Remove it.`);
   }
-  if (source.together) return byDay(await expandPaths(listOf(source.files))).map(partsInput);
-  if (source.files !== undefined) return inputsOf(session, name, settings, listOf(source.files), options);
-  return [
-    await databaseInput(session, { ...source, database: options.sourceDb ?? source.database }, settings, snapshot),
-  ];
+  const { files, together, covers } = source;
+  const database = options.sourceDb ?? source.database;
+  async function inputs(): Promise<Input[]> {
+    if (files === undefined) return [await databaseInput(session, { ...source, database }, settings, snapshot)];
+    return together
+      ? byDay(await expandPaths(listOf(files))).map(partsInput)
+      : inputsOf(session, name, settings, listOf(files), options);
+  }
+  return (await inputs()).map((input) => Object.assign(input, { covers }));
 }
 
 /** The inputs for some sources. If none is given, the source in the table's settings is used. */

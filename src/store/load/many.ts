@@ -3,7 +3,11 @@ import { RirekiError } from '../../model/errors.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { LoadOutcome } from '../../model/summary.ts';
 import type { Input } from '../../sources/delivery.ts';
+import { instant } from '../../sql/expressions.ts';
+import { sql } from '../../sql/fragment.ts';
+import { overlappingExtracts } from '../../vault/load/coverage.ts';
 import { earlierLoads } from '../../vault/log/earlier-loads.ts';
+import { readLogHead } from '../../vault/log/head.ts';
 import type { LoadOptions } from '../options.ts';
 import type { Session } from '../session.ts';
 import { recordRefusal } from '../status/record.ts';
@@ -71,6 +75,7 @@ interface Queued {
   input: Input;
   /** Skips or refuses the input, if that can be decided without loading it. */
   settle?(): Promise<LoadOutcome | undefined>;
+  check?: InputOptions['check'];
 }
 
 /** Dated deliveries first, oldest first; the others stay in the order given. */
@@ -79,12 +84,30 @@ function byAsOf({ timing: a }: { timing: DeliveryTiming }, { timing: b }: { timi
   return b.asOf === undefined || (a.asOf !== undefined && a.asOf < b.asOf) ? -1 : 1;
 }
 
-function sameAsOfError(input: Input, rival: Input, { asOf }: DeliveryTiming): RirekiError {
+function sameAsOfError(input: Input, rival: Input, { asOf }: DeliveryTiming, overlap = ''): RirekiError {
   const reason = asOf ? 'has the same as-of as' : 'has no date in its name, and nor has';
   return new RirekiError(
     'bad_input',
-    `${input.name} ${reason} ${rival.name}, so one extract would replace the other. If they are parts of one, load them with --together; otherwise load each by itself${asOf ? '' : ', with --as-of'}.`,
+    `${input.name} ${reason} ${rival.name}${overlap}, so one extract would replace the other. If they are parts of one, load them with --together; otherwise load each by itself${asOf ? '' : ', with --as-of'}.`,
   );
+}
+
+/**
+ * Extracts of a table with a scope may share an as-of, unless they cover the same part of it. That is known only once one
+ * has been read. Undated ones each count as of now, so their rivals are those that were loaded after load `lastLoadId`.
+ */
+function overlapCheck(
+  input: Input,
+  timing: DeliveryTiming,
+  rivals: Input[],
+  lastLoadId: number,
+): InputOptions['check'] {
+  return async (workspace, { stored, covered }) => {
+    const among = timing.asOf ? sql`as_of = ${instant(timing.asOf)}` : sql`load_id > ${lastLoadId}`;
+    const sources = new Set((await overlappingExtracts(workspace, stored, covered, among)).map(({ source }) => source));
+    const rival = rivals.find((other) => other !== input && sources.has(other.name));
+    if (rival) throw sameAsOfError(input, rival, timing, ' and covers some of the same part');
+  };
 }
 
 /** Reads the log once for all the inputs, so that files which were loaded before are skipped without taking a lock. */
@@ -101,13 +124,22 @@ async function queued(
     const stored = catalog.find(name);
     const loads = stored ? await earlierLoads(workspace, stored) : [];
     const placed = inputs.map((input) => ({ input, timing: timingOf(input, settings, options) })).sort(byAsOf);
-    return placed.map(({ input, timing }, at) => ({
+    const isScoped = settings.scope !== undefined;
+    const { lastLoadId = 0 } = isScoped ? await readLogHead(workspace, stored) : {};
+    const sharing = new Map<unknown, Input[]>(placed.map(({ timing }) => [timing.asOf, []]));
+    for (const { input, timing } of placed) sharing.get(timing.asOf)?.push(input);
+    const checkOf = (input: Input, timing: DeliveryTiming, rivals: Input[] = []) =>
+      isScoped && timing.kind === 'extract' && rivals.length > 1
+        ? overlapCheck(input, timing, rivals, lastLoadId)
+        : undefined;
+    return placed.map(({ input, timing }) => ({
       input,
+      check: checkOf(input, timing, sharing.get(timing.asOf)),
       async settle() {
         const earlier = await alreadyLoaded(input, timing, options, () => loads);
         if (stored && earlier) return skipped(session, stored, input, timing, earlier);
-        const rival = [placed[at - 1], placed[at + 1]].find((other) => other && other.timing.asOf === timing.asOf);
-        if (rival && timing.kind === 'extract') throw sameAsOfError(input, rival.input, timing);
+        const rival = sharing.get(timing.asOf)?.find((other) => other !== input);
+        if (rival && timing.kind === 'extract' && !isScoped) throw sameAsOfError(input, rival, timing);
         return undefined;
       },
     }));
@@ -142,12 +174,12 @@ async function* loadInputs(
     const queue: Queued[] = areEvents
       ? inputs.map((input) => ({ input }))
       : await queued(session, name, given, inputs, options);
-    for (const [finished, { input, settle }] of queue.entries()) {
+    for (const [finished, { input, settle, check }] of queue.entries()) {
       const progress = { table: name, source: input.name, finished, total: inputs.length };
       const onStep: InputOptions['onStep'] = (step) => session.options.onProgress?.({ ...progress, step });
       let outcome: LoadOutcome;
       try {
-        outcome = (await settle?.()) ?? (await load(session, name, given, input, { ...options, onStep }));
+        outcome = (await settle?.()) ?? (await load(session, name, given, input, { ...options, onStep, check }));
       } catch (cause) {
         const error = about(input, cause);
         if (!isRefusal(error)) throw error;

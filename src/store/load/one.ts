@@ -9,14 +9,14 @@ import { keyNames } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { LoadSummary } from '../../model/summary.ts';
 import type { Instant } from '../../model/time.ts';
-import type { Delivery, Input } from '../../sources/delivery.ts';
+import type { Delivery, Input, Reading } from '../../sources/delivery.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
 import type { ChangeLog } from '../../vault/cdc/index.ts';
 import { guardMessage, refusePastOpenEnd, refuseTooWide, warnings } from '../../vault/load/checks.ts';
 import { overlapWarnings } from '../../vault/load/overlaps.ts';
 import { type Plan, planLoad } from '../../vault/load/plan.ts';
 import { sampleOf } from '../../vault/load/sample.ts';
-import { derivedPatches, vaultInserts } from '../../vault/load/write.ts';
+import { definitionAfter, derivedPatches, vaultInserts } from '../../vault/load/write.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { earlierLoads } from '../../vault/log/earlier-loads.ts';
 import { type LogHead, readLogHead } from '../../vault/log/head.ts';
@@ -28,6 +28,7 @@ import { settingsIn, writeTable } from '../locks.ts';
 import type { LoadOptions, Progress } from '../options.ts';
 import type { Session } from '../session.ts';
 import { refuseMissingColumns, type Selection, selectColumns, type Wanted } from './columns.ts';
+import { fingerprintOf, typedCoverage, withStatedColumns } from './covers.ts';
 import { changeFor, changeNotices, withAppearances, withTimeOfRetyping } from './definition.ts';
 import { about, logRowOf, shownTime, skipped, summaryOf } from './outcomes.ts';
 import { alreadyLoaded, type DeliveryTiming, TIMED_CHANGES, timingOf } from './timing.ts';
@@ -41,6 +42,8 @@ export interface InputOptions extends LoadOptions {
   log?: ChangeLog;
   /** For an input whose rows must first be made into timed changes. */
   selectChanges?(workspace: Workspace, wanted: Wanted, hub?: HubDefinition): Promise<Selection>;
+  /** One more check of the planned load, which `force` does not override. */
+  check?(workspace: Workspace, plan: Plan): Promise<void>;
   /** One more guard. It returns why the planned load looks like a mistake, if it does. */
   guard?(workspace: Workspace, plan: Plan, logHead: LogHead): Promise<string | undefined>;
   onStep?(step: Progress['step']): void;
@@ -96,7 +99,7 @@ export async function loadInput(
     const reading = readingFor(session, workspace, settings);
     try {
       options.onStep?.('reading');
-      const delivery = await input.open(reading);
+      const delivery = withStatedColumns(await input.open(reading), timing.covers, settings, reading);
       const review = reviewNewColumns(settings, stored, delivery.headers);
       const attempt: Attempt = {
         session,
@@ -110,9 +113,9 @@ export async function loadInput(
         seconds,
       };
       // The content is hashed while the load is planned. If both fail, the plan's error says more.
-      const hashing = turn && input.fingerprint?.();
+      const hashing = turn && fingerprintOf(input, timing.covers);
       hashing?.catch(() => undefined);
-      const planned = await planDelivery(attempt, workspace, delivery);
+      const planned = await planDelivery(attempt, reading, delivery);
       const notices = [...review.notices, ...(await checkPlan(attempt, workspace, delivery, planned))];
       if (!turn) {
         await delivery.saveRejects?.({ dryRun: true });
@@ -147,7 +150,8 @@ export async function loadInput(
 }
 
 /** Types the delivery, works out the table's next definition, and compares the rows with what is stored. */
-async function planDelivery(attempt: Attempt, workspace: Workspace, delivery: Delivery): Promise<PlannedLoad> {
+async function planDelivery(attempt: Attempt, reading: Reading, delivery: Delivery): Promise<PlannedLoad> {
+  const workspace = reading.target;
   const { catalog, name, settings, timing, logHead, options } = attempt;
   const { kind, isTimed } = timing;
   const previous = catalog.find(name);
@@ -159,6 +163,7 @@ async function planDelivery(attempt: Attempt, workspace: Workspace, delivery: De
   const wanted = { table: name, settings, kind, previous, columns };
   const selection = await (options.selectChanges?.(workspace, wanted, catalog.hub(settings.hub ?? name)) ??
     selectColumns(workspace, delivery, wanted));
+  const covers = await typedCoverage(timing.covers, { columns: selection.columns, settings }, reading);
   const change = changeFor(attempt, selection, options.asOfSequence);
   refuseTooWide(change.next, workspace.dialect);
   const asOf = isTimed ? undefined : (timing.asOf ?? delivery.snapshotTime ?? logHead.now);
@@ -170,6 +175,8 @@ async function planDelivery(attempt: Attempt, workspace: Workspace, delivery: De
       columns: selection.values,
       kind,
       asOf,
+      isAsOfZoneless: timing.isAsOfZoneless,
+      covers,
       asOfSequence: options.asOfSequence,
       log: options.log,
     },
@@ -178,7 +185,8 @@ async function planDelivery(attempt: Attempt, workspace: Workspace, delivery: De
     endOfAsOf: timing.endOfAsOf ?? asOf,
   });
   const loadTime = timeAfter(plan.clock, logHead.lastLogged);
-  return { plan, change: withTimeOfRetyping(withAppearances(change, plan), loadTime), loadTime };
+  const planned = withAppearances({ ...change, next: definitionAfter(plan) }, plan);
+  return { plan, change: withTimeOfRetyping(planned, loadTime), loadTime };
 }
 
 /** Refuses a planned load that is wrong or, without `force`, looks like a mistake. Returns what the user should be told. */
@@ -190,6 +198,7 @@ async function checkPlan(
 ): Promise<string[]> {
   refuseMissingColumns(plan, headers);
   refusePastOpenEnd(plan);
+  await options.check?.(workspace, plan);
   if (!options.force) {
     const undated = input.kind === 'file' && !timing.asOf;
     const doubt = guardMessage(plan, { undated }) ?? (await options.guard?.(workspace, plan, logHead));

@@ -53,6 +53,7 @@ export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: Pl
   const { delivered, counts } = plan;
   return {
     delivery: delivered.kind,
+    coverage: delivered.kind !== 'extract' ? 'rows' : plan.covered ? 'part' : 'all',
     source: input.name,
     as_of: delivered.asOf,
     as_of_sequence: delivered.asOfSequence,
@@ -66,7 +67,7 @@ export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: Pl
     late_rows: counts.late,
     corrections: counts.corrections,
     changed_columns: JSON.stringify(counts.columns),
-    rows_written: JSON.stringify(rowsWritten(plan)),
+    rows_written: JSON.stringify(rowsWritten(plan.stored.definition, plan)),
     last_row_id: logHead.lastRowId + rowIdsNeeded(plan),
     source_position: (options.position ?? input.position)?.(),
     seconds: seconds(),

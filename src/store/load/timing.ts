@@ -3,11 +3,12 @@ import { basename, normalize } from 'node:path';
 import { zoneOf } from '../../model/define.ts';
 import { RirekiError } from '../../model/errors.ts';
 import type { DeliveryKind, TableSettings } from '../../model/settings.ts';
-import { DAY, type Instant, later, parseTime } from '../../model/time.ts';
+import { DAY, hasOffset, type Instant, later, parseTime } from '../../model/time.ts';
 import type { Input } from '../../sources/delivery.ts';
 import { asOfIn } from '../../sources/files/as-of.ts';
 import type { EarlierLoad } from '../../vault/log/earlier-loads.ts';
 import type { LoadOptions } from '../options.ts';
+import { fingerprintOf, type StatedCoverage, statedCoverage } from './covers.ts';
 
 /** What kind of delivery an input is, and its as-of, as far as can be told before it is opened. */
 export interface DeliveryTiming {
@@ -18,6 +19,9 @@ export interface DeliveryTiming {
   asOf?: Instant;
   /** The last time that the as-of covers. An as-of that is only a date covers its whole day. */
   endOfAsOf?: Instant;
+  /** Whether the as-of was written without an offset. */
+  isAsOfZoneless?: boolean;
+  covers?: StatedCoverage;
   /** Set for a file of events, which is logged with an as-of if it holds a truncate. */
   atAnyAsOf?: boolean;
   /** Set for a file whose name version 0.1 read as another as-of, or as none. It may have been loaded under that. */
@@ -36,13 +40,22 @@ export function timingOf(input: Input, settings: TableSettings, options: LoadOpt
     );
   }
   const kind = isPart && given !== 'changes' ? 'partial' : (given ?? 'extract');
-  if (kind === 'changes' && settings.time !== undefined) return TIMED_CHANGES;
+  const covers = statedCoverage(input, settings, options);
+  if (kind === 'changes' && settings.time !== undefined) return { ...TIMED_CHANGES, covers };
   const written = options.asOf ?? input.asOf?.time;
-  if (written === undefined) return { kind, isTimed: false };
+  if (written === undefined) return { kind, isTimed: false, covers };
   const asOf = parseTime(written, zoneOf(settings), '--as-of');
   const isDateOnly =
     options.asOf === undefined ? input.asOf?.isDateOnly : typeof written === 'string' && written.trim().length <= 10;
-  const timing = { kind, isTimed: false, asOf, endOfAsOf: isDateOnly ? later(asOf, DAY) : asOf };
+  const isAsOfZoneless = typeof written === 'string' && !hasOffset(written);
+  const timing = {
+    kind,
+    isTimed: false,
+    covers,
+    isAsOfZoneless,
+    asOf,
+    endOfAsOf: isDateOnly ? later(asOf, DAY) : asOf,
+  };
   const former = options.asOf === undefined ? input.asOf?.former : undefined;
   if (!former) return timing;
   return { ...timing, former: { asOf: former.time ? parseTime(former.time, zoneOf(settings), '--as-of') : undefined } };
@@ -100,7 +113,7 @@ export async function alreadyLoaded(
     (load) => load.fingerprint && (load.asOf === asOf || atAnyAsOf || isUnderFormerAsOf(load, input, timing)),
   );
   if (!candidates.length) return undefined;
-  const fingerprint = await input.fingerprint();
+  const fingerprint = await fingerprintOf(input, timing.covers);
   const load = candidates.find((candidate) => candidate.fingerprint === fingerprint);
   if (!load) return undefined;
   const source = sourceOf(input.name);

@@ -1,5 +1,5 @@
-import { RirekiError } from '../../model/errors.ts';
 import type {
+  AmendSummary,
   ImportSummary,
   RebuildSummary,
   RemovalSummary,
@@ -9,12 +9,11 @@ import type {
 import type { TableSettings } from '../../model/settings.ts';
 import type { KeyValue } from '../../queries/keys.ts';
 import { dropTable, rowsToDrop } from '../../vault/operations/drop.ts';
-import { loadsToUndo, undoFrom } from '../../vault/operations/undo.ts';
-import { refreshPitsOf } from '../../vault/pit/refresh.ts';
 import { tablesNeeding } from '../../vault/schema/hubs.ts';
 import { signed } from '../load/outcomes.ts';
 import { writeTable } from '../locks.ts';
 import type {
+  AmendOptions,
   DropOptions,
   EraseOptions,
   ImportOptions,
@@ -24,15 +23,19 @@ import type {
   VerifyOptions,
 } from '../options.ts';
 import type { Session } from '../session.ts';
+import { type Amendment, amend } from './amend.ts';
 import { erase } from './erase.ts';
 import { importVersions } from './import.ts';
 import { rebuild } from './rebuild.ts';
+import { undo } from './undo.ts';
 import { verify } from './verify.ts';
 
 export interface TableOperations {
   /** Imports a dbt snapshot or another table of versions, as one load. */
   import(source: Source, options?: ImportOptions): Promise<ImportSummary>;
-  /** Takes back the latest standing load, or all after load `to`. Known-at still shows what was believed meanwhile. */
+  /** Corrects one key's period, or the periods in a file or other source, whatever is loaded about them later. */
+  amend(amendment: Amendment | Source, options?: AmendOptions): Promise<AmendSummary>;
+  /** Takes back the latest standing load, any one `load`, or all after load `to`. Known-at still shows the time between. */
   undo(options?: UndoOptions): Promise<UndoSummary>;
   /** Derives everything again from the vault, and compares it with what is stored. Problems are returned, not thrown. */
   verify(options?: VerifyOptions): Promise<Verification>;
@@ -42,30 +45,6 @@ export interface TableOperations {
   erase(key: KeyValue, options?: EraseOptions): Promise<RemovalSummary>;
   /** Removes the table and all its history. It asks for no confirmation. */
   drop(options?: DropOptions): Promise<RemovalSummary>;
-}
-
-async function undo(session: Session, name: string, options: UndoOptions): Promise<UndoSummary> {
-  const { to } = options;
-  if (to !== undefined && !(Number.isSafeInteger(to) && to >= 0))
-    throw new RirekiError('usage', "`to` must be a load's number, or 0 to undo every load.");
-  const { loads, brought } = await writeTable(session, name, {}, async (turn, catalog) => {
-    const definition = catalog.table(name);
-    const loads = await loadsToUndo(turn, definition, to);
-    if (!loads[0]) return { loads, brought: [] };
-    const undone = await undoFrom(turn, catalog, definition, loads[0], signed(options));
-    await refreshPitsOf(turn, undone.catalog, definition.hub).catch((error: unknown) => {
-      if (!(error instanceof RirekiError)) throw error;
-      const outcome = 'The undo is done, but its PITs were not refreshed: run `rireki pit`.';
-      throw new RirekiError(error.code, `${error.message}\n${outcome}`, { cause: error });
-    });
-    return { loads, brought: undone.brought };
-  });
-  if (brought.length) {
-    session.notice(
-      `Only undone loads had ${brought.join(', ')}, which later ones may lack. Past beliefs keep it in the history, as null; to remove it: rireki rebuild ${name} --ignore ${brought.join(',')} --force`,
-    );
-  }
-  return { table: name, loads: loads.map(({ loadId, source }) => ({ loadId, source })) };
 }
 
 async function drop(session: Session, name: string, options: DropOptions): Promise<RemovalSummary> {
@@ -99,6 +78,8 @@ export function tableOperations(
   return {
     import: async (source, options = {}) =>
       importVersions(session, name, await givenWith(options.settings), source, options),
+    amend: async (amendment, options = {}) =>
+      amend(session, name, await givenWith(options.settings), amendment, options),
     undo: (options = {}) => undo(session, name, options),
     verify: async (options = {}) => verify(session, name, await givenWith(options.settings), options),
     rebuild: async (options = {}) => rebuild(session, name, await givenWith(options.settings), options),

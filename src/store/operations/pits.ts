@@ -2,11 +2,12 @@ import { RirekiError } from '../../model/errors.ts';
 import { listOf, type Names, type PitSettings } from '../../model/settings.ts';
 import type { PitSummary } from '../../model/summary.ts';
 import { ourColumn } from '../../queries/report.ts';
+import type { Turn } from '../../sql/engine.ts';
 import { identifier, list, sql } from '../../sql/fragment.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { type Pit, pitSpec } from '../../vault/pit/layout.ts';
 import { planPit, tablesOfHub } from '../../vault/pit/plan.ts';
-import { refreshPit } from '../../vault/pit/refresh.ts';
+import { refreshPit, refreshPitsOf } from '../../vault/pit/refresh.ts';
 import { pitRows, snapshotRows } from '../../vault/pit/rows.ts';
 import type { KnownOptions } from '../options.ts';
 import { momentOf } from '../read/known-at.ts';
@@ -78,4 +79,13 @@ export function storePits(session: Session): StorePits {
         };
       }),
   };
+}
+
+/** Refreshes a hub's PIT tables after a change to its past. That change is committed, even if this fails. */
+export async function refreshPitsAfter(change: string, turn: Turn, catalog: Catalog, hub: string): Promise<void> {
+  await refreshPitsOf(turn, catalog, hub).catch((error: unknown) => {
+    if (!(error instanceof RirekiError)) throw error;
+    const outcome = `The ${change} is done, but its PITs were not refreshed: run \`rireki pit\`.`;
+    throw new RirekiError(error.code, `${error.message}\n${outcome}`, { cause: error });
+  });
 }

@@ -5,6 +5,7 @@ import type { TableSettings } from '../../model/settings.ts';
 import type { Input } from '../../sources/delivery.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { withLocks } from '../../vault/commit/locks.ts';
+import { stageCovered } from '../../vault/load/coverage.ts';
 import { staged } from '../../vault/load/stage.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { withoutErased } from '../../vault/operations/erase/digests.ts';
@@ -12,6 +13,7 @@ import { extractCheck } from '../../vault/operations/verify/derived.ts';
 import { keyProblems, problemsOf } from '../../vault/operations/verify/index.ts';
 import { VaultReader } from '../../vault/rules/reader.ts';
 import { IF_RENAMED_OR_GONE, mayBeMissing, noSuchColumn, selectColumns } from '../load/columns.ts';
+import { statedCoverage, typedCoverage, withStatedColumns } from '../load/covers.ts';
 import { inputOf } from '../load/inputs.ts';
 import { about } from '../load/outcomes.ts';
 import { settingsIn } from '../locks.ts';
@@ -35,7 +37,8 @@ async function differences(
   const expectedHeaders = keyOf(previous).flatMap(({ name }) => namesOf(settings, name));
   const reading = session.reading(workspace, { settings, expectedHeaders, timezone: previous.timezone });
   try {
-    const delivery = await input.open(reading);
+    const covers = statedCoverage(input, settings, {});
+    const delivery = withStatedColumns(await input.open(reading), covers, settings, reading);
     const wanted = { table: previous.name, settings, kind: 'extract' as const, previous, columns: previous.columns };
     const selection = await selectColumns(workspace, delivery, wanted);
     for (const column of delivery.headers.length ? previous.columns : []) {
@@ -44,14 +47,12 @@ async function differences(
         throw noSuchColumn(delivery.headers, name, 'which is tracked', IF_RENAMED_OR_GONE);
     }
     const wider = { ...previous, settings, columns: selection.columns };
-    const statements = staged(wider, { ...selection, columns: selection.values, kind: 'extract' });
-    const { rows } = withoutErased(
-      workspace,
-      new VaultReader(wider, { previous }),
-      catalog.hub(previous.hub),
-      statements,
-    );
-    return await keyProblems(workspace, wider, [extractCheck(previous, wider, rows, input.name)]);
+    const stated = await typedCoverage(covers, wider, reading);
+    const delivered = { ...selection, columns: selection.values, kind: 'extract' as const, covers: stated };
+    const [vault, all] = [new VaultReader(wider, { previous }), staged(wider, delivered)];
+    const { rows } = withoutErased(workspace, vault, catalog.hub(previous.hub), all);
+    const covered = stageCovered(workspace, vault, delivered, { all, allowed: rows });
+    return await keyProblems(workspace, wider, [extractCheck(previous, wider, rows, input.name, covered)]);
   } catch (error) {
     throw about(input, error);
   } finally {

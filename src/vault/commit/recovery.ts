@@ -19,7 +19,7 @@ import { keysTouched } from '../rules/key-lookup.ts';
 import { rederiving } from '../rules/rederive.ts';
 import { storedHub } from '../schema/hubs.ts';
 import { linkSpec } from '../schema/links.ts';
-import { hubSpec, statementSpecs } from '../schema/tables.ts';
+import { hubSpec, loadedSpecs } from '../schema/tables.ts';
 
 /** Deletes the vault rows of commits that died before their log row. Readers already ignore them. */
 function deletingUnlogged(hubs: HubDefinition[], definitions: Definition[]): Write[] {
@@ -28,7 +28,7 @@ function deletingUnlogged(hubs: HubDefinition[], definitions: Definition[]): Wri
   return [
     ...[...hubs.map(hubSpec), ...links].map(({ name }) => deletion(name, isDead)),
     ...hubs.flatMap(({ name, erasures }) => (erasures ? [clearingErased(name)] : [])),
-    ...definitions.flatMap(statementSpecs).map(({ name }) => deletion(name, sql`load_id <> ${GHOST} and ${isDead}`)),
+    ...definitions.flatMap(loadedSpecs).map(({ name }) => deletion(name, sql`load_id <> ${GHOST} and ${isDead}`)),
   ];
 }
 
@@ -46,7 +46,7 @@ export async function recoverCommit(turn: Turn, catalog: Catalog, hubs: HubDefin
       sql`select action, load_time from (${logOf(definition)}) as entries order by load_time desc limit 1`,
     );
     if (last?.action === 'erase') erasing.add(storedHub(catalog, definition));
-    if (!last?.load_time || !['load', 'undo'].includes(String(last.action))) continue;
+    if (!last?.load_time || !['load', 'amend', 'undo'].includes(String(last.action))) continue;
     const lastLogged = sql`load_time in (
       select load_time from (${loadSpans(definition)}) as spans where coalesce(undone_at, load_time) = ${instant(instantOf(last.load_time))})`;
     derived.push(...rederiving(turn, definition, keysTouched(definition, lastLogged)));

@@ -2,8 +2,10 @@
 import { type Definition, keyOf } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { deletedName, keyNames } from '../../model/roles.ts';
-import { DAY, formatTime, type Instant, instantOf, later, tryParseTime } from '../../model/time.ts';
+import { scopeOf } from '../../model/scope.ts';
+import { DAY, formatTime, type Instant, instantOf, later, toMicros, tryParseTime } from '../../model/time.ts';
 import { counted, grouped } from '../../model/words.ts';
+import { isInRepeatedHour } from '../../model/zones.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { fieldsOf, satellitesOf } from '../schema/satellites.ts';
 import type { NarrowedCounts } from './counts.ts';
@@ -50,6 +52,8 @@ export function guardMessage(
   { undated = false },
 ): string | undefined {
   const present = found.werePresent;
+  // To say what an empty extract covers is to say that this part really is empty.
+  if (counts.rows === 0 && delivered.covers instanceof Map && delivered.covers.size) return undefined;
   if (delivered.kind === 'extract' && counts.rows === 0 && present > 0) {
     const keys = present === 1 ? 'the only key' : `all ${grouped(present)} keys`;
     return `this extract has no rows, and would remove ${keys}. If the table really is empty, load it with --force.`;
@@ -89,14 +93,44 @@ export function refusePastOpenEnd({ stored: { definition }, lastTime }: Plan): v
   );
 }
 
+function clockWarnings({ stored: { definition }, delivered: { asOf, isAsOfZoneless }, clockEffects }: Plan) {
+  const { name, timezone, settings } = definition;
+  const { moved = 0, unordered = 0, folded = 0 } = clockEffects ?? {};
+  const theHour = `the hour that the clocks of ${timezone} repeated or skipped for daylight saving`;
+  return [
+    moved > 0 && `${counted(moved, 'change')} in ${theHour} took another time, to agree with ${settings.sequence}.`,
+    unordered > 0 &&
+      `${counted(unordered, 'change')} in ${theHour} may be out of order: a time that came twice is read as the later. Write ${settings.time} with its offset, or name a column that orders the changes with --sequence.`,
+    folded > 0 &&
+      `${counted(folded, 'row')} fell in the hour that the clocks of ${timezone} showed twice. ${name}'s times are zone-less, so a version from that hour may be cut short or hidden. The vault has them all: set \`time_type: timestamptz\`, and run \`rireki rebuild ${name}\`.`,
+    asOf !== undefined &&
+      isAsOfZoneless === true &&
+      isInRepeatedHour(toMicros(asOf), timezone) &&
+      `the clocks of ${timezone} showed its as-of twice, and it is read as the later, ${formatTime(asOf, timezone, { offset: true })}. If it was the earlier, undo this load and give --as-of with its offset.`,
+  ];
+}
+
 /** What the user should be told about a delivery that is loaded all the same. */
-export function warnings({ stored: { definition }, delivered, found, effects, retimed, clock }: Plan): string[] {
+export function warnings(plan: Plan): string[] {
+  const {
+    stored: { definition },
+    delivered,
+    found,
+    effects,
+    retimed,
+    clock,
+  } = plan;
   const { time } = definition.settings;
   const { asOf } = delivered;
   const shown = (instant?: Instant) => instant && formatTime(instant, definition.timezone);
   const stalled = effects.changedEarlier + effects.changedSameTime;
   const isChanges = delivered.kind === 'changes';
   return [
+    ...clockWarnings(plan),
+    plan.covered !== undefined &&
+      plan.counts.rows === 0 &&
+      !(delivered.covers instanceof Map && delivered.covers.size === scopeOf(definition).length) &&
+      'it has no rows, and so covers nothing. To empty a part of the table, name that part with --covers.',
     !isChanges &&
       stalled > 0 &&
       `${counted(stalled, 'row')} changed while ${time} did not advance. Such a change starts at the extract's as-of.`,

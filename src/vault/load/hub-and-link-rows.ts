@@ -1,8 +1,9 @@
 /** A hub has a row for each key ever seen, and a link one for each relationship. No undo takes these rows back. */
 import type { Definition, HubDefinition, Link } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
-import { converted } from '../../sql/expressions.ts';
-import { identifier, list, type Sql, sql, step, table, unionAll } from '../../sql/fragment.ts';
+import type { Instant } from '../../model/time.ts';
+import { converted, instant } from '../../sql/expressions.ts';
+import { identifier, list, type Sql, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { onePer } from '../../sql/windows.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
@@ -100,4 +101,19 @@ export function linksFromHistory(definition: Definition, links: Link[], hubs: Hu
       where ${isLinked(definition, link, hubs)}`,
   }));
   return inserts(definition, hubs, [], sources);
+}
+
+/** Inserts the relationships that a query of new `*_history` rows has and the links lack. */
+export function linksFromVersions(definition: Definition, history: Sql, hubs: HubDefinition[], stamp: Sql): Write[] {
+  const versions = step('new_versions', storedVersions(definition, step('new_history', history)));
+  const sources = definition.links.map((link) => ({
+    link,
+    rows: sql`select *, ${stamp} from ${versions} where ${isLinked(definition, link, hubs)}`,
+  }));
+  return inserts(definition, hubs, [], sources);
+}
+
+/** Selects the `load_time` and `record_source` of new hub and link rows. */
+export function arrival(loadTime: Instant, source: string): Sql {
+  return sql`${instant(loadTime)} as load_time, ${text(source)} as record_source`;
 }

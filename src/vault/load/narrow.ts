@@ -34,7 +34,7 @@ import {
   slots,
 } from '../schema/satellites.ts';
 import { rowsNeededToAppend } from './append.ts';
-import { type Horizon, isAppendable, mayChain, perKeyColumns, withPerKeyColumns } from './route.ts';
+import { type Horizon, isAppendable, mayChain, perKeyColumns, withAmendedUntil, withPerKeyColumns } from './route.ts';
 import { asOfSequence, type Delivered, marksAbsence, timeInExtract } from './stage.ts';
 
 export interface Comparison {
@@ -112,13 +112,14 @@ function besideLatest({ dialect }: Workspace, { stored, delivered, rows }: Compa
 }
 
 /** Adds each statement's start as rule 4 gives it after the key's latest state, and the key's path. */
-function routed({ stored: { definition }, delivered, horizon }: Comparison, statements: Sql): Sql {
+function routed({ stored, delivered, horizon }: Comparison, statements: Sql): Sql {
+  const { definition } = stored;
   const repeats = sql`is_first and ${isRepeat(definition, 'was_')}`;
   const counted = step('counted', sql`select *, ${countedTime(repeats)} as counted_time from ${statements}`);
   const started = step('started', sql`select *, ${startOf(definition, sql`latest_time`)} as starts_at from ${counted}`);
   return sql`
     select *, ${isAppendable(definition, delivered, horizon)} as is_appended, ${rowsNeededToAppend(definition, delivered)}
-    from ${started}`;
+    from ${withAmendedUntil(stored, started)}`;
 }
 
 /** A first load keeps every row. The columns that are the same for all of them are not worth storing. */

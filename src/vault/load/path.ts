@@ -4,7 +4,7 @@ import type { Counted } from '../../sql/counts.ts';
 import { countIf, differs } from '../../sql/expressions.ts';
 import { type Sql, sql } from '../../sql/fragment.ts';
 import type { RowNumbers } from '../../sql/row-numbers.ts';
-import { storedOrigins } from '../rules/positions.ts';
+import { storedOrigins, TRACKING } from '../rules/positions.ts';
 import type { DerivedPatches } from '../rules/rederive.ts';
 import { isChange } from '../rules/versions.ts';
 import { anyDiffers, satellitesOf, slot } from '../schema/satellites.ts';
@@ -13,6 +13,8 @@ import { needsRow } from './needs-row.ts';
 export interface PathResult {
   /** A step with statements, whose `needs_row` columns say which vault tables get a row for them. */
   rows: Sql;
+  /** The `row_kind` of those that go into the tracking table, unless all are the load's own statements. */
+  rowKind?: Sql;
   /** Numbers those rows, if the engine can do so without a window. */
   rowNumbers?: RowNumbers;
   /** A step with the incoming statements: the key's slots, the values, and the `was_` values that they replace. */
@@ -58,6 +60,8 @@ export function effectMeasures(definition: Definition, { isOwn, isIncoming, keys
     corrections: landing(sql`is_correction`),
     /** The late changes that hold only until a stored extract. */
     overruled: landing(sql`overrules`),
+    /** The new tracking rows that restate what another load said. */
+    repairs: landing(sql`row_kind is not null and ${needsRow(TRACKING)}`),
     /** The changes to each tracked column, in their order. */
     columnChanges: trackedOf(definition).map((column) =>
       statements(sql`${stays} and ${differs(slot(column), slot(column, 'was_'))}`),

@@ -9,7 +9,9 @@ import { withoutErased } from '../operations/erase/digests.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { append } from './append.ts';
 import { refuseUnplaceable } from './checks.ts';
+import { acrossClockChanges, type ClockEffects } from './clock-changes.ts';
 import { countNarrowed, type NarrowedCounts } from './counts.ts';
+import { horizonWithin, refuseUncovered, stageCovered, withinCoverage } from './coverage.ts';
 import { hasDuplicates, withoutDuplicates } from './duplicates.ts';
 import { narrow } from './narrow.ts';
 import { type Effects, type PathResult, sumOf } from './path.ts';
@@ -33,6 +35,8 @@ export interface Plan {
   delivered: Delivered;
   /** Each key's state before the delivery, with the columns of `latest_*`. */
   state: Sql;
+  /** A work table with the scope values that the delivery covers, if it is an extract of a part of the table. */
+  covered?: Sql;
   /** Every statement that may say something new. narrow.ts lists its columns. */
   narrowed: Sql;
   /** What was found among those statements. */
@@ -44,6 +48,7 @@ export interface Plan {
   counts: LoadCounts;
   /** How many changes took a neighbour's time, to agree with the source's log. */
   retimed: number;
+  clockEffects?: ClockEffects;
   firstTime?: Instant;
   lastTime?: Instant;
   /** The server's clock when the plan was ready. */
@@ -52,29 +57,38 @@ export interface Plan {
 
 /** It takes one round trip, and one more if any key is replayed. */
 export async function planLoad(workspace: Workspace, request: PlanRequest): Promise<Plan> {
-  const { stored, delivered, horizon, hub } = request;
+  const { stored, delivered, hub } = request;
   const { definition } = stored;
 
   // 1. Stage the rows as statements, without those of erased keys, and in the order of the source's log if it has one.
-  const { rows: allowed, erased } = withoutErased(workspace, stored, hub, staged(definition, delivered));
+  const all = staged(definition, delivered);
+  await refuseUncovered(workspace, definition, delivered, all);
+  const { rows: allowed, erased } = withoutErased(workspace, stored, hub, all);
   const { rows, retimed } = await asLogged(workspace, stored, allowed, delivered.log);
 
-  // 2. Compare them with the stored state, keep those that may say something new, and choose each key's path.
-  const state = delivered.kind === 'extract' ? stateAt(workspace, stored, delivered, horizon) : stored.latest();
+  // 2. Find the stored state that they are compared with. An extract is compared only with the part that it covers.
+  const covered = stageCovered(workspace, stored, delivered, { all, allowed, erased });
+  const horizon = await horizonWithin(workspace, stored, delivered, request.horizon, covered);
+  const latest = withinCoverage(definition, stored.latest(), covered);
+  const state = delivered.kind === 'extract' ? stateAt(workspace, stored, delivered, horizon, latest) : latest;
+
+  // 3. Keep the statements that may say something new, and choose each key's path.
   async function compare(statements: Sql) {
-    const comparison = { ...request, rows: statements, state, erased };
+    const comparison = { ...request, horizon, rows: statements, state, erased };
     const numbered = narrow(workspace, comparison);
     return { narrowed: numbered.rows, found: await countNarrowed(workspace, comparison, numbered) };
   }
   const first = await compare(rows);
   refuseUnplaceable(definition, first.found);
 
-  // 3. Duplicates are rare, so they are removed only if the counts show some. The comparison is then made again.
-  const { narrowed, found } = hasDuplicates(delivered, first.found)
-    ? await compare(await withoutDuplicates(workspace, definition, delivered, rows))
-    : first;
+  // 4. Two rare things alter the rows, which are then compared again: a change of the clocks, and duplicates.
+  const clocks = await acrossClockChanges(workspace, { stored, delivered, rows, ...first });
+  const timed = clocks.rows ? await compare(clocks.rows) : first;
+  const { narrowed, found } = hasDuplicates(delivered, timed.found)
+    ? await compare(await withoutDuplicates(workspace, definition, delivered, clocks.rows ?? rows))
+    : timed;
 
-  // 4. Append the keys whose statements are the newest, and replay the others.
+  // 5. Append the keys whose statements are the newest, and replay the others.
   const appended = append(workspace, definition, { narrowed, rowNumbers: found.rowNumbers, counts: found.appended });
   const incoming = step('to_replay', sql`select * from ${narrowed} where not is_appended`);
   const keys = step('replayed_keys', sql`select * from ${incoming} where is_first`);
@@ -88,12 +102,14 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
     stored,
     delivered,
     state,
+    covered,
     narrowed,
     found,
     paths: [...(found.appended.rows ? [appended] : []), ...(replayed ? [replayed] : [])],
     effects,
     counts: { rows: rowsRead, ...keyCounts(definition, delivered, found, effects) },
     retimed,
+    clockEffects: clocks.effects,
     firstTime: found.firstTime,
     lastTime: found.lastTime,
     clock: (replayed ?? found).clock,

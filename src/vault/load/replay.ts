@@ -12,11 +12,12 @@ import { type Definition, valuesOf } from '../../model/definition.ts';
 import type { DeliveryKind } from '../../model/settings.ts';
 import { countsIn, measuring } from '../../sql/counts.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { boolean, clock, countIf } from '../../sql/expressions.ts';
+import { clock, countIf, nullOf } from '../../sql/expressions.ts';
 import { anyOf, commaThen, labelled, list, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import { stageNumbered } from '../../sql/row-numbers.ts';
-import { inOrder } from '../../sql/windows.ts';
+import { fillForward, inOrder } from '../../sql/windows.ts';
+import { nextExtracts } from '../rules/coverage.ts';
 import { withKey } from '../rules/key-lookup.ts';
 import { placeholdersFilled } from '../rules/placeholders.ts';
 import {
@@ -48,57 +49,73 @@ import { distinctKeys, effectMeasures, type PathResult } from './path.ts';
 
 export interface Replaying {
   stored: VaultReader;
-  kind: DeliveryKind;
-  /** A step with the incoming statements. */
+  /** An `undo` brings a statement for every position of its keys, each with its `row_kind`. */
+  kind: DeliveryKind | 'undo';
+  /** A table or step with the incoming statements. */
   incoming: Sql;
-  /** A step with the `hash_key` and slots of their keys, each once. */
+  /** A table or step with the `hash_key` and slots of their keys, each once. */
   keys: Sql;
+  /** A condition on `load_time` that leaves out the rows of the loads which are being taken back. */
+  counts?: Sql;
 }
 
-/** An extract stores nothing for an unchanged key, so the next one after an incoming statement may need a row now. */
-function nextExtracts({ stored, incoming }: Replaying): Sql {
-  const extracts = step('extracts', stored.extracts());
-  const gaps = step(
-    'extract_gaps',
-    sql`select inscription_time, lag(inscription_time) over (order by inscription_time) as since
-    from (select distinct inscription_time from ${extracts}) as instants`,
-  );
-  const later = step(
-    'later_extracts',
-    sql`select extracts.inscription_time, extracts.source_sequence, since
-    from ${extracts} as extracts join ${gaps} as gaps on gaps.inscription_time = extracts.inscription_time
-    where extracts.inscription_time >= (select min(inscription_time) from ${incoming})`,
-  );
-  return step(
-    'next_extracts',
-    sql`select distinct incoming.hash_key, extracts.inscription_time, extracts.source_sequence
-    from ${incoming} as incoming cross join ${later} as extracts
-    where incoming.inscription_time <= extracts.inscription_time
-      and incoming.inscription_time >= coalesce(extracts.since, incoming.inscription_time)`,
-  );
+const storedRowsOf = ({ stored, keys, counts = sql`true` }: Replaying) =>
+  sql`${stored.standingFor(keys)} and ${counts}`;
+
+/** The incoming statements and the stored rows. An extract stores nothing for an unchanged key, so the next one is marked. */
+function allRows(replaying: Replaying): Sql {
+  const { stored, kind, incoming } = replaying;
+  const spec = fullTimelines(stored.definition);
+  const hasKinds = kind === 'undo' || !stored.definition.marksRepairs;
+  const statements = hasKinds
+    ? incoming
+    : step('delivered_statements', sql`select *, ${nullOf('text')} as row_kind from ${incoming}`);
+  const rows = [rowsFrom(spec, INCOMING, statements)];
+  if (!stored.isNew) rows.push(vaultRows(spec, stored, storedRowsOf(replaying)));
+  if (!stored.isNew && kind !== 'undo') rows.push(rowsFrom(spec, EXTRACT, nextExtracts(stored, incoming)));
+  return step('all_rows', unionAll(rows));
 }
 
 /** A step with every position that matters: the statement that will stand there, beside the stored one (`stored_c0`, …). */
 function overlaid(replaying: Replaying): Sql {
-  const { stored, incoming, keys } = replaying;
-  const spec = fullTimelines(stored.definition);
-  const past = () => [
-    vaultRows(spec, stored, stored.standingFor(keys)),
-    rowsFrom(spec, EXTRACT, nextExtracts(replaying)),
-  ];
-  const rows = step('all_rows', unionAll([rowsFrom(spec, INCOMING, incoming), ...(stored.isNew ? [] : past())]));
+  const { definition } = replaying.stored;
+  const spec = fullTimelines(definition);
   const isIncoming = sql`origin = ${INCOMING}`;
   const fields = fieldsOf(spec.satellites);
   const value = (field: SatelliteColumn) =>
     sql`case when ${isIncoming} and is_present then ${slot(field)} else ${slot(field, 'stored_')} end`;
+  const isVoid = sql`case when ${isIncoming} then coalesce(row_kind = 'void', false) else stored_void and not has_extract end`;
   return step(
     'overlaid',
     sql`select hash_key, inscription_time, source_sequence, ${isIncoming} as is_incoming, is_last,
       coalesce(last_extract = inscription_time, false) and source_sequence is null as at_extract,
       case when ${isIncoming} then is_present else stored_present end as is_present, stored_present,
-      case when ${isIncoming} then source_time else stored_time end as source_time, stored_time, has_stored_values
+      case when ${isIncoming} then source_time else stored_time end as source_time, stored_time, has_stored_values,
+      ${definition.marksRepairs ? isVoid : sql`false`} as is_void, stored_void
       ${commaThen([...storedOrigins(spec.satellites).map(hasRow), ...aliased(fields, value), ...slots(fields, 'stored_')])}
-    from ${positionsOf(spec, rows)}`,
+    from ${positionsOf(spec, allRows(replaying))}`,
+  );
+}
+
+/** A void position states nothing, but it has rows. They are made to repeat the statement before, so that they do no harm. */
+function voidsRepeating(definition: Definition, positions: Sql): Sql {
+  if (!definition.marksRepairs) return positions;
+  const satellites = satellitesOf(definition);
+  const fields = fieldsOf(satellites);
+  const values = Object.fromEntries(fields.map((field) => [`stated_${field.slot}`, slot(field)]));
+  const columns = { stated_present: sql`is_present`, stated_time: sql`source_time`, ...values };
+  const filled = fillForward('last_stated', positions, {
+    by: [sql`hash_key`],
+    fills: [{ from: sql`not is_void`, columns }],
+  });
+  const value = (field: SatelliteColumn) =>
+    sql`case when stated_present then ${slot(field, 'stated_')} else ${slot(field, 'stored_')} end`;
+  return step(
+    'voids_repeating',
+    sql`select hash_key, inscription_time, source_sequence, is_incoming, is_last, at_extract, is_void, stored_void,
+      coalesce(stated_present, false) as is_present, stored_present, stated_time as source_time, stored_time, has_stored_values
+      ${commaThen([...storedOrigins(satellites).map(hasRow), ...aliased(fields, value), ...slots(fields, 'stored_')])}
+    from ${filled}`,
   );
 }
 
@@ -106,7 +123,7 @@ function overlaid(replaying: Replaying): Sql {
 const speaksAt = ({ number }: Satellite) => sql`(is_present or ${hasRow(number)})`;
 
 /** Whether a statement is stored at this very position, so that an incoming one replaces it. */
-const isTaken = sql`(${hasRow(TRACKING)} or at_extract)`;
+const isTaken = sql`(${hasRow(TRACKING)} and not stored_void or at_extract)`;
 
 /** A step that adds to each position what the positions before it would imply there, as `previous_c0`, … */
 function withNeighbours(definition: Definition, positions: Sql): Sql {
@@ -151,12 +168,15 @@ function compressed({ stored: { definition }, kind }: Replaying, positions: Sql)
     sql`case when ${isTaken} then ${raw(`stored_${name}`)} else ${raw(`previous_${name}`)} end`;
   const contradicts = sql`(${trackingDiffers('stored_')} or is_present and ${anyDiffers(fieldsOf(satellites), 'stored_')})`;
   const hasAnyRow = anyOf(storedOrigins(satellites).map(hasRow));
+  // The log remembers an extract's position. Any other statement has a tracking row, by which an undo knows of it.
+  const isRecorded = kind === 'changes' || kind === 'partial' ? sql`is_incoming` : sql`false`;
   return step(
     'compressed',
     sql`select hash_key, inscription_time, source_sequence, is_incoming, is_last, is_present, source_time ${commaThen(values)},
       has_stored_values or presences > 0 as has_values,
-      case when ${hasRow(TRACKING)} then ${trackingDiffers('stored_')}
-        else ${trackingDiffers('previous_')} or is_incoming and ${boolean(kind !== 'extract')} end as ${needsRow(TRACKING)}
+      case when ${hasRow(TRACKING)} then ${trackingDiffers('stored_')} else ${trackingDiffers('previous_')} end
+        or ${isRecorded} or is_void <> stored_void and ${hasAnyRow} as ${needsRow(TRACKING)},
+      case when is_void then 'void' when ${kind === 'undo' ? sql`true` : sql`not is_incoming`} then 'repair' end as row_kind
       ${commaThen(satellites.map(needsSatelliteRow))},
       ${before('present')} as was_present, ${before('time')} as was_time
       ${commaThen(aliased(valuesOf(definition), (column) => before(column.slot), 'was_'))},
@@ -169,7 +189,7 @@ function compressed({ stored: { definition }, kind }: Replaying, positions: Sql)
 
 /** The columns of a timeline that say what its statements do. */
 function effectColumns(definition: Definition): Sql[] {
-  const flags = sql`is_incoming, source_time, was_present, was_time, is_late, is_correction, overrules`;
+  const flags = sql`is_incoming, row_kind, source_time, was_present, was_time, is_late, is_correction, overrules`;
   return [flags, ...storedOrigins(satellitesOf(definition)).map(needsRow)];
 }
 
@@ -180,7 +200,7 @@ function timelines(replaying: Replaying): Sql {
   return sql`
     select hash_key, inscription_time, source_sequence, is_last, is_present, has_values, starts_at, ends_at,
       latest_time, latest_start, ${list([...effectColumns(definition), ...values])}
-    from ${withValidity(fullTimelines(definition), compressed(replaying, overlaid(replaying)))}`;
+    from ${withValidity(fullTimelines(definition), compressed(replaying, voidsRepeating(definition, overlaid(replaying))))}`;
 }
 
 /** Stages the timelines and counts their effects, in one round trip. It also gives the server's `clock` at its end. */
@@ -205,6 +225,7 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
   const shown = [sql`inscription_time`, sql`is_present`, sql`was_present`, ...values];
   return {
     rows: timeline.rows,
+    rowKind: sql`row_kind`,
     rowNumbers: timeline.numbers(row, addresses),
     incoming: step(
       'replayed',
@@ -213,7 +234,12 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
     effects,
     clock: String(row.clock_time),
     patches() {
-      const { history, latest } = derivedRows(definition, keys, timeline.rows);
+      const { history, latest } = derivedRows(
+        definition,
+        keys,
+        timeline.rows,
+        stored.amendments(storedRowsOf(replaying)),
+      );
       const derived = { history: sql`select * from ${workspace.stage('versions', history)}`, latest };
       return replacing(definition, stored.isNew ? undefined : keys, derived);
     },

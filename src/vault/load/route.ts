@@ -5,12 +5,13 @@
  * Several changes of one key can be appended together if they form a chain: each starts at its own instant, and so
  * holds until the next. That is what a stream's batch usually looks like.
  */
-import type { Definition } from '../../model/definition.ts';
+import { carriedOf, type Definition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import { countIf, differs, instant, micros, nullOf } from '../../sql/expressions.ts';
 import { allOf, commaThen, named, type Sql, sql, step } from '../../sql/fragment.ts';
 import { inOrder, throughout } from '../../sql/windows.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { historyTime } from '../rules/versions.ts';
 import { aliased, fieldsOf, satellitesOf, slot } from '../schema/satellites.ts';
 import type { Delivered } from './stage.ts';
@@ -82,6 +83,21 @@ export function withPerKeyColumns(definition: Definition, delivered: Delivered, 
   );
 }
 
+/** The statements with `amended_until`, the end of their key's last amendment, if the table has ever had any. */
+export function withAmendedUntil(stored: VaultReader, statements: Sql): Sql {
+  const amendments = stored.amendments(stored.standingFor(undefined));
+  if (!amendments) return statements;
+  const ends = step(
+    'amendment_ends',
+    sql`select hash_key as amended_key, max(${historyTime(stored.definition, sql`amended_to`)}) as amended_until
+    from ${amendments} group by hash_key`,
+  );
+  return step(
+    'with_amendment_ends',
+    sql`select statements.*, amended_until from ${statements} as statements left join ${ends} as ends on amended_key = hash_key`,
+  );
+}
+
 /** Whether a statement's key can be appended. All the statements of a key give the same answer. */
 export function isAppendable(definition: Definition, delivered: Delivered, { newestExtract }: Horizon): Sql {
   const after = (time: Sql, stored: Sql) => sql`(${stored} is null or ${time} > ${stored})`;
@@ -97,5 +113,12 @@ export function isAppendable(definition: Definition, delivered: Delivered, { new
     after(sql`first_start`, historyTime(definition, sql`latest_instant`)),
   ]);
   const startsLater = sql`(starts_at is null or ${after(sql`starts_at`, sql`latest_start`)})`;
-  return sql`coalesce(${isNewest} and case when key_rows > 1 then ${chainStartsLater} else ${startsLater} end, false)`;
+  // The open version is not the source's while an amendment lasts, and carried values reach back across any amendment.
+  const start = sql`case when key_rows > 1 then first_start else starts_at end`;
+  const isPastAmendments = carriedOf(definition).length
+    ? sql`false`
+    : sql`(${start} is null or ${start} > amended_until)`;
+  const isUnamended =
+    definition.amendedColumns === undefined ? sql`true` : sql`(amended_until is null or ${isPastAmendments})`;
+  return sql`coalesce(${isNewest} and ${isUnamended} and case when key_rows > 1 then ${chainStartsLater} else ${startsLater} end, false)`;
 }

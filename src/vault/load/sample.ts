@@ -1,6 +1,7 @@
-import { type Column, keyOf, trackedOf } from '../../model/definition.ts';
+import { type Column, type Definition, keyOf, trackedOf } from '../../model/definition.ts';
 import type { SampleChange } from '../../model/summary.ts';
 import { formatTime, instantOf } from '../../model/time.ts';
+import type { Cell, ColumnType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { commaThen, list, sql, step, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
@@ -9,6 +10,11 @@ import { keySlots, slots } from '../schema/satellites.ts';
 import type { Plan } from './plan.ts';
 
 const OF_EACH_KIND = 5;
+
+/** A cell as a summary shows it. A zone-aware time is on the table's clock. */
+export function shownCell({ timezone }: Definition, type: ColumnType, cell: Cell | undefined): Cell {
+  return cell && type === 'timestamptz' ? formatTime(instantOf(cell), timezone, { offset: true }) : (cell ?? null);
+}
 
 /** The first few additions, changes and removals of a plan, in key order, for a dry run to show. */
 export async function sampleOf(workspace: Workspace, { stored: { definition }, paths }: Plan): Promise<SampleChange[]> {
@@ -28,12 +34,7 @@ export async function sampleOf(workspace: Workspace, { stored: { definition }, p
   );
   return rows.map((row) => {
     const [isPresent, wasPresent] = [row.is_present === 'true', row.was_present === 'true'];
-    const cell = ({ slot, type }: Column, prefix = '') => {
-      const value = row[prefix + slot] ?? null;
-      return value && type === 'timestamptz'
-        ? formatTime(instantOf(value), definition.timezone, { offset: true })
-        : value;
-    };
+    const cell = ({ slot, type }: Column, prefix = '') => shownCell(definition, type, row[prefix + slot]);
     const values = tracked.map((column) => {
       const value = { old: wasPresent ? cell(column, 'was_') : null, new: isPresent ? cell(column) : null };
       return [column.name, value] as const;

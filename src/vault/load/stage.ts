@@ -2,11 +2,14 @@
 import { type Definition, keyOf, sequenceTypeOf } from '../../model/definition.ts';
 import { type DeliveryKind, listOf } from '../../model/settings.ts';
 import { DAY, type Instant, later } from '../../model/time.ts';
-import { type ColumnType, isNumber, isTime } from '../../model/types.ts';
+import { type Cell, type ColumnType, isNumber, isTime } from '../../model/types.ts';
 import { asText, converted, instant, literal, nullOf, toInstant } from '../../sql/expressions.ts';
 import { commaThen, list, type Sql, sql, step, text } from '../../sql/fragment.ts';
 import type { ChangeLog } from '../cdc/index.ts';
 import { aliased, fieldsOf, type SatelliteColumn, satellitesOf } from '../schema/satellites.ts';
+
+/** The values that a delivery is said to cover, by the slot of each scope column for which they were given. */
+export type StatedValues = Map<string, Cell[]>;
 
 export interface Value {
   value: Sql;
@@ -18,8 +21,12 @@ export interface Delivered {
   kind: DeliveryKind;
   /** Changes that have their own times have no as-of. */
   asOf?: Instant;
+  /** Whether the as-of was written without an offset, and so was read on the table's clock. */
+  isAsOfZoneless?: boolean;
   /** The sequence of an extract that has a place in the source's log, such as a truncate. */
   asOfSequence?: string;
+  /** What the delivery is said to cover. Otherwise an extract of a table with a scope covers the values in its rows. */
+  covers?: 'all' | StatedValues;
   /** This is set for changes that come from a database's log. */
   log?: ChangeLog;
   rows: Sql;
@@ -63,7 +70,7 @@ export function timeInExtract(written: Sql, asOf: Instant): Sql {
 }
 
 /** Each row as a statement: the key and values in their slots, its position, `is_present` and `source_time`. */
-export function staged(definition: Definition, delivered: Delivered): Sql {
+export function staged(definition: Definition, delivered: Delivered, alongside: Sql[] = []): Sql {
   const { kind, asOf, time, sequence } = delivered;
   const isPresent = delivered.isPresent ?? presence(definition, delivered.deleted);
   const given = ({ name, type }: SatelliteColumn) => delivered.columns.get(name)?.value ?? nullOf(type);
@@ -81,6 +88,6 @@ export function staged(definition: Definition, delivered: Delivered): Sql {
     select ${list(aliased(keyOf(definition), given))},
       ${asOf ? instant(asOf) : written} as inscription_time, ${ordinal} as source_sequence,
       ${isPresent} as is_present, ${trusted} as source_time, ${written} as written_time
-      ${commaThen(aliased(fieldsOf(satellitesOf(definition)), (field) => whilePresent(given(field))))}
+      ${commaThen(aliased(fieldsOf(satellitesOf(definition)), (field) => whilePresent(given(field))))} ${commaThen(alongside)}
     from ${step('delivered', delivered.rows)} as delivered`;
 }

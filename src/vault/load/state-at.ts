@@ -12,20 +12,26 @@ import { asOfSequence, type Delivered } from './stage.ts';
 /** These describe a key's whole timeline, so they come from `latest_*` at any position. */
 const OF_TIMELINE = ['latest_instant', 'latest_time', 'latest_start', 'has_values'].map(raw);
 
-/** A table or step with each key's last statement at or before an extract's position, in the columns of `latest_*`. */
-export function stateAt(workspace: Workspace, stored: VaultReader, delivered: Delivered, horizon: Horizon): Sql {
+/** For the keys of `latest`, a table or step with their last statements at or before an extract's position. */
+export function stateAt(
+  workspace: Workspace,
+  stored: VaultReader,
+  delivered: Delivered,
+  horizon: Horizon,
+  latest: Sql,
+): Sql {
   const { definition } = stored;
   const { asOf } = delivered;
   // With a sequence, a statement at the extract's own instant may still come after it.
   const canTie = definition.sequenceType !== 'unknown';
   const newest = horizon.newestStatement;
-  if (!asOf || !newest || newest < asOf || (newest === asOf && !canTie)) return stored.latest();
+  if (!asOf || !newest || newest < asOf || (newest === asOf && !canTie)) return latest;
 
   const hasMovedOn = sql`latest_instant ${raw(canTie ? '>=' : '>')} ${instant(asOf)}`;
   const shared = list([...keySlots(definition), ...OF_TIMELINE]);
   const movedOn = workspace.stage(
     'moved_on',
-    sql`select ${hashKey(definition)} as hash_key, ${shared} from ${stored.latest()} as latest where ${hasMovedOn}`,
+    sql`select ${hashKey(definition)} as hash_key, ${shared} from ${latest} as latest where ${hasMovedOn}`,
   );
   const isEarlier = sql`${stored.standingFor(movedOn)} and inscription_time <= ${instant(asOf)} and (
       inscription_time < ${instant(asOf)} or source_sequence is null or source_sequence <= ${asOfSequence(definition, delivered)})`;
@@ -47,7 +53,7 @@ export function stateAt(workspace: Workspace, stored: VaultReader, delivered: De
   return step(
     'state_at_as_of',
     unionAll([
-      sql`select ${columns} from ${stored.latest()} as latest where not (${hasMovedOn})`,
+      sql`select ${columns} from ${latest} as latest where not (${hasMovedOn})`,
       sql`select ${columns} from ${then}`,
     ]),
   );

@@ -1,17 +1,18 @@
 /** Turns what the paths found into writes. It treats the two paths alike. */
-import type { HubDefinition } from '../../model/definition.ts';
+import type { Definition, HubDefinition } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { instant } from '../../sql/expressions.ts';
-import { commaThen, type Sql, sql, step, text, unionAll } from '../../sql/fragment.ts';
+import { instant, nullOf } from '../../sql/expressions.ts';
+import { commaThen, nothing, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import type { Patch } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
 import { TRACKING } from '../rules/positions.ts';
 import { derivedWrites } from '../rules/rederive.ts';
 import { satellitesOf, slots } from '../schema/satellites.ts';
-import { satelliteSpec, statementSpecs, trackingSpec } from '../schema/tables.ts';
-import { hubAndLinkInserts } from './hub-and-link-rows.ts';
+import { satelliteSpec, trackingSpec } from '../schema/tables.ts';
+import { coverageInsert } from './coverage.ts';
+import { arrival, hubAndLinkInserts } from './hub-and-link-rows.ts';
 import { needsRow } from './needs-row.ts';
 import type { Plan } from './plan.ts';
 
@@ -24,11 +25,12 @@ export interface Stamp {
   lastRowId: number;
 }
 
-type Written = Pick<Plan, 'stored' | 'paths' | 'effects'>;
+type Written = Pick<Plan, 'paths' | 'effects'>;
 
 /** How many rows the plan adds to the tracking table and to each satellite, by table name. */
-export function rowsWritten({ stored: { definition }, effects }: Written): Record<string, number> {
-  return Object.fromEntries(statementSpecs(definition).map(({ name }, origin) => [name, effects.newRows[origin] ?? 0]));
+export function rowsWritten(definition: Definition, { effects }: Written): Record<string, number> {
+  const names = [trackingSpec(definition).name, ...satellitesOf(definition).map(({ table }) => table)];
+  return Object.fromEntries(names.map((name, origin) => [name, effects.newRows[origin] ?? 0]));
 }
 
 /** How many row ids the plan may use up in any one satellite. */
@@ -37,23 +39,37 @@ export function rowIdsNeeded({ paths, effects }: Written): number {
   return numbered || Math.max(...effects.newRows);
 }
 
+/**
+ * An undo must tell a load's own changes from the rows that it wrote to repair an extract. A table's tracking rows get
+ * their `row_kind` column when the first such row is written.
+ */
+export function definitionAfter({ stored: { definition }, delivered, effects }: Plan): Definition {
+  return delivered.kind === 'changes' && effects.repairs ? { ...definition, marksRepairs: true } : definition;
+}
+
 /** The new rows of the tracking table and the satellites. */
-export function statementInserts({ stored: { definition }, paths, effects }: Written, stamp: Stamp): Write[] {
+export function statementInserts(
+  definition: Definition,
+  { paths, effects }: Written,
+  stamp: Omit<Stamp, 'source'>,
+): Write[] {
   const isNumbered = paths.every(({ rowNumbers }) => rowNumbers);
   function inserts(spec: TableSpec, origin: number, columns: Sql[]) {
     if (!effects.newRows[origin]) return [];
+    const isMarked = origin === TRACKING && definition.marksRepairs;
     let taken = 0;
-    const ofPaths = paths.map(({ rows, rowNumbers }) => {
+    const ofPaths = paths.map(({ rows, rowNumbers, rowKind = nullOf('text') }) => {
+      const kind = isMarked ? [sql`${rowKind} as row_kind`] : [];
       const number = rowNumbers ? [sql`${taken} + ${rowNumbers.of} as row_in_load`] : [];
       taken += rowNumbers?.size ?? 0;
       return sql`
-        select hash_key, inscription_time, source_sequence ${commaThen([...columns, ...number])}
+        select hash_key, inscription_time, source_sequence ${commaThen([...columns, ...kind, ...number])}
         from ${rows} where ${needsRow(origin)}`;
     });
     const rowId = sql`${stamp.lastRowId} + ${isNumbered ? sql`row_in_load` : sql`row_number() over ()`}`;
     const rows = sql`
       select hash_key, inscription_time, source_sequence, ${stamp.loadId}, ${instant(stamp.loadTime)}
-        ${commaThen(origin === TRACKING ? columns : [rowId, ...columns])}
+        ${commaThen(origin === TRACKING ? columns : [rowId, ...columns])} ${isMarked ? sql`, row_kind` : nothing}
       from ${step('new_rows', unionAll(ofPaths))}`;
     return [insertion(spec, rows)];
   }
@@ -67,8 +83,12 @@ export function statementInserts({ stored: { definition }, paths, effects }: Wri
 
 /** All the vault's new rows. No statement depends on another. */
 export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Write[] {
-  const arrival = sql`${instant(stamp.loadTime)} as load_time, ${text(stamp.source)} as record_source`;
-  return [...hubAndLinkInserts(plan, hubs, arrival), ...statementInserts(plan, stamp)];
+  const definition = definitionAfter(plan);
+  return [
+    ...hubAndLinkInserts(plan, hubs, arrival(stamp.loadTime, stamp.source)),
+    ...statementInserts(definition, plan, stamp),
+    ...(plan.covered ? [coverageInsert(definition, plan.covered, stamp.loadId, stamp.loadTime)] : []),
+  ];
 }
 
 /** The paths share no key, so their patches can be applied as one. Only the append path amends rows. */
@@ -83,7 +103,7 @@ function united(a: Patch, b: Patch): Patch {
 }
 
 /** The writes that bring `*_history` and `latest_*` up to date, for the touched keys only. */
-export function derivedPatches(workspace: Workspace, { stored, paths }: Written): Write[] {
+export function derivedPatches(workspace: Workspace, { stored, paths }: Plan): Write[] {
   const patches = paths.map((path) => path.patches());
   if (!patches.length) return [];
   return derivedWrites(workspace, stored.definition, {

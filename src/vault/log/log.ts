@@ -5,7 +5,7 @@ import { type Instant, instantOf, later } from '../../model/time.ts';
 import type { ColumnType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, instant, isAmongFew, literal, nullOf } from '../../sql/expressions.ts';
-import { identifier, list, nothing, Sql, sql, table, text, unionAll } from '../../sql/fragment.ts';
+import { identifier, list, nothing, Sql, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
@@ -14,7 +14,7 @@ import { insertion, type Write } from '../../sql/writes.ts';
 const COLUMNS = {
   table_name: 'text',
   generation: 'integer',
-  /** `load`, `undo`, `erase`, `rebuild` or `drop`. */
+  /** `load`, `amend`, `undo`, `erase`, `rebuild` or `drop`. */
   action: 'text',
   /** For an undo, the load that it took back. */
   load_id: 'integer',
@@ -46,7 +46,7 @@ const COLUMNS = {
   bytes_billed: 'integer',
   user_name: 'text',
   note: 'text',
-  /** Which keys an extract covered, if not all of them. Storage format 1 lacks this column. */
+  /** What a load covered: `all` of the table, a `part` of it, or only its own `rows`. It is null for loads of format 1. */
   coverage: 'text',
 } as const satisfies Record<string, ColumnType>;
 
@@ -100,12 +100,18 @@ export function logOf({ name, generation, olderFormat }: Logged): Sql {
   return sql`select * from ${logRows(olderFormat)} where table_name = ${text(name)} and generation = ${generation}`;
 }
 
-/** Each load's `load_id` and `load_time`, and `undone_at` if it has been undone. */
+/**
+ * Each load's or amendment's `load_id` and `load_time`, and `undone_at` if it has been undone. An undo that repaired
+ * later loads wrote rows of its own, so it is listed too. It has the number of the load that it undid, and stands for good.
+ */
 export function loadSpans({ name, generation }: Logged): Sql {
-  return sql`
-    select load_id, min(load_time) as load_time, max(case when action = 'undo' then load_time end) as undone_at
-    from ${table(LOG.name)} where table_name = ${text(name)} and generation = ${generation} and action in ('load', 'undo')
-    group by load_id`;
+  const entries = step(
+    'numbered_entries',
+    sql`select load_id, load_time, action <> 'undo' or rows_written is not null as has_rows,
+      case when action <> 'undo' then max(case when action = 'undo' then load_time end) over (partition by load_id) end as undone_at
+    from ${table(LOG.name)} where table_name = ${text(name)} and generation = ${generation} and action in ('load', 'amend', 'undo')`,
+  );
+  return sql`select load_id, load_time, undone_at from ${entries} as entries where has_rows`;
 }
 
 /**
@@ -118,7 +124,15 @@ export function spanStands(moment?: Sql, spans: Sql = sql`spans`): Sql {
 }
 
 function isOfLoads(definition: Logged, where: Sql): Sql {
-  return isAmongFew(sql`load_time`, sql`select load_time from (${loadSpans(definition)}) as spans where ${where}`);
+  return isAmongFew(
+    sql`load_time`,
+    sql`select load_time from ${step('load_spans', loadSpans(definition))} as spans where ${where}`,
+  );
+}
+
+/** Whether the load that wrote a row was committed, even if it has been undone since. */
+export function isLogged(definition: Logged): Sql {
+  return isOfLoads(definition, sql`true`);
 }
 
 /** Whether the load that wrote a row stands, or stood at a moment. The rows of a failed commit belong to no load. */
@@ -133,7 +147,12 @@ export function isChangedSince(definition: Logged, moment: Instant): Sql {
 
 /** The log rows of the loads that stand, or stood at a moment. */
 export function standingLoads(definition: Logged, knownAt?: Instant): Sql {
-  return sql`select * from (${logOf(definition)}) as entries where action = 'load' and ${isStanding(definition, knownAt)}`;
+  return sql`select * from ${step('entries', logOf(definition))} as entries where action = 'load' and ${isStanding(definition, knownAt)}`;
+}
+
+/** The same with the amendments. */
+export function standingEntries(definition: Logged): Sql {
+  return sql`select * from ${step('entries', logOf(definition))} where action in ('load', 'amend') and ${isStanding(definition)}`;
 }
 
 export async function timeOfLoad(workspace: Workspace, definition: Logged, loadId: number): Promise<Instant> {
@@ -141,7 +160,7 @@ export async function timeOfLoad(workspace: Workspace, definition: Logged, loadI
   const { found, last } = await oneRow(
     workspace,
     sql`select max(case when load_id = ${wanted} then load_time end) as found, max(load_id) as last
-        from (${logOf(definition)}) as entries where action = 'load'`,
+        from (${logOf(definition)}) as entries where action in ('load', 'amend')`,
   );
   if (found) return instantOf(found);
   const remedy = last ? `Its loads are numbered 1 to ${last}; \`rireki log ${definition.name}\` lists them.` : '';

@@ -2,8 +2,11 @@ import { type Definition, type HubDefinition, keyOf, valuesOf } from '../../mode
 import { freeName } from '../../model/names.ts';
 import type { PitSettings, TimeType } from '../../model/settings.ts';
 import type { Instant } from '../../model/time.ts';
+import { fromInstant } from '../../sql/expressions.ts';
 import { identifier, list, Sql, sql, table } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
+import { amendedOf, segmentsOf, valueIn } from '../rules/amendments.ts';
+import { VaultReader } from '../rules/reader.ts';
 import { historySatellitesOf, physicalName } from '../schema/satellites.ts';
 import { hubSpec } from '../schema/tables.ts';
 import type { View } from '../schema/views.ts';
@@ -44,7 +47,20 @@ export function pitViewName({ name }: Pick<Pit, 'name'>): string {
   return physicalName('pit', name, 'values');
 }
 
-/** The key and every satellite's values at each snapshot, by inner equi-joins alone. */
+/** For each table whose amendments have set values, a join to the segment in which each snapshot lies. */
+function amendmentJoins({ timeType, timezone }: Pit, definitions: Definition[]): Sql[] {
+  return definitions.flatMap((definition, at) => {
+    const [columns, vault] = [amendedOf(definition), new VaultReader(definition)];
+    const amendments = vault.amendments(vault.standingFor(undefined));
+    if (!amendments || !columns.length) return [];
+    const asTime = (instant: Sql) => fromInstant(instant, timeType, timezone);
+    const own = sql`segments_${at}`;
+    return sql`left join ${segmentsOf(amendments, { by: [sql`hash_key`], columns, asTime })} as ${own}
+        on ${own}.hash_key = pit.hash_key and ${own}.segment_from <= pit.snapshot_time and pit.snapshot_time < ${own}.segment_to`;
+  });
+}
+
+/** The key and every satellite's values at each snapshot. Without amendments, it needs only inner equi-joins. */
 export function pitView(pit: Pit, hub: HubDefinition, definitions: Definition[]): View {
   const joined = definitions.flatMap((definition) =>
     historySatellitesOf(definition)
@@ -59,7 +75,10 @@ export function pitView(pit: Pit, hub: HubDefinition, definitions: Definition[])
         other !== definition &&
         [...keyOf(other), ...valuesOf(other)].some(({ name }) => name.toLowerCase() === column.name.toLowerCase());
       const name = definitions.some(isShared) ? `${definition.name}_${column.name}` : column.name;
-      return at < 0 ? [] : [{ name, value: sql`satellite_${at}.${identifier(column.vaultName)}` }];
+      const stored = sql`satellite_${at}.${identifier(column.vaultName)}`;
+      const isAmended = amendedOf(definition).includes(column);
+      const value = isAmended ? valueIn(column, stored, sql`segments_${definitions.indexOf(definition)}`) : stored;
+      return at < 0 ? [] : [{ name, value }];
     }),
   );
   const columns = new Sql((dialect) => {
@@ -78,6 +97,6 @@ export function pitView(pit: Pit, hub: HubDefinition, definitions: Definition[])
   return {
     name: pitViewName(pit),
     query: sql`select ${columns} from ${table(pitSpec(pit).name)} as pit
-      join ${table(hubSpec(hub).name)} as hub on hub.hash_key = pit.hash_key ${list(joins, ' ')}`,
+      join ${table(hubSpec(hub).name)} as hub on hub.hash_key = pit.hash_key ${list([...joins, ...amendmentJoins(pit, definitions)], ' ')}`,
   };
 }

@@ -4,6 +4,7 @@ import { cast, fromInstant, instant, literal } from '../../sql/expressions.ts';
 import { commaThen, identifier, list, type Sql, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
+import { amendedPieces } from '../rules/amendments.ts';
 import { statementsFromVault } from '../rules/from-vault.ts';
 import { historyTimelines } from '../rules/positions.ts';
 import { VaultReader } from '../rules/reader.ts';
@@ -82,7 +83,11 @@ function versionsWithRowIds(definition: Definition, keys: Sql | undefined, known
     })),
   };
   const vault = new VaultReader(definition);
-  return versionsOf(spec, statementsFromVault(spec, vault, vault.standingFor(keys, knownAt)));
+  const standing = vault.standingFor(keys, knownAt);
+  const versions = versionsOf(spec, statementsFromVault(spec, vault, standing));
+  // A PIT points at the source's rows, so only removals apply here. Its view of values applies what amendments set.
+  const amendments = vault.amendments(standing);
+  return amendments ? amendedPieces(spec, versions, amendments, []) : versions;
 }
 
 /**

@@ -2,18 +2,23 @@
 import { type Definition, valuesOf } from '../../model/definition.ts';
 import type { Materialize } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
-import { type Sql, sql, step } from '../../sql/fragment.ts';
+import { type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { mergeRuns } from '../../sql/windows.ts';
-import { loadSpans } from '../log/log.ts';
+import { loadSpans, spanStands } from '../log/log.ts';
 import { slots } from '../schema/satellites.ts';
+import { withAmendments } from './amendments.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { hasPastTypes, inPastTypes } from './past-types.ts';
 import { historyTimelines, statementsIn, vaultRows } from './positions.ts';
 import { VaultReader } from './reader.ts';
 import { versionsOf, withValidity } from './versions.ts';
 
-/** A step with each moment at which a key's `rows` were loaded or undone, the load concerned, and the next such moment. */
-function momentsOf(rows: Sql): Sql {
+/** A step with each moment at which a key's rows were loaded or undone, the load concerned, and the next such moment. */
+function momentsOf(sources: Sql[]): Sql {
+  const rows = step(
+    'loaded',
+    unionAll(sources.map((each) => sql`select hash_key, load_id, load_time, undone_at from ${each}`)),
+  );
   const events = step(
     'loads_and_undos',
     sql`select hash_key, case side when 0 then load_time else undone_at end as moment, load_id
@@ -50,22 +55,25 @@ export function beliefs(
   const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`moment`] };
   const touched = step('touched_keys', keysTouched(definition, byLoads));
   const keys = step('wanted_keys', materialize(sql`select * from ${touched} where ${where}`));
-  const stored = vaultRows(spec, new VaultReader(definition), sql`hash_key in (select hash_key from ${keys})`);
-  const rows = step(
-    'logged_rows',
-    materialize(sql`select stored.*, spans.undone_at from ${step('vault_rows', stored)} as stored
-    join ${step('load_spans', loadSpans(definition))} as spans on spans.load_time = stored.load_time`),
-  );
-  const moments = momentsOf(rows);
-  const standing = step(
-    'standing_rows',
-    sql`select logged.*, moment from ${rows} as logged join ${moments} as moments on moments.hash_key = logged.hash_key
-    where logged.load_time <= moment and (logged.undone_at is null or logged.undone_at > moment)`,
-  );
+  const [vault, ofKeys] = [new VaultReader(definition), sql`hash_key in (select hash_key from ${keys})`];
+  const withSpans = (stored: Sql) => sql`select stored.*, spans.undone_at from ${stored} as stored
+    join ${step('load_spans', loadSpans(definition))} as spans on spans.load_time = stored.load_time`;
+  const rows = step('logged_rows', materialize(withSpans(step('vault_rows', vaultRows(spec, vault, ofKeys)))));
+  const stored = vault.amendments(ofKeys);
+  const amendments = stored && step('logged_amendments', withSpans(stored));
+  const moments = momentsOf([rows, ...(amendments ? [amendments] : [])]);
+  const standing = (name: string, logged: Sql) =>
+    step(
+      name,
+      sql`select logged.*, moment from ${logged} as logged join ${moments} as moments on moments.hash_key = logged.hash_key
+      where ${spanStands(sql`moment`, sql`logged`)}`,
+    );
+  const delivered = versionsOf(spec, withValidity(spec, statementsIn(spec, standing('standing_rows', rows))));
+  const derived = withAmendments(spec, delivered, amendments && standing('standing_amendments', amendments));
   const believed = step(
     'believed',
     sql`select derived.*, moments.moment as known_from, moments.next_moment as known_to, moments.load_id
-    from ${versionsOf(spec, withValidity(spec, statementsIn(spec, standing)))} as derived
+    from ${derived} as derived
     join ${moments} as moments on moments.hash_key = derived.hash_key and moments.moment = derived.moment`,
   );
   const merged = mergeRuns('beliefs', believed, {

@@ -6,6 +6,7 @@ import { sameKey } from '../../sql/patch.ts';
 import { isChangedSince, isStanding } from '../log/log.ts';
 import { storedVersions } from '../schema/history-table.ts';
 import { aliased, slot, slotColumns } from '../schema/satellites.ts';
+import { withAmendments } from './amendments.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { hasPastTypes, inPastTypes, type PastRead } from './past-types.ts';
 import { placeholdersFilled } from './placeholders.ts';
@@ -21,15 +22,17 @@ export function statementsFromVault(spec: TimelineSpec, vault: VaultReader, wher
   return withValidity(spec, statementsIn(spec, step('vault_rows', vaultRows(spec, vault, where))));
 }
 
-function knownStatements(definition: Definition, keys: Sql, knownAt?: Instant): Sql {
-  const vault = new VaultReader(definition);
-  return statementsFromVault(historyTimelines(definition), vault, vault.standingFor(keys, knownAt));
-}
-
 /** The versions of `keys`, a table or step with their `hash_key` and slots, from the vault alone. */
 export function derivedVersions(definition: Definition, keys: Sql, knownAt?: Instant): Sql {
-  const derived = versionsOf(historyTimelines(definition), knownStatements(definition, keys, knownAt));
-  return withKey(definition, keys, derived, versionColumns(definition));
+  const [spec, vault] = [historyTimelines(definition), new VaultReader(definition)];
+  const standing = vault.standingFor(keys, knownAt);
+  const delivered = versionsOf(spec, statementsFromVault(spec, vault, standing));
+  return withKey(
+    definition,
+    keys,
+    withAmendments(spec, delivered, vault.amendments(standing)),
+    versionColumns(definition),
+  );
 }
 
 /**
@@ -71,8 +74,9 @@ export function statements(definition: Definition, knownAt?: Instant, where: Sql
   }
   const keys = wantedKeys(definition, isStanding(definition, knownAt), where);
   const values = aliased(valuesOf(definition), (column) => sql`case when is_present then ${slot(column)} end`);
-  const known = placeholdersFilled(historyTimelines(definition), knownStatements(definition, keys, knownAt), {
-    kept: [sql`source_time, load_id, starts_at, ends_at`],
+  const [spec, vault] = [historyTimelines(definition), new VaultReader(definition)];
+  const known = placeholdersFilled(spec, statementsFromVault(spec, vault, vault.standingFor(keys, knownAt)), {
+    kept: [sql`source_time, load_id, starts_at, ends_at, is_void`],
   });
   const shown = step(
     'shown_statements',
@@ -80,7 +84,7 @@ export function statements(definition: Definition, knownAt?: Instant, where: Sql
       starts_at as valid_from,
       case when ends_at < starts_at then starts_at
         when starts_at is not null then coalesce(ends_at, ${openEnd(definition)}) end as valid_to
-    from ${known}`,
+    from ${known} where not is_void`,
   );
   return withKey(definition, keys, shown, [...versionColumns(definition), ...columns]);
 }

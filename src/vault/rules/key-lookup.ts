@@ -24,10 +24,16 @@ export function hubKeys(definition: Definition, among: Sql): Sql {
     from ${table(hubSpec(hubOf(definition)).name)} as hub join ${hashes} as own on own.hash_key = hub.hash_key`;
 }
 
-/** The `hash_key` and slots of the keys that have a vault row which meets a condition, usually on `load_time`. */
+/** The `hash_key` of each vault row that meets a condition, usually on `load_time`. */
+export function hashKeysWritten(definition: Definition, where: Sql): Sql {
+  return unionAll(
+    statementSpecs(definition).map(({ name }) => sql`select hash_key from ${table(name)} where ${where}`),
+  );
+}
+
+/** The `hash_key` and slots of the keys that have such a row. */
 export function keysTouched(definition: Definition, where: Sql): Sql {
-  const rows = statementSpecs(definition).map(({ name }) => sql`select hash_key from ${table(name)} where ${where}`);
-  return hubKeys(definition, unionAll(rows));
+  return hubKeys(definition, hashKeysWritten(definition, where));
 }
 
 /** Selects the key's slots from `keys`, then the `columns` of `rows`. Both are tables or steps with a `hash_key`. */

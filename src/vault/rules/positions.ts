@@ -49,17 +49,23 @@ export function historyTimelines(definition: Definition): TimelineSpec {
 }
 
 /** Pads the rows of one origin with nulls for the columns of the others, so that all can share a union. */
-export function rowsFrom({ satellites }: TimelineSpec, origin: number, rows: Sql): Sql {
+export function rowsFrom(
+  { definition, satellites }: TimelineSpec,
+  origin: number,
+  rows: Sql,
+  alongside: Sql[] = [],
+): Sql {
   const has = (number: number) => origin === number || origin === INCOMING;
   const load = { load_id: nullOf('integer'), load_time: nullOf('timestamp') };
   const presence = { is_present: nullOf('boolean'), source_time: nullOf('timestamp') };
+  const kind = definition.marksRepairs ? [sql`${has(TRACKING) ? sql`row_kind` : nullOf('text')} as row_kind`] : [];
   const values = satellites.flatMap(({ number, fields }) =>
     has(number) ? slots(fields) : aliased(fields, ({ type }) => nullOf(type)),
   );
   return sql`
     select hash_key, inscription_time, source_sequence, ${origin} as origin,
       ${origin >= TRACKING ? sql`load_id, load_time` : named(load)},
-      ${has(TRACKING) ? sql`is_present, source_time` : named(presence)} ${commaThen(values)}
+      ${has(TRACKING) ? sql`is_present, source_time` : named(presence)} ${commaThen([...kind, ...values, ...alongside])}
     from ${rows}`;
 }
 
@@ -86,7 +92,7 @@ export function hasRow(origin: number): Sql {
  *   2    incoming   true        x          3    true            b
  *   3    satellite              b
  */
-export function positionsOf({ satellites, by }: TimelineSpec, rows: Sql): Sql {
+export function positionsOf({ definition, satellites, by }: TimelineSpec, rows: Sql): Sql {
   // Rule 3: at one position a later load's row comes last, and so its values are the ones that stay.
   const ties = [raw('load_time nulls last'), raw('origin desc')];
   const ordered = inOrder(by, ...ties);
@@ -98,13 +104,22 @@ export function positionsOf({ satellites, by }: TimelineSpec, rows: Sql): Sql {
     by,
     ties,
     fills: [
-      fill(TRACKING, { tracked_present: sql`is_present`, stored_time: sql`source_time` }),
+      fill(TRACKING, {
+        tracked_present: sql`is_present`,
+        stored_time: sql`source_time`,
+        ...(definition.marksRepairs && { tracked_kind: sql`row_kind` }),
+      }),
       ...satellites.map(({ number, fields }) =>
         fill(number, Object.fromEntries(fields.map((field) => [`stored_${field.slot}`, slot(field)]))),
       ),
     ],
     alongside: [
       sql`max(case when origin = ${EXTRACT} then inscription_time end) over (${ordered} ${soFar}) as last_extract`,
+      ...(definition.marksRepairs
+        ? [
+            sql`max(case when origin = ${EXTRACT} then 1 else 0 end) over (partition by ${list(by)}, inscription_time, source_sequence) = 1 as has_extract`,
+          ]
+        : []),
       sql`lead(inscription_time) over (${ordered}) as next_instant`,
       sql`lead(source_sequence) over (${ordered}) as next_sequence`,
     ],
@@ -114,10 +129,13 @@ export function positionsOf({ satellites, by }: TimelineSpec, rows: Sql): Sql {
   const hasRows = storedOrigins(satellites).map(
     (origin) => sql`not ${isElsewhere(sql`instant_${origin}`, sql`sequence_${origin}`)} as ${hasRow(origin)}`,
   );
+  // An undo leaves a position void if no load states anything there, but rows of other loads lie there.
+  const isVoid = sql`coalesce(tracked_kind = 'void' and not ${isElsewhere(sql`instant_${TRACKING}`, sql`sequence_${TRACKING}`)}, false)`;
   return step(
     'positions',
     sql`select *, next_instant is null as is_last, coalesce(tracked_present, false) as stored_present,
-      ${anyOf(satellites.map(({ number }) => sql`instant_${number} is not null`))} as has_stored_values, ${list(hasRows)}
+      ${anyOf(satellites.map(({ number }) => sql`instant_${number} is not null`))} as has_stored_values, ${list(hasRows)},
+      ${definition.marksRepairs ? isVoid : sql`false`} as stored_void
     from ${filled}
     where ${isElsewhere(sql`next_instant`, sql`next_sequence`)}`,
   );
@@ -127,7 +145,7 @@ export function positionsOf({ satellites, by }: TimelineSpec, rows: Sql): Sql {
 export function statementsIn(spec: TimelineSpec, rows: Sql): Sql {
   return step(
     'statements',
-    sql`select ${list(spec.by)}, inscription_time, source_sequence, load_id, is_last,
+    sql`select ${list(spec.by)}, inscription_time, source_sequence, load_id, is_last, stored_void as is_void,
       stored_present as is_present, stored_time as source_time, has_stored_values as has_values
       ${commaThen(aliased(fieldsOf(spec.satellites), (field) => slot(field, 'stored_')))}
     from ${positionsOf(spec, rows)}`,

@@ -6,9 +6,16 @@ import { converted, nullOf } from '../../sql/expressions.ts';
 import { commaThen, identifier, list, raw, type Sql, sql, step, table } from '../../sql/fragment.ts';
 import { noRows, sameKey } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
-import { isStanding, standingLoads } from '../log/log.ts';
+import { isLogged, isStanding, standingLoads } from '../log/log.ts';
 import { aliased, type Satellite, slotColumns } from '../schema/satellites.ts';
-import { latestSpec, satelliteSpec, statementSpecs, trackingSpec } from '../schema/tables.ts';
+import {
+  amendmentsSpec,
+  coverageSpec,
+  latestSpec,
+  loadedSpecs,
+  satelliteSpec,
+  trackingSpec,
+} from '../schema/tables.ts';
 
 /** Reads a column as it will be after a change of definition, from a table that still has the columns `had`. */
 export function asWanted({ name, type }: NamedType, had: readonly NamedType[], zone: string): Sql {
@@ -36,7 +43,7 @@ export class VaultReader {
   /** A table or step with the table's rows. `hidden` selects columns that the engine itself provides. */
   private rowsOf(spec: TableSpec, hidden: Sql[] = []): Sql {
     if (this.previous === this.definition && !hidden.length) return table(spec.name);
-    const specs = this.previous ? [...statementSpecs(this.previous), latestSpec(this.previous)] : [];
+    const specs = this.previous ? [...loadedSpecs(this.previous), latestSpec(this.previous)] : [];
     const had = specs.find(({ name }) => name === spec.name)?.columns;
     if (!had) return step('no_rows', noRows(spec.columns));
     const known =
@@ -81,11 +88,27 @@ export class VaultReader {
     return keys ? sql`hash_key in (select hash_key from ${keys} as wanted) and ${standing}` : standing;
   }
 
-  /** The positions of the whole extracts that stand. */
-  extracts(): Sql {
+  /** A step with the amendments that meet a condition, unless the table has never had any. */
+  amendments(where: Sql): Sql | undefined {
+    if (this.definition.amendedColumns === undefined) return undefined;
+    return step(
+      'amendments',
+      sql`select * from ${this.rowsOf(amendmentsSpec(this.definition))} as amendments where ${where}`,
+    );
+  }
+
+  /** A step with the rows of `coverage_*`. Those of undone loads count too. */
+  coverage(): Sql {
+    const rows = this.rowsOf(coverageSpec(this.definition));
+    return step('logged_coverage', sql`select * from ${rows} as coverage where ${isLogged(this.definition)}`);
+  }
+
+  /** The standing extracts that meet a condition on the log, each with its position and whether it `is_part` of the table. */
+  extracts(where: Sql = sql`true`): Sql {
     const sequence = converted(sql`as_of_sequence`, 'text', sequenceTypeOf(this.definition), 'UTC');
     return sql`
-      select distinct as_of as inscription_time, ${sequence} as source_sequence
-      from ${step('standing_loads', standingLoads(this.definition))} where delivery = 'extract'`;
+      select as_of as inscription_time, ${sequence} as source_sequence, load_id, load_time, source,
+        coalesce(coverage = 'part', false) as is_part
+      from ${step('standing_loads', standingLoads(this.definition))} where delivery = 'extract' and ${where}`;
   }
 }

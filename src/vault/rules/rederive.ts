@@ -4,9 +4,10 @@ import type { Workspace } from '../../sql/engine.ts';
 import { type Sql, sql } from '../../sql/fragment.ts';
 import { type Patch, patchStatements } from '../../sql/patch.ts';
 import { isStanding } from '../log/log.ts';
-import { asHistoryKey, historyRows } from '../schema/history-table.ts';
+import { historyPatch, historyRows } from '../schema/history-table.ts';
 import { latestPatch, latestRows } from '../schema/latest-table.ts';
-import { historyKey, historySpec, latestSpec } from '../schema/tables.ts';
+import { historySpec, latestSpec } from '../schema/tables.ts';
+import { withAmendments } from './amendments.ts';
 import { statementsFromVault } from './from-vault.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { fullTimelines } from './positions.ts';
@@ -19,23 +20,25 @@ export interface Derived {
   latest: Sql;
 }
 
-/** `statements` holds the whole timelines of `keys`, with their validity. Both are tables or steps. */
-export function derivedRows(definition: Definition, keys: Sql, statements: Sql): Derived {
-  const versions = versionsOf(fullTimelines(definition), statements);
+/** `statements` holds the whole timelines of `keys`, with their validity. All three are tables or steps. */
+export function derivedRows(definition: Definition, keys: Sql, statements: Sql, amendments: Sql | undefined): Derived {
+  const spec = fullTimelines(definition);
+  const versions = withAmendments(spec, versionsOf(spec, statements), amendments);
   return {
     history: historyRows(definition, withKey(definition, keys, versions, versionColumns(definition))),
     latest: latestRows(definition, keys, statements),
   };
 }
 
-function derivedFor(workspace: Workspace, definition: Definition, keys: Sql, counts: Sql = sql`true`): Derived {
+/** The derived rows of `keys`, a table with their `hash_key` and slots. `counts` is a further condition on `load_time`. */
+export function derivedFor(workspace: Workspace, definition: Definition, keys: Sql, counts: Sql = sql`true`): Derived {
   const vault = new VaultReader(definition);
-  const statements = statementsFromVault(
-    fullTimelines(definition),
-    vault,
-    sql`${vault.standingFor(keys)} and ${counts}`,
+  const where = sql`${vault.standingFor(keys)} and ${counts}`;
+  const statements = workspace.stage(
+    'statements',
+    sql`select * from ${statementsFromVault(fullTimelines(definition), vault, where)}`,
   );
-  return derivedRows(definition, keys, workspace.stage('statements', sql`select * from ${statements}`));
+  return derivedRows(definition, keys, statements, vault.amendments(where));
 }
 
 /** All the derived rows. The keys are looked up in the hub of `keyed`, which differs while a table moves to another hub. */
@@ -50,9 +53,8 @@ export interface DerivedPatches {
 
 /** Patches that put `derived` rows in the place of those of the keys `replaced`, a table or step with their slots. */
 export function replacing(definition: Definition, replaced: Sql | undefined, derived: Derived): DerivedPatches {
-  const removed = replaced && sql`select ${asHistoryKey(definition)} from ${replaced}`;
   return {
-    history: { key: historyKey(definition), removed, added: derived.history },
+    history: historyPatch(definition, replaced, derived.history),
     latest: latestPatch(definition, replaced, derived.latest),
   };
 }
@@ -64,15 +66,8 @@ export function derivedWrites({ dialect }: Workspace, definition: Definition, { 
   ];
 }
 
-/**
- * The writes that replace the derived rows of the `touched` keys with what the vault gives. `counts` is a condition on
- * `load_time`, which leaves out the loads that the same commit takes back.
- */
-export function rederiving(workspace: Workspace, definition: Definition, touched: Sql, counts?: Sql) {
+/** The writes that replace the derived rows of the `touched` keys with what the vault gives. */
+export function rederiving(workspace: Workspace, definition: Definition, touched: Sql) {
   const keys = workspace.stage('touched_keys', touched);
-  return derivedWrites(
-    workspace,
-    definition,
-    replacing(definition, keys, derivedFor(workspace, definition, keys, counts)),
-  );
+  return derivedWrites(workspace, definition, replacing(definition, keys, derivedFor(workspace, definition, keys)));
 }

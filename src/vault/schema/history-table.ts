@@ -1,10 +1,11 @@
 /** `*_history` has the user's column names, and the rules work with slots. These queries translate between the two. */
 import { type Definition, historyNames, keyOf, valuesOf } from '../../model/definition.ts';
 import { commaThen, identifier, list, type Sql, sql, step, table } from '../../sql/fragment.ts';
+import type { Patch } from '../../sql/patch.ts';
 import { openEnd } from '../rules/versions.ts';
 import { hashOf, keyParts } from './hash.ts';
 import { aliased, slot } from './satellites.ts';
-import { historySpec } from './tables.ts';
+import { historyKey, historySpec } from './tables.ts';
 
 export function isOpen(definition: Definition, validTo: Sql): Sql {
   return definition.openEnd === null ? sql`${validTo} is null` : sql`${validTo} = ${openEnd(definition)}`;
@@ -13,6 +14,15 @@ export function isOpen(definition: Definition, validTo: Sql): Sql {
 /** Selects the key's slots under their names in `*_history`. */
 export function asHistoryKey(definition: Definition): Sql {
   return list(keyOf(definition).map((column) => sql`${slot(column)} as ${identifier(column.historyName)}`));
+}
+
+/** Replaces the versions of the keys `replaced`, a table or step with their slots, with the query `added`. */
+export function historyPatch(definition: Definition, replaced: Sql | undefined, added: Sql): Patch {
+  return {
+    key: historyKey(definition),
+    removed: replaced && sql`select ${asHistoryKey(definition)} from ${replaced}`,
+    added,
+  };
 }
 
 const shown = (definition: Definition) => [...keyOf(definition), ...valuesOf(definition)];
@@ -31,14 +41,14 @@ export function historyRows(definition: Definition, versions: Sql): Sql {
     from ${step('history_versions', versions)} as versions`;
 }
 
-/** The rows of `*_history` as versions, in slots. */
-export function storedVersions(definition: Definition): Sql {
+/** The rows of `*_history`, or of a step with its columns, as versions with their values in slots. */
+export function storedVersions(definition: Definition, history: Sql = table(historySpec(definition).name)): Sql {
   const names = historyNames(definition.settings);
   const column = (name: string) => sql`history.${identifier(name)}`;
   return sql`
     select ${list(aliased(shown(definition), ({ historyName }) => column(historyName)))},
       ${column(names.valid_from)} as valid_from, ${column(names.valid_to)} as valid_to
-    from ${table(historySpec(definition).name)} as history`;
+    from ${history} as history`;
 }
 
 /** What `*_current` shows of `history`, a table or a subquery in parentheses. */

@@ -1,13 +1,13 @@
 import type { Definition } from '../../model/definition.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { linkSpec } from './links.ts';
-import { historySpec, latestSpec, statementSpecs } from './tables.ts';
+import { historySpec, latestSpec, loadedSpecs } from './tables.ts';
 import { viewsOf } from './views.ts';
 
-/** The tables that belong to this table alone, which its hub does not. */
+/** The tables that belong to one history alone. Its hub is not among them, since other histories may share it. */
 export function ownTables(definition: Definition): TableSpec[] {
   const links = definition.links.map((link) => linkSpec(definition, link));
-  return [...statementSpecs(definition), ...links, latestSpec(definition), historySpec(definition)];
+  return [...loadedSpecs(definition), ...links, latestSpec(definition), historySpec(definition)];
 }
 
 export function ownNames(definition: Definition): string[] {

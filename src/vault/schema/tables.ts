@@ -1,4 +1,6 @@
+/** The layout of every table that Rireki keeps for one history. docs/storage.md describes them. */
 import {
+  type Column,
   type Definition,
   type HubDefinition,
   historyNames,
@@ -6,16 +8,17 @@ import {
   sequenceTypeOf,
   valuesOf,
 } from '../../model/definition.ts';
+import { scopeOf } from '../../model/scope.ts';
 import type { NamedType } from '../../model/types.ts';
 import { orAnyValue } from '../../sql/expressions.ts';
-import { identifier, type Sql, sql } from '../../sql/fragment.ts';
+import { identifier, raw, type Sql, sql } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { fieldsOf, physicalName, type Satellite, satellitesOf, slotColumns } from './satellites.ts';
 
 const HASH_KEY: NamedType = { name: 'hash_key', type: 'hash' };
 const BY_HASH_KEY = { indexes: [[identifier('hash_key')]], clusterBy: ['hash_key'] };
 
-/** What `sameKey` compares. */
+/** The expressions that `sameKey` compares, for an index to cover. */
 function keyIndex(key: NamedType[]): Sql[] {
   return key.map(({ name, type }) =>
     key.length === 1 ? identifier(name) : sql`(${orAnyValue(identifier(name), type)})`,
@@ -52,6 +55,8 @@ export function trackingSpec(definition: Definition): TableSpec {
       ...statementColumns(definition),
       { name: 'is_present', type: 'boolean' },
       { name: 'source_time', type: 'timestamp' },
+      // It is null for a statement of the row's own load, `repair` for another load's, and `void` where there is none.
+      ...(definition.marksRepairs ? [{ name: 'row_kind', type: 'text' as const }] : []),
     ],
     ...BY_HASH_KEY,
   };
@@ -69,12 +74,65 @@ export function satelliteSpec(definition: Definition, satellite: Satellite): Tab
   };
 }
 
-/** The tables whose rows count only while their load stands. */
-export function statementSpecs(definition: Definition): TableSpec[] {
-  return [trackingSpec(definition), ...satellitesOf(definition).map((each) => satelliteSpec(definition, each))];
+/** The column of `amendments_*` that says whether an amendment sets a column, and the one with the value. */
+export const isSetBy = ({ amendedAs }: Column) => raw(`sets_${amendedAs}`);
+export const amendedValue = ({ amendedAs }: Column) => raw(`value_${amendedAs}`);
+
+/** A table gets this with its first amendment. Each row is one key's period, in UTC. */
+export function amendmentsSpec(definition: Definition): TableSpec {
+  const values = definition.columns.flatMap(({ amendedAs, type }): NamedType[] =>
+    amendedAs
+      ? [
+          { name: `sets_${amendedAs}`, type: 'boolean' },
+          { name: `value_${amendedAs}`, type },
+        ]
+      : [],
+  );
+  return {
+    name: physicalName('amendments', definition.name),
+    columns: [
+      HASH_KEY,
+      { name: 'load_id', type: 'integer' },
+      { name: 'load_time', type: 'timestamp' },
+      { name: 'amended_from', type: 'timestamp' },
+      { name: 'amended_to', type: 'timestamp' },
+      { name: 'is_removal', type: 'boolean' },
+      ...values,
+    ],
+    ...BY_HASH_KEY,
+  };
 }
 
-/** Each key's newest statement, and what a newer one must pass in order to only extend the history. */
+/** The tables whose rows belong to a key, and count only while their load stands. */
+export function statementSpecs(definition: Definition): TableSpec[] {
+  return [
+    trackingSpec(definition),
+    ...satellitesOf(definition).map((each) => satelliteSpec(definition, each)),
+    ...(definition.amendedColumns === undefined ? [] : [amendmentsSpec(definition)]),
+  ];
+}
+
+/** Only a table with a scope has this. rules/coverage.ts explains its rows. */
+export function coverageSpec(definition: Definition): TableSpec {
+  return {
+    name: physicalName('coverage', definition.name),
+    columns: [
+      { name: 'scope_value', type: 'text' },
+      { name: 'is_covered', type: 'boolean' },
+      { name: 'load_id', type: 'integer' },
+      { name: 'load_time', type: 'timestamp' },
+    ],
+    indexes: [[identifier('scope_value')]],
+    clusterBy: ['scope_value'],
+  };
+}
+
+/** The tables to which loads add rows that are marked with their `load_id` and `load_time`. */
+export function loadedSpecs(definition: Definition): TableSpec[] {
+  return [...statementSpecs(definition), ...(scopeOf(definition).length ? [coverageSpec(definition)] : [])];
+}
+
+/** Each key's newest statement, and the times that a newer one must pass in order to be appended. */
 export function latestSpec(definition: Definition): TableSpec {
   const key = slotColumns(keyOf(definition));
   return {
@@ -85,10 +143,10 @@ export function latestSpec(definition: Definition): TableSpec {
       { name: 'source_time', type: 'timestamp' },
       // No stored row of the key lies after this.
       { name: 'latest_instant', type: 'timestamp' },
-      // The highest time and start of its statements (rule 4).
+      // The latest counted time and the latest start among its statements (rule 4).
       { name: 'latest_time', type: 'timestamp' },
       { name: 'latest_start', type: definition.timeType },
-      // The values are what the satellites fill in, even when the key is absent.
+      // The values are the last that the satellites have, even when the key is absent.
       { name: 'has_values', type: 'boolean' },
       ...slotColumns(fieldsOf(satellitesOf(definition))),
     ],

@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { type Definition, type Erasures, type HubDefinition, keyOf } from '../../../model/definition.ts';
 import { required } from '../../../model/errors.ts';
+import { scopeOf } from '../../../model/scope.ts';
 import type { Instant } from '../../../model/time.ts';
 import type { NamedType } from '../../../model/types.ts';
 import type { Dialect } from '../../../sql/dialect.ts';
 import type { Turn, Workspace } from '../../../sql/engine.ts';
-import { converted, instant, matches } from '../../../sql/expressions.ts';
-import { allOf, anyOf, identifier, list, type Sql, sql, table, text } from '../../../sql/fragment.ts';
+import { converted, countIf, instant, matches } from '../../../sql/expressions.ts';
+import { allOf, anyOf, identifier, list, type Sql, sql, step, table, text } from '../../../sql/fragment.ts';
 import { patchStatements } from '../../../sql/patch.ts';
 import { countRows } from '../../../sql/results.ts';
 import type { TableSpec } from '../../../sql/schema.ts';
@@ -15,11 +16,11 @@ import type { Catalog } from '../../log/catalog.ts';
 import { loggingFor, nextLogTime, type Signature } from '../../log/log.ts';
 import { pitSpec } from '../../pit/layout.ts';
 import { tablesOfHub } from '../../pit/plan.ts';
-import type { KeyPart } from '../../schema/hash.ts';
+import { type KeyPart, keyText } from '../../schema/hash.ts';
 import { builtPits } from '../../schema/hubs.ts';
 import { linkSpec } from '../../schema/links.ts';
 import { slotColumns } from '../../schema/satellites.ts';
-import { historyKey, historySpec, hubSpec, latestSpec, statementSpecs } from '../../schema/tables.ts';
+import { coverageSpec, historyKey, historySpec, hubSpec, latestSpec, statementSpecs } from '../../schema/tables.ts';
 import { digestOf, ERASED, hubKeyParts, isErased } from './digests.ts';
 
 /** A table that may hold a hub's keys. */
@@ -54,6 +55,19 @@ function holderByKey(spec: TableSpec, key: NamedType[], hub: HubDefinition, doom
   return { name: spec.name, rows, deletion: (dialect) => patchStatements(spec, { key, removed }, dialect) };
 }
 
+/** A scope value is a part of a key, so it goes with the last key that has it. */
+function coverageTargets(definition: Definition, hub: HubDefinition, isDoomed: Sql): ErasureTarget[] {
+  const scope = scopeOf(definition);
+  if (!scope.length) return [];
+  const value = keyText(hubKeyParts(hub).filter((_, at) => scope.some((column) => column === keyOf(definition)[at])));
+  const keys = step(
+    'hub_keys',
+    sql`select ${value} as scope_value, ${isDoomed} as is_doomed from ${table(hubSpec(hub).name)} as hub`,
+  );
+  const lost = sql`select scope_value from ${keys} group by scope_value having ${countIf(sql`not is_doomed`)} = 0`;
+  return [holderWhere(coverageSpec(definition).name, sql`scope_value in (${lost})`)];
+}
+
 /**
  * Every table that holds the hub's keys. Each finds its rows through the hub, which comes last: so if this is cut short,
  * the hub still says what is left to remove.
@@ -67,6 +81,7 @@ function holdersOf(catalog: Catalog, hub: HubDefinition, hashKeys: Sql): Erasure
     holderByKey(historySpec(definition), historyKey(definition), hub, doomed),
     holderByKey(latestSpec(definition), slotColumns(keyOf(definition)), hub, doomed),
     ...statementSpecs(definition).map(({ name }) => holderWhere(name, isOfDoomed('hash_key'))),
+    ...coverageTargets(definition, hub, isDoomed),
   ];
   const links = catalog.tables.flatMap((definition) =>
     definition.links.flatMap((link) => {

@@ -29,7 +29,7 @@ function faultOf(name: string, log: Logged[], found: Map<Instant, number>): stri
   // A rebuild that wrote the table anew counted all its rows.
   const baseline = log.findLast(({ action, written }) => action === 'rebuild' && name in written);
   const since = log.filter(({ time }) => !baseline || time > baseline.time);
-  const loads = since.filter(({ action }) => action === 'load');
+  const loads = since.filter(({ action }) => ['load', 'amend', 'undo'].includes(action));
   const isLogged = new Set(loads.map(({ time }) => time));
   const total = (counts: number[]) => counts.reduce((sum, count) => sum + count, 0);
   const foundWhere = (holds: (time: Instant) => boolean) =>
@@ -37,8 +37,8 @@ function faultOf(name: string, log: Logged[], found: Map<Instant, number>): stri
   const isBefore = (time: Instant) => baseline !== undefined && time <= baseline.time;
   const tallies: Tally[] = [
     { label: 'the rebuild', logged: baseline?.written[name] ?? 0, found: foundWhere(isBefore) },
-    ...loads.map(({ loadId, time, written }) => ({
-      label: `load ${loadId}`,
+    ...loads.map(({ action, loadId, time, written }) => ({
+      label: `${action === 'undo' ? 'the undo of ' : ''}load ${loadId}`,
       logged: written[name] ?? 0,
       found: found.get(time) ?? 0,
     })),

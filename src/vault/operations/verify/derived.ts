@@ -2,8 +2,9 @@
 import { type Definition, keyOf, valuesOf } from '../../../model/definition.ts';
 import type { Problem } from '../../../model/operations.ts';
 import { asText, differs, nullOf } from '../../../sql/expressions.ts';
-import { anyOf, identifier, list, type Sql, sql, table } from '../../../sql/fragment.ts';
+import { anyOf, identifier, list, type Sql, sql, step, table } from '../../../sql/fragment.ts';
 import { sameKey } from '../../../sql/patch.ts';
+import { withinCoverage } from '../../load/coverage.ts';
 import { asWanted } from '../../rules/reader.ts';
 import type { Derived } from '../../rules/rederive.ts';
 import { type KeyPart, keyParts } from '../../schema/hash.ts';
@@ -112,17 +113,28 @@ export function derivedChecks(definition: Definition, derived: Derived): KeyChec
 }
 
 /** Compares the open versions with an extract's staged rows, whose types are those of `wider`. */
-export function extractCheck(definition: Definition, wider: Definition, staged: Sql, source: string): KeyCheck {
+export function extractCheck(
+  definition: Definition,
+  wider: Definition,
+  staged: Sql,
+  source: string,
+  covered?: Sql,
+): KeyCheck {
   const shown = [...keyOf(wider), ...valuesOf(wider)];
   const had = slotColumns(definition.columns);
   const widened = aliased(shown, ({ slot, type }) => asWanted({ name: slot, type }, had, definition.timezone));
   const columns = slots(shown);
+  const versions = step('stored_versions', storedVersions(definition));
+  const open = step(
+    'open_versions',
+    sql`select ${list(widened)} from ${versions} where ${isOpen(definition, sql`valid_to`)}`,
+  );
   return keyCheck(
     wider,
     { object: historySpec(definition).name, check: 'against', fault: `has open versions that differ from ${source}` },
     unmatched(
       columns,
-      sql`select ${list(widened)} from (${storedVersions(definition)}) as versions where ${isOpen(definition, sql`valid_to`)}`,
+      sql`select * from ${withinCoverage(wider, open, covered)}`,
       sql`select distinct ${list(columns)} from (${staged}) as staged where is_present`,
     ),
   );
