@@ -93,7 +93,7 @@ test('a scope value is erased with its last key, and an erased row still covers 
   await extract('t', 1, [account(1, 'A'), account(1, 'B'), account(4711, 'C')]);
   await store.table('t').erase([1, 'A']);
   await store.table('t').erase([4711, 'C']);
-  await extract('t', 2, [account(1, 'A'), account(4711, 'C')]);
+  await extract('t', 2, [account(1, 'A'), account(4711, 'C')], undefined, { force: true });
   assert.deepEqual(await history('t'), [[1, 'B', 1, '2024-01-01', '2024-01-02']]);
   assert.deepEqual(await rows('select distinct scope_value from coverage_t'), [['1']]);
   await verified(store);
@@ -153,7 +153,7 @@ test('amendments from a file cause no false change, and outlast a widening, a ca
 
 test('a change that was delivered twice stays when its first delivery is undone, and an import can be undone', async (t) => {
   const { store, changes, history } = await opened(t, { tables: { t: { key: 'id', time: 'at' } } });
-  await store.table('t').import([{ id: 1, v: 'imported', valid_from: '2023-01-01', valid_to: null }]);
+  await store.table('t').import([{ id: 1, v: 'imported', at: '2023-01-01', valid_from: '2023-01-01', valid_to: null }]);
   const twice = { id: 1, v: 'a', at: '2024-01-01' };
   await changes('t', [twice, { id: 1, v: 'wrong', at: '2024-01-02' }]);
   await changes('t', [twice]);

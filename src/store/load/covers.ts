@@ -1,6 +1,6 @@
 /** What a delivery is said to cover: by `covers`, or by a folder such as `branch=12/`. */
 import { createHash } from 'node:crypto';
-import { unescape } from 'node:querystring';
+import querystring from 'node:querystring';
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import { findHeader, sameColumn } from '../../model/headers.ts';
@@ -27,8 +27,10 @@ const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 function valueInFolders(path: string, column: string, settings: TableSettings): ScopeValue | undefined {
   const folders = path.split(/[\\/]/).slice(0, -1);
   const pairs = folders.map((folder) => /^([^=]+)=(.*)$/.exec(folder));
-  const value = pairs.findLast((pair) => pair && sameColumn(settings, unescape(pair[1] ?? ''), column))?.[2];
-  return value === NULL_FOLDER ? null : value && unescape(value);
+  const value = pairs.findLast(
+    (pair) => pair && sameColumn(settings, querystring.unescape(pair[1] ?? ''), column),
+  )?.[2];
+  return value === NULL_FOLDER ? null : value && querystring.unescape(value);
 }
 
 export function statedCoverage(input: Input, settings: TableSettings, options: LoadOptions): StatedCoverage {
