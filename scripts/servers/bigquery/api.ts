@@ -1,5 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { type Context, Hono } from 'hono';
+import { countMetadataUpdate, SANDBOX, SANDBOX_EXPIRATION } from './access.ts';
+import { sizeOfRows } from './billing.ts';
 import { addTable } from './ddl.ts';
 import { asRefusal, Refusal } from './errors.ts';
 import { faults, strike } from './faults.ts';
@@ -18,8 +20,10 @@ const datasetOf = ({ req }: Context) => datasetAt(req.param('project'), req.para
 const tableOf = (c: Context) => tableAt(datasetOf(c), c.req.param('table'));
 const jobOf = ({ req }: Context) => jobAt(req.param('job'), req.query('location'));
 
-function resource({ rows, mutator, mutations, ...table }: Table) {
-  return { ...table, type: table.view ? 'VIEW' : 'TABLE', numRows: String(rows.length) };
+function resource(stored: Table) {
+  const { rows, mutator, mutations, before, metadataUpdates, hasRowAccessPolicies, ...table } = stored;
+  const type = table.view ? 'VIEW' : table.externalDataConfiguration ? 'EXTERNAL' : 'TABLE';
+  return { ...table, type, numRows: String(rows.length), numBytes: String(sizeOfRows(stored, rows)) };
 }
 
 function page({ req }: Context, fields: Field[], rows: Row[]) {
@@ -80,6 +84,7 @@ api.use(async ({ req }, next) => {
 
 api.post(`${PROJECT}/datasets`, async (c) => {
   const dataset = await c.req.json();
+  if (c.req.param('project') === SANDBOX) dataset.defaultTableExpirationMs = SANDBOX_EXPIRATION;
   createDataset(dataset);
   return c.json(dataset);
 });
@@ -99,8 +104,9 @@ api.post(`${DATASET}/tables`, async (c) => {
 });
 api.get(TABLE, (c) => c.json(resource(tableOf(c))));
 api.patch(TABLE, async (c) => {
-  const { expirationTime } = await c.req.json();
-  return c.json(resource(Object.assign(tableOf(c), { expirationTime })));
+  const members = await c.req.json();
+  countMetadataUpdate(tableOf(c));
+  return c.json(resource(Object.assign(tableOf(c), members)));
 });
 api.delete(TABLE, (c) => {
   datasetOf(c).tables.delete(tableOf(c).tableReference.tableId);

@@ -1,4 +1,6 @@
-// On-demand pricing: the columns that a statement names, in the partitions that constant filters leave.
+// On-demand pricing, by Google's published formulas. A statement pays for the columns that it uses, in the partitions
+// that constant filters leave. An update or a delete also pays for those partitions whole.
+import { columnsUsed } from './columns.ts';
 import { callOf, conjunctsOf, nodesOf, referencesIn } from './rules.ts';
 import type { Table } from './storage.ts';
 import { type Row, restValue, sizeOf, zetaType } from './values.ts';
@@ -14,12 +16,11 @@ export interface Scan {
   name: string;
   columns: { name: string; columnId: string }[];
   filters: Message[];
-  /** An update or a delete pays for every column. */
+  /** Whether it is the target of an update or a delete. */
   isMutated: boolean;
 }
 
-/** The table scans of a resolved statement, each with the filters that reach it. */
-export function scansOf(tree: Message, filters: Message[] = [], found: Scan[] = []): Scan[] {
+function scansIn(tree: Message, filters: Message[] = [], found: Scan[] = []): Scan[] {
   if (typeof tree !== 'object' || tree === null || tree instanceof Uint8Array) return found;
   const reaching = [...filters, ...conjunctsOf(tree.filterExpr ?? tree.whereExpr)];
   for (const [key, node] of Object.entries<Message>(tree)) {
@@ -27,10 +28,19 @@ export function scansOf(tree: Message, filters: Message[] = [], found: Scan[] = 
     if (isMutated || key === 'resolvedTableScanNode') {
       found.push({ name: node.table.name, columns: node.parent.columnList ?? [], filters: reaching, isMutated });
     } else if (key !== 'signature' && key !== 'columnList') {
-      scansOf(node, /^resolved/.test(key) && !PASSING_FILTERS.test(key) ? [] : reaching, found);
+      scansIn(node, /^resolved/.test(key) && !PASSING_FILTERS.test(key) ? [] : reaching, found);
     }
   }
   return found;
+}
+
+/** The table scans of a resolved statement, each with the columns that are used and the filters that reach it. */
+export function scansOf(statement: Message): Scan[] {
+  const used = columnsUsed(statement);
+  return scansIn(statement).map((scan) => ({
+    ...scan,
+    columns: scan.columns.filter(({ columnId }) => used.has(columnId)),
+  }));
 }
 
 /** Whether it compares the bare column with constants. */
@@ -50,12 +60,17 @@ function overParameter(tree: Message): Message {
   return Object.fromEntries(Object.entries(tree).map(([key, node]) => [key, overParameter(node)]));
 }
 
-async function rowsRead({ columns, filters }: Scan, table: Table, rows: Row[]): Promise<Row[]> {
+/** The filters by which a scan leaves partitions out. */
+export function partitionFilters({ columns, filters }: Scan, table: Table): Message[] {
+  const columnId = columns.find(({ name }) => name === table.timePartitioning?.field)?.columnId;
+  return filters.filter((condition) => columnId && prunes(condition, columnId));
+}
+
+async function rowsRead(scan: Scan, table: Table, rows: Row[]): Promise<Row[]> {
   const { fields } = table.schema;
   const at = fields.findIndex(({ name }) => name === table.timePartitioning?.field);
-  const columnId = columns.find(({ name }) => name === fields[at]?.name)?.columnId;
   const conditions: string[] = [];
-  for (const filter of filters.filter((condition) => columnId && prunes(condition, columnId))) {
+  for (const filter of partitionFilters(scan, table)) {
     const { sql } = await call('BuildSql', { ...scope([]), resolvedExpression: overParameter(filter) });
     conditions.push(`(${sql.replace(/@`?partition`?/g, 'moment')})`);
   }
@@ -76,21 +91,28 @@ async function rowsRead({ columns, filters }: Scan, table: Table, rows: Row[]): 
 /** Pruning takes calls of its own, so small tables count whole. */
 export const isWorthPruning = (table: Table, rows: Row[]) => Boolean(table.timePartitioning) && rows.length > 100;
 
-/** A cell counts once, however often the statement scans it. */
+export function sizeOfRows({ schema: { fields } }: Table, rows: Row[]): number {
+  return rows.reduce((sum, { cell }) => fields.reduce((bytes, field, at) => bytes + sizeOf(cell[at], field), sum), 0);
+}
+
+/** Google's q + t. In q, a cell counts once, however often the statement scans it. */
 export async function bytesRead(scans: Scan[], table: Table, rows: Row[]): Promise<number> {
   const counted = table.schema.fields.map(() => new Set<Row>());
   let bytes = 0;
   for (const scan of scans) {
     const read = isWorthPruning(table, rows) ? await rowsRead(scan, table, rows) : rows;
+    if (scan.isMutated) bytes += sizeOfRows(table, read);
     for (const [at, field] of table.schema.fields.entries()) {
-      if (!scan.isMutated && !scan.columns.some(({ name }) => name === field.name)) continue;
+      if (!scan.columns.some(({ name }) => name === field.name)) continue;
       for (const row of read) if (!counted[at].has(row) && counted[at].add(row)) bytes += sizeOf(row.cell[at], field);
     }
   }
   return bytes;
 }
 
+/** A statement that reads anything is billed at least 10 MiB for each of its tables, and in whole MiB. */
 export function bytesBilled(bytesOfTables: number[]): number {
-  const bytes = bytesOfTables.reduce((sum, size) => sum + size, 0);
-  return bytes && Math.max(Math.ceil(bytes / MEBIBYTE) * MEBIBYTE, bytesOfTables.length * LEAST_FOR_A_TABLE);
+  if (!bytesOfTables.some(Boolean)) return 0;
+  const bytes = bytesOfTables.reduce((sum, size) => sum + Math.max(size, LEAST_FOR_A_TABLE), 0);
+  return Math.ceil(bytes / MEBIBYTE) * MEBIBYTE;
 }

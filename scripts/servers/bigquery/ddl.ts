@@ -1,9 +1,10 @@
 // ZetaSQL analyses definitions, but keeps no tables: this applies them.
+import { checkCreate, countMetadataUpdate } from './access.ts';
 import { invalid, Refusal } from './errors.ts';
 import { declared, type Evaluator } from './evaluator.ts';
 import { locate } from './names.ts';
 import { callOf, checkTable, nodesOf } from './rules.ts';
-import { createDataset, type Dataset, datasets, findTable, nameOf, type Table, tableAt } from './storage.ts';
+import { change, createDataset, type Dataset, datasets, findTable, nameOf, type Table, tableAt } from './storage.ts';
 import { Cursor, commaSeparated, is, partsOf, type Token, textOf, tokensOf } from './tokens.ts';
 import { type Field, fieldOf, restValue } from './values.ts';
 import { call, type Message, scope } from './zetasql.ts';
@@ -62,6 +63,7 @@ async function expiryIn(clauses: Token[], evaluator: Evaluator): Promise<string 
 }
 
 export function addTable(dataset: Dataset, table: Table, { replaces = false } = {}): void {
+  checkCreate(dataset);
   checkTable(table);
   const existing = findTable(dataset, table.tableReference.tableId);
   if (existing && !replaces) throw new Refusal('duplicate', `Already Exists: Table ${nameOf(table)}`);
@@ -70,6 +72,8 @@ export function addTable(dataset: Dataset, table: Table, { replaces = false } = 
   if (existing && layout(existing) !== layout(table)) {
     throw invalid('Cannot replace a table with a different partitioning spec. Instead, DROP the table.');
   }
+  const now = String(Date.now());
+  countMetadataUpdate(Object.assign(table, { creationTime: now, lastModifiedTime: now, before: existing }));
   dataset.tables.set(table.tableReference.tableId, table);
 }
 
@@ -119,12 +123,15 @@ function drop(cursor: Cursor, evaluator: Evaluator): void {
 async function alter(cursor: Cursor, evaluator: Evaluator): Promise<void> {
   const { dataset, id } = locate(cursor.path(), evaluator.place);
   const table = tableAt(dataset, id);
+  countMetadataUpdate(table);
   for (const action of commaSeparated(cursor.rest, 0).map((tokens) => new Cursor(tokens))) {
     if (action.takes('drop column')) {
       const at = table.schema.fields.findIndex(({ name }) => name === partsOf(action.rest[0])[0]);
       if (at < 0) throw invalid(`Column not found: ${textOf(action.rest)}`);
-      table.schema = { fields: table.schema.fields.toSpliced(at, 1) };
-      table.rows = table.rows.map(({ cell }) => ({ cell: cell.toSpliced(at, 1) }));
+      change(table, {
+        schema: { fields: table.schema.fields.toSpliced(at, 1) },
+        rows: table.rows.map(({ cell }) => ({ cell: cell.toSpliced(at, 1) })),
+      });
       continue;
     }
     if (!action.takes('add column')) throw invalid('The stand-in alters a table only by adding or dropping columns.');
@@ -134,14 +141,23 @@ async function alter(cursor: Cursor, evaluator: Evaluator): Promise<void> {
     if (field.mode === 'REQUIRED') throw invalid('Cannot add required fields to an existing schema.');
     const schema = { fields: [...table.schema.fields, field] };
     checkTable({ ...table, schema });
-    table.schema = schema;
-    table.rows = table.rows.map(({ cell }) => ({ cell: [...cell, {}] }));
+    change(table, { schema, rows: table.rows.map(({ cell }) => ({ cell: [...cell, {}] })) });
   }
+}
+
+/** The policies belong to this table, and so are lost when it is replaced. */
+function setRowAccessPolicies(cursor: Cursor, evaluator: Evaluator, hasRowAccessPolicies: boolean): void {
+  if (hasRowAccessPolicies) cursor.path();
+  cursor.takes('on');
+  const { dataset, id } = locate(cursor.path(), evaluator.place);
+  Object.assign(tableAt(dataset, id), { hasRowAccessPolicies });
 }
 
 export async function define(statement: Token[], evaluator: Evaluator): Promise<void> {
   if (evaluator.transaction) throw invalid('DDL statements on permanent entities are not supported in a transaction.');
   const cursor = new Cursor(statement);
+  if (cursor.takes('create row access policy')) return setRowAccessPolicies(cursor, evaluator, true);
+  if (cursor.takes('drop all row access policies')) return setRowAccessPolicies(cursor, evaluator, false);
   if (cursor.takes('create')) return create(cursor, evaluator);
   if (cursor.takes('drop')) return drop(cursor, evaluator);
   if (cursor.takes('alter table')) return alter(cursor, evaluator);

@@ -1,6 +1,7 @@
 const STATUSES: Record<string, number> = {
   authError: 401,
   accessDenied: 403,
+  billingNotEnabled: 403,
   quotaExceeded: 403,
   rateLimitExceeded: 403,
   notFound: 404,

@@ -1,3 +1,4 @@
+import { checkDml, checkScans } from './access.ts';
 import { bytesBilled, bytesRead, isWorthPruning, type Scan, scansOf } from './billing.ts';
 import { invalid, Refusal } from './errors.ts';
 import { bind, type Place, withBigQueryWording } from './names.ts';
@@ -25,7 +26,9 @@ export interface Meter {
   processed: number;
   billed: number;
   limit: number;
-  byTable: Record<string, number>;
+  /** For each statement, the bytes that it read of each table. */
+  reads: Record<string, number>[];
+  metRowAccessPolicies?: boolean;
 }
 
 const ROW_ID = { name: '$row', type: { typeKind: 'TYPE_INT64' }, isPseudoColumn: true };
@@ -76,7 +79,9 @@ export class Evaluator {
     const stored = new Map([...tables].map(([name, table]) => [name, table.rows]));
     const catalog = [...tables].map(([name, table]) => declared(name, table.schema.fields));
     const sql = textOf(tokens);
-    const needsConstants = [...tables.values()].some((table) => isWorthPruning(table, table.rows));
+    const needsConstants = [...tables.values()].some(
+      (table) => table.requirePartitionFilter || isWorthPruning(table, table.rows),
+    );
     const shape = tokens.map(({ kind, text }) => (kind === 'literal' ? withoutValue(text) : text)).join(' ');
     const key = (needsConstants ? sql : shape) + JSON.stringify(catalog);
     let analysis = analyses.get(key);
@@ -92,17 +97,17 @@ export class Evaluator {
 
   private async contents({ tables, stored, scans }: Awaited<ReturnType<Evaluator['analyse']>>) {
     const contents: Record<string, { tableData: { row: Row[] } }> = {};
-    const sizes: number[] = [];
+    const sizes: Record<string, number> = {};
     for (const [name, table] of tables) {
       const own = scans.filter((scan) => scan.name === name);
       let row: Row[] = [];
       if (own.length && table.view) row = (await this.forViews().query(tokensOf(table.view.query))).rows;
       else if (own.length) {
         row = this.transaction?.rowsOf(table) ?? stored.get(name) ?? [];
-        const size = await bytesRead(own, table, row);
+        checkScans(own, table);
+        this.meter.metRowAccessPolicies ||= table.hasRowAccessPolicies;
         const { tableId } = table.tableReference;
-        this.meter.byTable[tableId] = (this.meter.byTable[tableId] ?? 0) + size;
-        sizes.push(size);
+        sizes[tableId] = (sizes[tableId] ?? 0) + (await bytesRead(own, table, row));
       }
       contents[name] = { tableData: { row } };
     }
@@ -110,19 +115,28 @@ export class Evaluator {
     return contents;
   }
 
-  private charge(sizes: number[]): void {
+  private charge(byTable: Record<string, number>): void {
     const { meter } = this;
+    const sizes = Object.values(byTable);
     const required = meter.billed + bytesBilled(sizes);
     if (required > meter.limit) {
       const message = `Query exceeded limit for bytes billed: ${meter.limit}. ${required} or higher required.`;
       throw new Refusal('bytesBilledLimitExceeded', message);
     }
     meter.billed = required;
+    meter.reads.push(byTable);
     meter.processed += sizes.reduce((sum, size) => sum + size, 0);
   }
 
   async describe(statement: Token[]): Promise<Field[]> {
     return (await this.analyse(statement)).fields;
+  }
+
+  /** Meters a statement without running it. Like BigQuery's dry run, it opens no external table. */
+  async dryRun(statement: Token[]): Promise<Field[]> {
+    const analysis = await this.analyse(statement);
+    if (![...analysis.tables.values()].some((table) => table.externalDataConfiguration)) await this.contents(analysis);
+    return analysis.fields;
   }
 
   async query(statement: Token[]): Promise<Relation> {
@@ -141,6 +155,7 @@ export class Evaluator {
 
   /** Gives the number of rows that it changed. */
   async modify(statement: Token[], transaction: Transaction): Promise<number> {
+    checkDml(this.place.project);
     const analysis = await this.analyse(statement);
     const { target = '', catalog, sql, scans } = analysis;
     const table = analysis.tables.get(target) as Table;

@@ -2,10 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import { asRefusal, invalid, Refusal } from './errors.ts';
 import { Evaluator, type Meter } from './evaluator.ts';
 import { faults, strike } from './faults.ts';
+import { locationOf } from './names.ts';
 import { parquetRows } from './parquet.ts';
 import { checkLabels } from './rules.ts';
 import { kindOf, type Outcome, resultFields, runScript } from './script.ts';
-import { datasetAt, tableAt } from './storage.ts';
+import { change, datasetAt, tableAt } from './storage.ts';
 import { statementsOf, type Token, textOf } from './tokens.ts';
 import type { Message } from './zetasql.ts';
 
@@ -24,14 +25,16 @@ export class Job {
   private readonly meter: Meter;
 
   constructor(projectId: string, { jobReference, configuration }: Message, upload?: Buffer) {
-    const { jobId = crypto.randomUUID(), location = 'US' } = jobReference ?? {};
+    const { jobId = crypto.randomUUID() } = jobReference ?? {};
+    const location =
+      jobReference?.location ?? locationOf(statementsOf(configuration.query?.query ?? '').flat(), projectId) ?? 'US';
     if (!/^[\w-]{1,1024}$/.test(jobId)) throw new Refusal('invalid', `Invalid job ID "${jobId}".`);
     if (jobs.has(jobId)) throw new Refusal('duplicate', `Already Exists: Job ${projectId}:${location}.${jobId}`);
     checkLabels(configuration.labels);
     this.jobReference = { projectId, jobId, location };
     this.configuration = configuration;
     const limit = Number(configuration.query?.maximumBytesBilled ?? Number.POSITIVE_INFINITY);
-    this.meter = { processed: 0, billed: 0, limit, byTable: {} };
+    this.meter = { processed: 0, billed: 0, limit: configuration.dryRun ? Number.POSITIVE_INFINITY : limit, reads: [] };
     if (!configuration.dryRun) jobs.set(jobId, this);
     this.finished = (upload ? this.load(upload) : this.query()).then(
       (outcome) => {
@@ -51,7 +54,7 @@ export class Job {
     strike('statement', `load ${to.tableId}`, to.datasetId);
     const table = tableAt(datasetAt(to.projectId, to.datasetId, this.jobReference.location), to.tableId);
     const rows = await parquetRows(upload, table, decimalTargetTypes);
-    table.rows = [...table.rows, ...rows];
+    change(table, { rows: [...table.rows, ...rows] });
     return {};
   }
 
@@ -66,7 +69,9 @@ export class Job {
     if (!statements.length) throw invalid('Syntax error: Unexpected end of script');
     this.statementType = statements.length > 1 ? 'SCRIPT' : kindOf(statements[0]);
     if (this.configuration.dryRun) {
-      return this.statementType === 'SELECT' ? { fields: resultFields(await evaluator.describe(statements[0])) } : {};
+      if (!/^(SELECT|INSERT|UPDATE|DELETE)$/.test(this.statementType)) return {};
+      const fields = await evaluator.dryRun(statements[0]);
+      return this.statementType === 'SELECT' ? { fields: resultFields(fields) } : {};
     }
     const outcome = await runScript(statements, evaluator, (statement) => this.before(statement));
     strike('job', query, JSON.stringify(this.configuration));
@@ -85,15 +90,17 @@ export class Job {
       statementType,
       schema: outcome?.fields && { fields: outcome.fields },
       totalBytesProcessed: String(meter.processed),
-      totalBytesBilled: String(meter.billed),
+      totalBytesBilled: String(configuration.dryRun ? 0 : meter.billed),
+      referencedTables: [...new Set(meter.reads.flatMap(Object.keys))].map((tableId) => ({ tableId })),
     };
+    const rowLevelSecurityStatistics = meter.metRowAccessPolicies ? { rowLevelSecurityApplied: true } : undefined;
     return {
       jobReference,
       configuration,
       status: { state: outcome || failure ? 'DONE' : 'RUNNING', errorResult: failure, errors: failure && [failure] },
-      statistics: configuration.query ? { query } : {},
-      // BigQuery has no such member. Tests of pruning read it.
-      bytesByTable: meter.byTable,
+      statistics: configuration.query ? { query, rowLevelSecurityStatistics } : {},
+      // BigQuery has no such member. Tests and the benchmark of costs read it.
+      reads: meter.reads,
     };
   }
 }

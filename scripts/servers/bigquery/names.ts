@@ -1,6 +1,6 @@
 import { invalid, Refusal } from './errors.ts';
-import { type Dataset, datasetAt, datasets, findTable, type Table, tableAt, tablesIn } from './storage.ts';
-import { is, partsOf, type Token } from './tokens.ts';
+import { type Dataset, datasetAt, datasets, findTable, nameOf, type Table, tableAsOf, tableAt, tablesIn } from './storage.ts';
+import { Cursor, is, partsOf, type Token } from './tokens.ts';
 
 /** Where a job looks for tables. */
 export interface Place {
@@ -42,20 +42,38 @@ function qualifiedTable(path: string[], place: Place): Table | undefined {
   return tableAt(found.dataset, found.id);
 }
 
+const TIME_TRAVEL = 'for system_time as of timestamp';
+const TIME_TRAVEL_TOKENS = 6;
+
+/** The time in a FOR SYSTEM_TIME AS OF clause that starts here. The stand-in takes only a literal with an offset. */
+function travelAt(statement: Token[], at: number): number | undefined {
+  const cursor = new Cursor(statement.slice(at, at + TIME_TRAVEL_TOKENS));
+  if (!cursor.takes(TIME_TRAVEL)) return undefined;
+  const literal = cursor.rest[0].text.slice(1, -1);
+  if (!literal.endsWith('+00')) throw invalid('The stand-in travels only to a time that ends in +00.');
+  return Date.parse(`${literal.replace(' ', 'T')}:00`);
+}
+
 /**
  * The tables that a statement names, and the statement with `#1`, `#2`, … for the qualified names: ZetaSQL has no
  * datasets. A bare name stays as it is, since it may also be a column or an alias.
  */
 export function bind(statement: Token[], place: Place): { tokens: Token[]; tables: Map<string, Table> } {
   const tables = new Map<string, Table>();
-  const tokens = statement.map((token, at) => {
+  let resumeAt = 0;
+  const tokens = statement.flatMap((token, at) => {
+    if (at < resumeAt) return [];
     if (token.kind !== 'path') return token;
     const path = partsOf(token);
     const bare = path.length === 1 && place.defaultDataset && findTable(place.defaultDataset, path[0]);
     if (bare) tables.set(path[0], bare);
-    const table = path.length > 1 && qualifiedTable(path, place);
-    if (!table) return token;
-    const name = [...tables].find(([, known]) => known === table)?.[0] ?? `#${tables.size + 1}`;
+    const current = path.length > 1 && qualifiedTable(path, place);
+    if (!current) return token;
+    const time = travelAt(statement, at + 1);
+    if (time) resumeAt = at + 1 + TIME_TRAVEL_TOKENS;
+    const [name = `#${tables.size + 1}`, table = time ? tableAsOf(current, time) : current] =
+      [...tables].find(([, known]) => nameOf(known) === nameOf(current)) ?? [];
+    if (table.asOf !== time) throw invalid(`A statement cannot read ${nameOf(table)} at more than one point in time.`);
     tables.set(name, table);
     const { tableId } = table.tableReference;
     const isUsedAsAlias =
@@ -65,6 +83,15 @@ export function bind(statement: Token[], place: Place): { tokens: Token[]; table
     return { ...token, text: `\`${name}\`${isUsedAsAlias ? ` as \`${tableId}\`` : ''}` };
   });
   return { tokens, tables };
+}
+
+/** Where a job that names no location runs: with the first dataset that its SQL names. */
+export function locationOf(statement: Token[], project: string): string | undefined {
+  const found = statement.map((token) => {
+    const [, dataset, inProject = project] = partsOf(token).toReversed();
+    return token.kind === 'path' ? datasets.get(`${inProject}:${dataset}`) : undefined;
+  });
+  return found.find(Boolean)?.location;
 }
 
 /** ZetaSQL's word for a missing table, as BigQuery's. */

@@ -9,6 +9,18 @@ export interface Table {
   clustering?: { fields: string[] };
   expirationTime?: string;
   labels?: Record<string, string>;
+  requirePartitionFilter?: boolean;
+  externalDataConfiguration?: { sourceFormat: string };
+  /** Its policies let every row through. */
+  hasRowAccessPolicies?: boolean;
+  creationTime?: string;
+  lastModifiedTime?: string;
+  /** When its metadata was last updated, for the limit on their rate. */
+  metadataUpdates?: number[];
+  /** The table as it was before `lastModifiedTime`, for time travel. */
+  before?: Table;
+  /** It is set on the copy that a FOR SYSTEM_TIME AS OF reads. */
+  asOf?: number;
   /** Replaced whole and never changed in place, so that a snapshot is a reference. */
   rows: Row[];
   /** The open transaction that has updated or deleted rows. */
@@ -19,6 +31,7 @@ export interface Table {
 export interface Dataset {
   datasetReference: { projectId: string; datasetId: string };
   location: string;
+  access?: { role: string }[];
   tables: Map<string, Table>;
 }
 
@@ -56,6 +69,24 @@ export function tableAt(dataset: Dataset, tableId: string): Table {
 
 export const tablesIn = (dataset: Dataset) => [...dataset.tables.keys()].flatMap((id) => findTable(dataset, id) ?? []);
 
+/** Gives a table other rows or columns, and keeps its state until now. */
+export function change(table: Table, to: Pick<Table, 'rows'> & Partial<Table>): void {
+  Object.assign(table, { before: { ...table }, lastModifiedTime: String(Date.now()) }, to);
+}
+
+/** The table as it stood at a time, in milliseconds. */
+export function tableAsOf(table: Table, time: number): Table {
+  if (table.externalDataConfiguration) throw invalid(`Time travel is not supported on the table ${nameOf(table)}.`);
+  if (table.hasRowAccessPolicies) {
+    const why = 'is forbidden as it has (or has had) row access policies';
+    throw new Refusal('accessDenied', `Access Denied: BigQuery: Time travel on table ${nameOf(table)} ${why}.`);
+  }
+  let then: Table | undefined = table;
+  while (then && Number(then.lastModifiedTime) > time) then = then.before;
+  if (!then || time > Date.now()) throw invalid(`Invalid snapshot time ${time} for table ${nameOf(table)}.`);
+  return { ...then, asOf: time };
+}
+
 export class Conflict extends Refusal {
   constructor(table: Table) {
     super('invalidQuery', `Transaction is aborted due to concurrent update against table ${nameOf(table)}.`);
@@ -73,6 +104,7 @@ export class Transaction {
   }
 
   rowsOf(table: Table): Row[] {
+    if (table.asOf) return table.rows;
     const rows = this.written.get(table) ?? this.snapshot.get(table)?.rows;
     if (!rows) throw invalid(`Table ${nameOf(table)} was created after the transaction began.`);
     return rows;
@@ -98,7 +130,7 @@ export class Transaction {
       const before = this.snapshot.get(table)?.rows ?? [];
       const [known, kept] = [new Set(before), new Set(rows)];
       const standing = table.rows.filter((row) => kept.has(row) || !known.has(row));
-      table.rows = [...standing, ...rows.filter((row) => !known.has(row))];
+      change(table, { rows: [...standing, ...rows.filter((row) => !known.has(row))] });
       if (table.mutator === this) table.mutations = (table.mutations ?? 0) + 1;
     }
     this.end();
