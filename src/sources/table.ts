@@ -45,13 +45,16 @@ export async function residentRelation<Home extends SourceWorkspace>(
   throw new RirekiError('bad_input', `${name} has two columns named ${quoted(repeated.name)}. Rename one with "as".`);
 }
 
+/** A query of the source's rows. */
+export async function rowsOf(home: SourceWorkspace, { table, query = '' }: TableSource): Promise<Sql> {
+  return table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table)}`;
+}
+
 export async function tableRelation<Home extends SourceWorkspace>(
   home: Home,
   source: TableSource,
 ): Promise<TableRelation<Home>> {
-  const { table, query = '' } = source;
-  const rows = table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table)}`;
-  return residentRelation(home, nameOf(source), rows);
+  return residentRelation(home, nameOf(source), await rowsOf(home, source));
 }
 
 async function snapshotTimeOf(home: SourceWorkspace): Promise<Instant> {

@@ -1,5 +1,6 @@
 /** What a database must provide in order to keep a history. Each folder of `engines` implements it. */
 
+import type { Instant } from '../model/time.ts';
 import type { Cell, NamedType } from '../model/types.ts';
 import type { Dialect } from './dialect.ts';
 import type { Sql } from './fragment.ts';
@@ -10,6 +11,14 @@ import type { TracedStatement } from './trace.ts';
 import type { Write } from './writes.ts';
 
 export type { ForeignColumn, Result } from './source.ts';
+
+/** One state of a user's table. */
+export interface PinnedTable {
+  /** A query that gives the same rows however often it is run. */
+  rows: Sql;
+  /** It is the same for as long as the table is not modified. It is missing if the engine cannot vouch for that. */
+  version?: string;
+}
 
 /** A connection with work tables of its own. In a user's SQL, bare names resolve in our schema. */
 export interface Workspace extends SourceWorkspace {
@@ -25,6 +34,10 @@ export interface Workspace extends SourceWorkspace {
   receive(scratch: Scratch, query: Sql, columns: NamedType[]): Promise<Sql>;
   /** The bytes billed so far, on an engine that bills by them. */
   bytesBilled?(): number;
+  /** On such an engine, an estimate of what a commit of these writes would be billed. Nothing is written. */
+  bytesToCommit?(writes: Write[]): Promise<number>;
+  /** A user's table as it stands now, at `time`, if an engine without snapshots can read it so without a copy. */
+  pinnedTable?(name: string, time: Instant): Promise<PinnedTable | undefined>;
 }
 
 /** A workspace of the embedded DuckDB, where files and other databases' rows are read and given their types. */
@@ -54,6 +67,8 @@ export interface Turn extends Workspace {
   readonly followsUnfinished: boolean;
   /** With `transactionalSchema` the changes take effect with the next `commit`. Otherwise they do so at once. */
   alter(changes: SchemaChange[]): Promise<void>;
+  /** Refuses if rewriting these tables would drop a policy that guards them. Call it before a change is noted as begun. */
+  refuseLossyRewrites?(tables: string[]): Promise<void>;
   /** An expression, for a commit's `log`, of `bytesBilled` plus the cost of that commit. */
   billedWithCommit?(): Sql;
   /** It may be called several times in a turn, and work tables outlive it. */
@@ -69,6 +84,8 @@ export interface Engine extends SourceEngine {
    * engine that notices a concurrent writer only when it commits runs `work` again from the start.
    */
   takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T>;
+  /** Announces rows that will be read in place, to an engine that must create a missing schema in the same region. */
+  expectSource?(rows: (workspace: Workspace) => Promise<Sql>): Promise<void>;
   /** Runs the user's own SQL, which may write. Bare names resolve in our schema. */
   write(statement: Sql): Promise<Result>;
   /** The free locks whose last holder stopped part-way through a `commit`. Only an engine without transactions has any. */

@@ -65,7 +65,8 @@ for (const open_end of [undefined, null]) {
     );
     const read = (await jobs())
       .slice(before)
-      .reduce((sum, { bytesByTable }) => sum + (bytesByTable.prices_history ?? 0), 0);
+      .flatMap(({ reads }) => reads)
+      .reduce((sum, { prices_history = 0 }) => sum + prices_history, 0);
     const { timePartitioning, clustering, numRows } = (await tables()).get('prices_history');
     assert.deepEqual([timePartitioning.field, clustering.fields, numRows], ['valid_to', ['id'], '611']);
     const openVersions = 10 * 4 * 8;

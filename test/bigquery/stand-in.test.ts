@@ -19,6 +19,10 @@ const REFUSED = [
   ['create or replace table numbers cluster by n as select * from numbers', /different partitioning spec/],
   ['create view v as select * from numbers', /Not found: Table numbers/],
   ['create table t (a numeric(3, 2)); insert into t values (10)', /precision 3/],
+  [
+    `create table w (z int64); ${[...'abcde'].map((name) => `alter table w add column ${name} int64`).join(';')}`,
+    /too many table update operations/,
+  ],
   ['begin transaction; delete from numbers where true; create table u (a int64)', /not supported in a transaction/],
 ];
 
@@ -37,7 +41,7 @@ test('a DML statement may read an entry of a WITH clause twice', async () => {
   assert.deepEqual(await numbersIn(engine), [4]);
 });
 
-test('it bills the columns that are named, in the partitions that constants leave', async () => {
+test('it bills the columns that are used, in the partitions that constants leave, and an update for those whole', async () => {
   const { engine, jobs } = await withNumbers();
   await engine.write(
     raw(`create table t partition by datetime_trunc(until, month) as
@@ -49,7 +53,14 @@ test('it bills the columns that are named, in the partitions that constants leav
     'select n from t where until is null': 10 * 8,
     "select n from t where n > 0 and until = datetime(timestamp '2024-02-03', 'UTC')": 40 * 16,
     'select n from t where until = (select max(until) from t)': 390 * 8,
-    "update t set n = 0 where until >= '2024-02-10'": 40 * 16,
+    'select n from (select *, n + 1 as m from t)': 200 * 8,
+    'with a as (select * from t), b as (select *, max(until) over () as u from a) select max(n) from b': 200 * 8,
+    'select n from (select n, until from t union all select n, until from t)': 200 * 8,
+    'select n from (select n, until from t union distinct select n, until from t)': 390 * 8,
+    'select n from (select * from t) as a where exists (select * from t where t.n = a.n)': 200 * 8,
+    'select 1 from (select * from t) group by until': 190 * 8,
+    "update t set n = 0 where until >= '2024-02-10'": 40 * 8 + 40 * 16,
+    'delete from t where n < 0': 200 * 8 + 390 * 8,
   };
   for (const [statement, expected] of Object.entries(bytes)) {
     await engine.write(raw(statement));

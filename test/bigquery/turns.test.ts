@@ -12,16 +12,39 @@ const addNext = (engine, lock = 'a') =>
 
 test('a holder renews its lease, and a rival waits, says so and gives up', async () => {
   const { url } = await withNumbers();
-  const holder = await engineAt(url.replace('lease=5s', 'lease=3s'));
+  const holder = await engineAt(url.replace('lease=5s', 'lease=1s'));
   const notices = [];
   const rival = await engineAt(url, { wait: 100, notice: (message) => notices.push(message) });
   await holder.takeTurn(['a'], async () => {
-    await setTimeout(3500);
+    await setTimeout(6500);
     await assert.rejects(addNext(rival), { code: 'busy', message: /^a is being written by another process.*--wait/ });
   });
   assert.deepEqual(notices, ['a is being written by another process; waiting up to 0.1 s.']);
   await addNext(rival);
   assert.deepEqual(await numbersIn(rival), [1, 2]);
+});
+
+for (const seconds of [-40, 40]) {
+  test(`a lease lasts as long as it should with a local clock that is ${seconds} s off`, async (t) => {
+    const { engine, tables } = await withNumbers();
+    const now = Date.now;
+    t.mock.method(Date, 'now', () => now() + seconds * 1000);
+    await engine.takeTurn(['a'], async (turn) => {
+      const { creationTime, expirationTime } = (await tables()).get('rireki_lease_a');
+      const lasts = expirationTime - creationTime;
+      assert.ok(lasts > 2000 && lasts <= 6000, `${lasts} ms`);
+      await turn.alter([{ kind: 'drop table', name: 'numbers' }]);
+    });
+  });
+}
+
+test('a rewrite that meets the limit on updates of a table is tried again', async () => {
+  const { engine, inject } = await withNumbers();
+  await inject({ at: 'statement', matching: 'create or replace table', reason: 'rateLimitExceeded' });
+  const spec = { name: 'numbers', columns: [{ name: 'n', type: 'integer' }] };
+  const rows = sql`select n + 1 from ${table('numbers')}`;
+  await engine.takeTurn(['a'], (turn) => turn.alter([{ kind: 'rewrite table', table: spec, rows }]));
+  assert.deepEqual(await numbersIn(engine), [2]);
 });
 
 test('the lease of a holder that died runs out', async () => {

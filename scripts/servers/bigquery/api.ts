@@ -89,6 +89,7 @@ api.post(`${PROJECT}/datasets`, async (c) => {
   return c.json(dataset);
 });
 api.get(DATASET, (c) => c.json({ ...datasetOf(c), tables: undefined }));
+api.patch(DATASET, async (c) => c.json({ ...Object.assign(datasetOf(c), await c.req.json()), tables: undefined }));
 api.delete(DATASET, (c) => {
   const { projectId, datasetId } = datasetOf(c).datasetReference;
   datasets.delete(`${projectId}:${datasetId}`);

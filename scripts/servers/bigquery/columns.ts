@@ -4,7 +4,7 @@ import type { Message } from './zetasql.ts';
 
 /** Stands for the statement itself, which needs its output and whatever it filters, joins, groups or sorts by. */
 const STATEMENT = 'statement';
-const NOT_USES = ['signature', 'type', 'columnList', 'parameterList'];
+const NOT_USES = ['signature', 'type', 'columnList', 'parameterList', 'target'];
 const COMPUTED_ON_DEMAND = ['exprList', 'aggregateList', 'analyticFunctionList'];
 
 /** The columns that a scan gives. They are in the base of its node, however many kinds lie between. */

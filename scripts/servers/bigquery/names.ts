@@ -1,5 +1,15 @@
 import { invalid, Refusal } from './errors.ts';
-import { type Dataset, datasetAt, datasets, findTable, nameOf, type Table, tableAsOf, tableAt, tablesIn } from './storage.ts';
+import {
+  type Dataset,
+  datasetAt,
+  datasets,
+  findTable,
+  nameOf,
+  type Table,
+  tableAsOf,
+  tableAt,
+  tablesIn,
+} from './storage.ts';
 import { Cursor, is, partsOf, type Token } from './tokens.ts';
 
 /** Where a job looks for tables. */

@@ -11,11 +11,13 @@ export interface Address {
   labels: Record<string, string>;
   /** How long a lock stays held after its holder has died, in milliseconds. */
   lease: number;
+  /** Whether to ask for access to Google Drive too, which a table in Google Sheets needs. */
+  drive: boolean;
   endpoint?: URL;
 }
 
 const FORM = /^bigquery:\/\/((?:[a-z\d.-]+:)?[a-z\d-]+)\/(\w{1,1024})\/?(?:\?(.*))?$/i;
-const PARAMETERS = ['location', 'max_bytes_billed', 'labels', 'lease', 'endpoint'];
+const PARAMETERS = ['location', 'max_bytes_billed', 'labels', 'lease', 'drive', 'endpoint'];
 const LABEL = /^([\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62})[:=]([\p{Ll}\p{Lo}\p{N}_-]{0,63})$/u;
 
 const refusal = (message: string) => new RirekiError('usage', `The BigQuery URL ${message}`);
@@ -54,6 +56,9 @@ export function parseAddress(url: string): Address {
   if (unknown !== undefined) throw refusal(`has no parameter ${quoted(unknown)}. It takes ${PARAMETERS.join(', ')}.`);
   const lease = parseDuration(given.lease ?? '30s', 'lease');
   if (lease < 1000) throw refusal('has a lease of under a second, which could not be renewed in time. Try lease=30s.');
+  const { drive = 'false' } = given;
+  if (drive !== 'true' && drive !== 'false')
+    throw refusal(`has drive=${quoted(drive)}. Write drive=true, or leave it out.`);
   return {
     project,
     dataset,
@@ -61,6 +66,7 @@ export function parseAddress(url: string): Address {
     maxBytesBilled: given.max_bytes_billed === undefined ? undefined : bytesIn(given.max_bytes_billed),
     labels: Object.fromEntries(given.labels ? given.labels.split(',').map(labelIn) : []),
     lease,
+    drive: drive === 'true',
     endpoint: given.endpoint === undefined ? undefined : endpointIn(given.endpoint),
   };
 }

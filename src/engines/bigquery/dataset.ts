@@ -5,9 +5,12 @@ import { Tracer } from '../../sql/trace.ts';
 import type { Address } from './address.ts';
 import { Api } from './api.ts';
 import { dialectFor } from './dialect.ts';
+import { SANDBOX_REMEDY } from './failures.ts';
 import type { DatasetSettings, Page, Table } from './resources.ts';
 
 const DEFAULT_LOCATION = 'US';
+/** The sandbox gives every dataset a default expiration of 60 days, which cannot be removed. */
+const SANDBOX_EXPIRATION = String(60 * 86_400_000);
 
 /**
  * The default settings of a dataset that our tables would inherit, each with its name and the harm that it would do.
@@ -25,12 +28,16 @@ export class Dataset {
   readonly dialect: Dialect;
   readonly tracer: Tracer;
   readonly reference: { projectId: string; datasetId: string };
+  /** Where the first source is. A dataset that is missing is created there, unless the URL gives a location. */
+  sourceLocation?: string;
+  private readonly notice: EngineOptions['notice'];
   private found?: DatasetSettings;
   /** The vault's own dataset, once `create` has seen it. */
   private vault?: DatasetSettings;
 
   constructor(address: Address, options: EngineOptions) {
     this.address = address;
+    this.notice = options.notice;
     this.api = new Api(address);
     this.dialect = dialectFor(address, options.placement);
     this.tracer = new Tracer('bigquery', options, this.dialect);
@@ -39,7 +46,7 @@ export class Dataset {
 
   /** The location in which jobs run. Once `exists` has found the dataset, it is the dataset's own. */
   get location(): string | undefined {
-    return this.found?.location ?? this.address.location;
+    return this.found?.location ?? this.address.location ?? this.sourceLocation;
   }
 
   async exists(): Promise<boolean> {
@@ -48,7 +55,7 @@ export class Dataset {
     if (found && location && found.location.toLowerCase() !== location.toLowerCase()) {
       throw new RirekiError(
         'connection',
-        `The dataset ${project}.${dataset} is in ${found.location}, not ${location}. Leave location out of the URL, or name another dataset.`,
+        `The dataset ${project}.${dataset} is in ${found.location}, not ${location}, and BigQuery cannot move it. To keep history in ${location}, name a new dataset. To go on in ${found.location}, leave location out of the URL.`,
       );
     }
     this.found = found;
@@ -57,6 +64,10 @@ export class Dataset {
 
   async create(): Promise<void> {
     if (!(await this.exists())) {
+      if (!this.location) {
+        const remedy = 'To load tables of another location in place, name a new dataset with location= in the URL.';
+        this.notice(`Creating the dataset ${this.address.dataset} in ${DEFAULT_LOCATION}. ${remedy}`);
+      }
       await this.add(this.address.dataset);
       await this.exists();
     }
@@ -81,7 +92,9 @@ export class Dataset {
       if (!option) continue;
       const name = `${this.address.project}.${dataset}`;
       const message = `The dataset ${name} has ${option}, which would ${harm}. Remove it, or name another dataset.`;
-      throw new RirekiError('database', message);
+      const ifSandbox = ` If it cannot be removed, the project has no billing. ${SANDBOX_REMEDY}`;
+      const mayBeSandbox = settings?.defaultTableExpirationMs === SANDBOX_EXPIRATION;
+      throw new RirekiError('database', mayBeSandbox ? message + ifSandbox : message);
     }
   }
 

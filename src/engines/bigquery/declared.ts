@@ -9,7 +9,6 @@ interface Listing {
 }
 
 interface ConstrainedTable extends Table {
-  type?: string;
   tableConstraints?: {
     primaryKey?: { columns: string[] };
     foreignKeys?: {

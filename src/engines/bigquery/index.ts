@@ -34,6 +34,18 @@ class BigQueryEngine implements Engine {
     return this.opened(BigQueryWorkspace);
   }
 
+  async expectSource(rows: (workspace: Workspace) => Promise<Sql>): Promise<void> {
+    if (this.dataset.location || (await this.dataset.exists())) return;
+    const workspace = this.opened(BigQueryWorkspace);
+    try {
+      // A job that names no location runs where its tables are.
+      const { jobReference } = await workspace.jobs.dryRun('locate', (await rows(workspace)).render(this.dialect));
+      this.dataset.sourceLocation = jobReference.location;
+    } finally {
+      await workspace.close();
+    }
+  }
+
   /** A turn that another writer overtook starts again, even if its work ended well: what it read may have been stale. */
   takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T> {
     const once = async (attempt: number) => {

@@ -25,7 +25,11 @@ interface Run {
   isRepeatable: boolean;
 }
 
-const mayRepeat = (problem: ServiceError) => isTransient(problem) || ABORTED.test(problem.message ?? '');
+function mayRepeat(problem: ServiceError, { purpose, isRepeatable }: Run): boolean {
+  // A schema change that met the limit on a table's updates was not applied, so even a rewrite may be tried again.
+  if (!isRepeatable) return purpose === 'schema' && /rateLimitExceeded$/i.test(problem.reason ?? '');
+  return isTransient(problem) || ABORTED.test(problem.message ?? '');
+}
 
 /** The jobs of one workspace. We choose each job's id, so a request that is sent twice starts only one job. */
 export class Jobs {
@@ -95,7 +99,7 @@ export class Jobs {
   }
 
   /** A new job is started only after the last is known to have failed. */
-  private run(run: Run): Promise<{ id: string; first?: Page }> {
+  private run(run: Run): Promise<{ id: string; job: Job; first?: Page }> {
     /** Why the last job failed. After a request that failed, it is not known whether the job did. */
     let problem: ServiceError | undefined;
     const once = async () => {
@@ -105,10 +109,10 @@ export class Jobs {
       this.bytesBilled += Number(job.statistics?.query?.totalBytesBilled ?? 0);
       problem = job.status.errorResult;
       if (problem) throw refused(problem);
-      return { id, first };
+      return { id, job, first };
     };
     return retrying(once, (_, attempt) =>
-      problem && run.isRepeatable && mayRepeat(problem) && attempt < MOST_ATTEMPTS ? backOff(attempt) : undefined,
+      problem && mayRepeat(problem, run) && attempt < MOST_ATTEMPTS ? backOff(attempt) : undefined,
     );
   }
 
@@ -144,13 +148,35 @@ export class Jobs {
     await this.run({ purpose: 'upload', configuration: { load }, upload: file, isRepeatable: true });
   }
 
+  /**
+   * Counts a table's rows, which reads no column and so is free. The job also tells whether the table has row access
+   * policies, which only its owners may list.
+   */
+  async census(table: string): Promise<{ rows: string; hasRowPolicies: boolean }> {
+    const text = `select count(*) from ${table}`;
+    const configuration = await this.queryOf(text);
+    const { id, job, first } = await this.dataset.tracer.run([{ step: 'count rows', text }], () =>
+      this.run({ purpose: 'read', configuration, isRepeatable: true }),
+    );
+    return {
+      rows: String((first ?? (await this.page(id))).rows?.[0]?.f[0]?.v),
+      hasRowPolicies: job.statistics?.rowLevelSecurityStatistics?.rowLevelSecurityApplied === true,
+    };
+  }
+
+  /** Has BigQuery check a statement, and say where it would run and what it would read. This is free. */
+  async dryRun(step: string, text: string): Promise<Job> {
+    this.stopping.signal.throwIfAborted();
+    const configuration = { ...(await this.queryOf(text)), dryRun: true };
+    const body = this.resource(`rireki_check_${crypto.randomUUID()}`, 'read', configuration);
+    return this.dataset.tracer.run([{ step, text }], () =>
+      this.dataset.api.send<Job>('jobs', { method: 'POST', body }),
+    );
+  }
+
   /** Finds a query's columns by a dry run, and refuses any statement that is not one query. */
   async describe(query: string): Promise<Field[]> {
-    this.stopping.signal.throwIfAborted();
-    const configuration = { ...(await this.queryOf(query)), dryRun: true };
-    const body = this.resource(`rireki_check_${crypto.randomUUID()}`, 'read', configuration);
-    const send = () => this.dataset.api.send<Job>('jobs', { method: 'POST', body });
-    const found = (await this.dataset.tracer.run([{ step: 'describe', text: query }], send)).statistics?.query;
+    const found = (await this.dryRun('describe', query)).statistics?.query;
     if (found?.statementType === 'SELECT') return found.schema?.fields ?? [];
     throw new RirekiError('database', 'This is not one read-only query. To change data, use sql --write.');
   }

@@ -8,6 +8,9 @@ import type { Dataset } from './dataset.ts';
 const NO_COMMIT = 'none';
 const LONGEST_PAUSE = 2000;
 const LONGEST_JOB = 6 * 3_600_000;
+/** A table takes five updates of its metadata in ten seconds, so a lease is renewed no more often than this. */
+const SHORTEST_RENEWAL = 2500;
+const SHORTEST_LEASE = 5000;
 export const OVERTAKEN = 'Another writer has committed';
 
 /**
@@ -26,6 +29,7 @@ export class Lock {
   private readonly renewing = new AbortController();
   private version = NO_COMMIT;
   private isPinned = false;
+  private extending: Promise<unknown> = Promise.resolve();
 
   constructor(dataset: Dataset, name: string) {
     this.dataset = dataset;
@@ -37,7 +41,9 @@ export class Lock {
   }
 
   private expiry() {
-    return { expirationTime: String(Date.now() + (this.isPinned ? LONGEST_JOB : this.dataset.address.lease)) };
+    const { api, address } = this.dataset;
+    const lasts = this.isPinned ? LONGEST_JOB : Math.max(address.lease, SHORTEST_LEASE);
+    return { expirationTime: String(api.now() + lasts) };
   }
 
   private async currentHolder(): Promise<string | undefined> {
@@ -69,17 +75,26 @@ export class Lock {
   }
 
   private async renew(): Promise<void> {
-    for (;;) {
-      await setTimeout(this.dataset.address.lease / 3, undefined, { signal: this.renewing.signal, ref: false });
-      if (!(await this.isHeld())) return;
-      await this.dataset.changeTable(this.leaseTable, this.expiry());
-    }
+    const pause = Math.max(this.dataset.address.lease / 3, SHORTEST_RENEWAL);
+    do await setTimeout(pause, undefined, { signal: this.renewing.signal, ref: false });
+    while (this.isPinned || (await this.extend()));
+  }
+
+  /** Sets the lease's expiry, if it is still held. Calls take turns, so that a slow renewal cannot undo a pin. */
+  private extend(): Promise<boolean> {
+    const extended = this.extending.then(async () => {
+      const isHeld = await this.isHeld();
+      if (isHeld) await this.dataset.changeTable(this.leaseTable, this.expiry());
+      return isHeld;
+    });
+    this.extending = extended.catch(() => undefined);
+    return extended;
   }
 
   /** While pinned, the lease lasts as long as a job can, even if this process dies. */
   async pin(isPinned: boolean): Promise<void> {
     this.isPinned = isPinned;
-    if (await this.isHeld()) await this.dataset.changeTable(this.leaseTable, this.expiry());
+    await this.extend();
   }
 
   async isHeld(): Promise<boolean> {

@@ -10,6 +10,9 @@ export interface Field {
   scale?: string;
   description?: string;
   collation?: string;
+  /** Either of these restricts or masks the column for some readers. */
+  policyTags?: { names?: string[] };
+  dataPolicies?: object[];
 }
 
 export interface RestRow {
@@ -24,17 +27,32 @@ export interface DatasetSettings {
 }
 
 export interface Table {
+  type?: string;
+  creationTime?: string;
+  lastModifiedTime?: string;
+  numBytes?: string;
+  streamingBuffer?: object;
+  maxStaleness?: string;
+  biglakeConfiguration?: object;
   schema?: { fields?: Field[] };
-  timePartitioning?: { field?: string; type: string };
+  timePartitioning?: { field?: string; type: string; expirationMs?: string };
   clustering?: { fields: string[] };
   labels?: Record<string, string>;
   expirationTime?: string;
 }
 
 export interface Job {
+  jobReference: { location?: string };
   status: { state: string; errorResult?: ServiceError };
   statistics?: {
-    query?: { statementType?: string; totalBytesBilled?: string; schema?: { fields?: Field[] } };
+    query?: {
+      statementType?: string;
+      totalBytesProcessed?: string;
+      totalBytesBilled?: string;
+      referencedTables?: object[];
+      schema?: { fields?: Field[] };
+    };
+    rowLevelSecurityStatistics?: { rowLevelSecurityApplied?: boolean };
   };
 }
 

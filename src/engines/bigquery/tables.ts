@@ -2,7 +2,7 @@ import { digitsOf, isDecimal, isTime, type NamedType } from '../../model/types.t
 import { identifier, list, nothing, raw, type Sql, sql, table, text } from '../../sql/fragment.ts';
 import type { SchemaChange, TableSpec } from '../../sql/schema.ts';
 import { typeName } from './dialect.ts';
-import type { Table } from './resources.ts';
+import type { Field, Table } from './resources.ts';
 import { DESCRIPTIONS } from './values.ts';
 
 const MOST_CLUSTER_COLUMNS = 4;
@@ -53,6 +53,12 @@ function definition(spec: TableSpec, { timePartitioning, clustering }: Layout = 
   if (clustering) clauses.push(sql`cluster by ${list(clustering.fields.map(identifier))}`);
   return list(clauses, ' ');
 }
+
+const isProtected = ({ policyTags, dataPolicies, fields = [] }: Field): boolean =>
+  Boolean(policyTags?.names?.length || dataPolicies?.length) || fields.some(isProtected);
+
+/** Whether any column is restricted or masked for some readers. */
+export const hasColumnPolicies = ({ schema }: Table) => (schema?.fields ?? []).some(isProtected);
 
 /** BigQuery replaces a table only with one of the same layout. */
 export function replacement(spec: TableSpec, rows: Sql, layout?: Layout): Sql {

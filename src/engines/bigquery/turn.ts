@@ -1,11 +1,11 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { EngineOptions, Turn, Writes } from '../../sql/engine.ts';
 import { labelled, type Sql, sql } from '../../sql/fragment.ts';
-import { labelOf, type SchemaChange, type TableSpec } from '../../sql/schema.ts';
+import { labelOf, type SchemaChange, type TableSpec, targetOf } from '../../sql/schema.ts';
 import { statementOf } from '../../sql/writes.ts';
 import { serviceErrorOf } from './failures.ts';
 import { Lock, OVERTAKEN } from './lock.ts';
-import { fits, replacement, statementFor } from './tables.ts';
+import { fits, hasColumnPolicies, replacement, statementFor } from './tables.ts';
 import { BigQueryWorkspace } from './workspace.ts';
 
 /** Whether a failure leaves it unknown if the job is still running. */
@@ -14,6 +14,8 @@ const isInDoubt = (error: unknown) => error instanceof RirekiError && error.code
 export class BigQueryTurn extends BigQueryWorkspace implements Turn {
   readonly followsUnfinished = false;
   private locks: Lock[] = [];
+  /** The tables that are known to have no policy which a rewrite would drop. */
+  private readonly rewritable = new Set<string>();
   private hasCommitted = false;
   private isLost = false;
 
@@ -65,33 +67,54 @@ export class BigQueryTurn extends BigQueryWorkspace implements Turn {
     ]);
   }
 
+  async refuseLossyRewrites(tables: string[]): Promise<void> {
+    for (const name of tables.filter((each) => !this.rewritable.has(each))) {
+      const existing = await this.dataset.table(name);
+      const lost =
+        existing?.type === 'TABLE' &&
+        (hasColumnPolicies(existing)
+          ? 'policy tags'
+          : (await this.jobs.census(this.dialect.table(name))).hasRowPolicies && 'row access policies');
+      if (lost) {
+        throw new RirekiError(
+          'definition',
+          `This change replaces the table ${name}, and BigQuery would drop its ${lost} with it. Withdraw its readers' access, remove the ${lost}, run this again, and then put them back.`,
+        );
+      }
+      this.rewritable.add(name);
+    }
+  }
+
+  private async apply(changes: SchemaChange[]): Promise<void> {
+    const batch: Sql[] = [];
+    for (const change of changes) {
+      if (change.kind === 'rewrite table') {
+        await this.define(batch.splice(0));
+        await this.replace(change.table, change.rows);
+      } else batch.push(labelled(labelOf(change), statementFor(change)));
+    }
+    await this.define(batch);
+  }
+
   /**
    * A rewrite would lose whatever another writer committed while it ran, so the locks are kept until its job is known
    * to have ended.
    */
-  private async rewrite(spec: TableSpec, rows: Sql): Promise<void> {
+  async alter(changes: SchemaChange[]): Promise<void> {
+    const rewritten = changes.filter(({ kind }) => kind === 'rewrite table').map(targetOf);
+    if (!rewritten.length) return this.apply(changes);
+    await this.refuseLossyRewrites(rewritten);
     const pin = (isPinned: boolean) => Promise.all(this.locks.map((lock) => lock.pin(isPinned)));
     let hasEnded = true;
     try {
       await pin(true);
-      await this.replace(spec, rows);
+      await this.apply(changes);
     } catch (error) {
       hasEnded = !isInDoubt(error);
       throw error;
     } finally {
       if (hasEnded) await pin(false);
     }
-  }
-
-  async alter(changes: SchemaChange[]): Promise<void> {
-    const batch: Sql[] = [];
-    for (const change of changes) {
-      if (change.kind === 'rewrite table') {
-        await this.define(batch.splice(0));
-        await this.rewrite(change.table, change.rows);
-      } else batch.push(labelled(labelOf(change), statementFor(change)));
-    }
-    await this.define(batch);
   }
 
   billedWithCommit(): Sql {

@@ -1,21 +1,25 @@
 import { randomBytes } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
+import type { ForeignColumn, PinnedTable, Result, Scratch, Workspace } from '../../sql/engine.ts';
 import { identifier, labelled, list, type Sql, sql, table } from '../../sql/fragment.ts';
-import { nameParts } from '../../sql/names.ts';
 import { explainDenial } from '../../sql/placement.ts';
 import { rendered, type Statement } from '../../sql/trace.ts';
+import { statementOf, type Write } from '../../sql/writes.ts';
 import type { Dataset } from './dataset.ts';
 import { declaredTables } from './declared.ts';
 import { Jobs } from './jobs.ts';
 import { fieldFor, restored, writeParquet } from './parquet.ts';
+import { pinnedTable, qualified, unlessRefused } from './sources.ts';
 import { foreignColumn, storedType } from './values.ts';
 
 /** How long a work table lasts if its process dies before dropping it. */
 const WORK_HOURS = 24;
+/** A statement that reads anything is billed at least this for each of its tables. */
+const LEAST_BYTES_BILLED = 10 * 2 ** 20;
 
 /** BigQuery's temporary tables last for only one job, so work tables are ordinary tables with an expiry time. */
 export class BigQueryWorkspace implements Workspace {
@@ -62,10 +66,11 @@ export class BigQueryWorkspace implements Workspace {
   }
 
   async foreignTable(name: string): Promise<Sql> {
-    const { project, dataset } = this.dataset.address;
-    // The console copies a name in backticks, and bq writes a colon after the project.
-    const parts = nameParts(name.replaceAll('`', '').replace(/^([\w-]+):(?=\w+\.[^.]+$)/, '$1.'));
-    return list([...[project, dataset].slice(0, Math.max(3 - parts.length, 0)), ...parts].map(identifier), '.');
+    return qualified(this.dataset.address, name);
+  }
+
+  pinnedTable(name: string, time: Instant): Promise<PinnedTable | undefined> {
+    return pinnedTable(this.dataset, this.jobs, name, time);
   }
 
   declaredTables(wanted: WantedTables): Promise<DeclaredTable[]> {
@@ -99,8 +104,8 @@ export class BigQueryWorkspace implements Workspace {
     const name = this.workTableName('received');
     const types = columns.map(({ type }) => type);
     const file = await writeParquet(scratch, query, types);
-    const expirationTime = String(Date.now() + WORK_HOURS * 3_600_000);
     await this.dataset.create();
+    const expirationTime = String(this.dataset.api.now() + WORK_HOURS * 3_600_000);
     this.created.push(name);
     await this.dataset.addTable(name, { schema: { fields: types.map(fieldFor) }, expirationTime });
     await this.jobs.load(file, name);
@@ -111,6 +116,25 @@ export class BigQueryWorkspace implements Workspace {
 
   bytesBilled(): number {
     return this.jobs.bytesBilled;
+  }
+
+  /** BigQuery cannot dry-run a write to a table or column that is still to be made, so its work tables count whole. */
+  private async bytesOf(statement: string): Promise<number> {
+    const estimate = (await this.jobs.dryRun('estimate', statement).catch(unlessRefused))?.statistics?.query;
+    if (estimate) {
+      const [bytes, tables] = [Number(estimate.totalBytesProcessed ?? 0), estimate.referencedTables?.length ?? 1];
+      return bytes && Math.max(bytes + (tables - 1) * LEAST_BYTES_BILLED, tables * LEAST_BYTES_BILLED);
+    }
+    const read = this.created.filter((name) => statement.includes(this.dialect.table(name)));
+    const tables = await Promise.all(read.map((name) => this.dataset.table(name)));
+    return tables.reduce((sum, each) => sum + Math.max(Number(each?.numBytes ?? 0), LEAST_BYTES_BILLED), 0);
+  }
+
+  async bytesToCommit(writes: Write[]): Promise<number> {
+    await this.fill();
+    const sizes = await Promise.all(writes.map((write) => this.bytesOf(statementOf(write).render(this.dialect))));
+    // A commit also updates its lock's table.
+    return sizes.reduce((sum, bytes) => sum + bytes, LEAST_BYTES_BILLED);
   }
 
   /** Drops the work tables. Any that cannot be dropped now will expire. */

@@ -4,7 +4,7 @@ import type { Input } from '../../sources/delivery.ts';
 import { asOfIn } from '../../sources/files/as-of.ts';
 import { expandPaths, fileInput, partsInput } from '../../sources/files/index.ts';
 import { objectsInput } from '../../sources/objects.ts';
-import { tableInput } from '../../sources/table.ts';
+import { rowsOf, tableInput } from '../../sources/table.ts';
 import { recentRows } from '../../sources/tables/recent.ts';
 import type { Snapshot } from '../../sql/source.ts';
 import type { LoadOptions, Source } from '../options.ts';
@@ -23,6 +23,7 @@ async function databaseInput(
   // A load's own transaction cannot read an older snapshot, so even a table of our database is then read from outside it.
   const engine = snapshot?.workspace ? { workspace: snapshot.workspace } : elsewhere;
   const rows = { table, query, snapshotTime: snapshot?.time };
+  if (!engine) await session.engine.expectSource?.((workspace) => rowsOf(workspace, rows));
   if (since === undefined) return tableInput(rows, engine);
   return recentRows({ column: since, overlap, settings }, (filter) => tableInput({ ...rows, filter }, engine));
 }

@@ -14,6 +14,7 @@ import { type LogRow, logging, logOf } from '../log/log.ts';
 import { forgettingErased } from '../operations/erase/digests.ts';
 import { pitViewName } from '../pit/layout.ts';
 import { hubNamesOf, pitsOfHub, tablesNeeding } from '../schema/hubs.ts';
+import { ownTables } from '../schema/owned.ts';
 import { hubSpec } from '../schema/tables.ts';
 import { viewsOf } from '../schema/views.ts';
 
@@ -84,7 +85,9 @@ export async function commitFinished(
   );
 }
 
-export function beginOverhaul(turn: Turn, catalog: Catalog, body: Overhaul): Promise<Catalog> {
+export async function beginOverhaul(turn: Turn, catalog: Catalog, body: Overhaul): Promise<Catalog> {
+  if (body.logged.action === 'rebuild')
+    await turn.refuseLossyRewrites?.(ownTables(body.previous).map(({ name }) => name));
   return noteBegun(turn, catalog, { kind: 'overhaul', name: body.previous.name, body });
 }
 

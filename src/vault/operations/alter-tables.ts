@@ -116,6 +116,14 @@ export async function hubSteps(workspace: Workspace, hubs: SchemaChangePlan['hub
   return changes.flatMap((each) => converging(each, actual?.get(each.next.name), 'UTC'));
 }
 
+/** The tables that a change replaces, because their types or names change. */
+export function rewrittenTables(change: SchemaChangePlan): string[] {
+  const isRetyped = (each: TableChange) =>
+    converging(each, each.previous?.columns, change.next.timezone).some(({ kind }) => kind === 'rewrite table');
+  const retyped = tableChanges(change).filter(isRetyped);
+  return [...retyped.map(({ next }) => next.name), ...rederivedTables(change).map(({ table }) => table.name)];
+}
+
 export function changesLayout(change: SchemaChangePlan): boolean {
   return tableChanges(change).length > 0 || restylesHistory(change) || newNames(change).length > 0;
 }

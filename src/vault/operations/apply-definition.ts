@@ -7,7 +7,7 @@ import { type Catalog, commitEntries, type Entry, isStoredAlike } from '../log/c
 import { prepareCatalog } from '../log/migrations.ts';
 import { type Pit, pitView } from '../pit/layout.ts';
 import { tablesOfHub } from '../pit/plan.ts';
-import { alterTables, changesLayout, type SchemaChangePlan } from './alter-tables.ts';
+import { alterTables, changesLayout, rewrittenTables, type SchemaChangePlan } from './alter-tables.ts';
 
 /** The catalog entries that a change alters. They are compared as they would be stored. */
 export function entriesOf({ previous, next, hubs }: SchemaChangePlan): Entry[] {
@@ -62,6 +62,7 @@ export async function applyChange(
   const { transactions, transactionalSchema } = turn.dialect.capabilities;
   await prepareCatalog(turn, catalog);
   if (changesLayout(change) && !transactionalSchema) {
+    await turn.refuseLossyRewrites?.(rewrittenTables(change));
     const noted = await noteBegun(turn, catalog, { kind: 'change', name: change.next.name, body: change });
     return { catalog: await finishChange(turn, noted, change, { isResumed: false }), unwritten: [] };
   }
