@@ -4,8 +4,8 @@ import type { NamedType } from '../../model/types.ts';
 import type { Scratch } from '../../sql/engine.ts';
 import { list, raw, type Sql, sql, text, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
+import { serverError } from './connections/failures.ts';
 import { declaredType, holdsNul, quoteName } from './dialect.ts';
-import { serverError } from './failures.ts';
 import type { Transaction } from './transaction.ts';
 
 const CHUNK_BYTES = 1 << 20;

@@ -1,6 +1,6 @@
 import { messageOf, RirekiError } from '../../model/errors.ts';
+import { serverError } from './connections/failures.ts';
 import { quoteText } from './dialect.ts';
-import { serverError } from './failures.ts';
 import type { Transaction } from './transaction.ts';
 
 /** A query for the plain views that read a relation, directly or not. Each view comes after those that it reads. */

@@ -1,7 +1,7 @@
 import type pg from 'pg';
-import { addressOf } from './address.ts';
-import { connect } from './connect.ts';
-import { failure } from './failures.ts';
+import { addressOf } from './connections/address.ts';
+import { connect } from './connections/connect.ts';
+import { failure } from './connections/failures.ts';
 import { plainType } from './values.ts';
 
 /** What a reader of PostgreSQL's log borrows from this engine: its connections, its errors and its types. */

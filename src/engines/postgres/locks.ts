@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { RirekiError } from '../../model/errors.ts';
 import type { EngineOptions } from '../../sql/engine.ts';
-import { type Connection, lockTimeout } from './connection.ts';
+import { type Connection, lockTimeout } from './connections/connection.ts';
 import { quoteName, quoteText } from './dialect.ts';
 
 /** The number of an advisory lock. It must never change, or different releases would not wait for each other. */

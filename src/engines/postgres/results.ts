@@ -1,6 +1,6 @@
 import type { Cell } from '../../model/types.ts';
 import type { Result } from '../../sql/engine.ts';
-import type { Answer } from './connection.ts';
+import type { Answer } from './connections/connection.ts';
 import { resultType, toCells } from './values.ts';
 
 export const FIRST_BATCH_ROWS = 1000;

@@ -3,9 +3,9 @@ import type { Dialect } from '../../sql/dialect.ts';
 import { list, type Sql } from '../../sql/fragment.ts';
 import { type SchemaChange, type TableSpec, targetOf } from '../../sql/schema.ts';
 import { storedColumns } from './catalog.ts';
+import { serverError } from './connections/failures.ts';
 import { Dependents } from './dependents.ts';
 import { declaredType, quoteName, quoteText, storableName } from './dialect.ts';
-import { serverError } from './failures.ts';
 import { lockKey } from './locks.ts';
 import type { Transaction } from './transaction.ts';
 

@@ -1,7 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Statement } from '../../sql/trace.ts';
-import type { Answer, Connection } from './connection.ts';
+import type { Answer, Connection } from './connections/connection.ts';
 import { quoteText } from './dialect.ts';
 
 const BEGIN = 'begin isolation level repeatable read';

@@ -2,9 +2,9 @@ import { RirekiError } from '../../model/errors.ts';
 import { withoutSemicolon } from '../../sql/tokens.ts';
 import type { Statement } from '../../sql/trace.ts';
 import { nativeTypes } from './catalog.ts';
-import type { Answer } from './connection.ts';
+import type { Answer } from './connections/connection.ts';
+import { serverError } from './connections/failures.ts';
 import { quoteName } from './dialect.ts';
-import { serverError } from './failures.ts';
 import type { Transaction } from './transaction.ts';
 import type { Field } from './values.ts';
 

@@ -8,7 +8,7 @@ import { labelled, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { explainDenial } from '../../sql/placement.ts';
 import { rendered, type Statement } from '../../sql/trace.ts';
 import { nativeTypes, qualifiedName, storedColumns } from './catalog.ts';
-import type { Connection } from './connection.ts';
+import type { Connection } from './connections/connection.ts';
 import { copyIn } from './copy-in.ts';
 import { copyOut } from './copy-out.ts';
 import { declaredTables } from './declared.ts';

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import pgpass from 'pgpass';
-import { messageOf, RirekiError } from '../../model/errors.ts';
+import { messageOf, RirekiError } from '../../../model/errors.ts';
 import type { Address } from './address.ts';
 
 const REMEDIES: [RegExp, string][] = [

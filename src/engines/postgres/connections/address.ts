@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os';
 import type { ClientConfig } from 'pg';
 import { parse, toClientConfig } from 'pg-connection-string';
-import { messageOf, RirekiError } from '../../model/errors.ts';
-import { quoted } from '../../model/words.ts';
+import { messageOf, RirekiError } from '../../../model/errors.ts';
+import { quoted } from '../../../model/words.ts';
 
 const DEFAULT_SCHEMA = 'rireki';
 const DEFAULT_CONNECT_SECONDS = 15;

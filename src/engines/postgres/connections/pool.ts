@@ -1,5 +1,5 @@
-import { RirekiError } from '../../model/errors.ts';
-import type { Tracer } from '../../sql/trace.ts';
+import { RirekiError } from '../../../model/errors.ts';
+import type { Tracer } from '../../../sql/trace.ts';
 import type { Address } from './address.ts';
 import { Connection } from './connection.ts';
 

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { messageOf, RirekiError } from '../../model/errors.ts';
+import { messageOf, RirekiError } from '../../../model/errors.ts';
 
 const LOCK_NOT_AVAILABLE = '55P03';
 const DEADLOCK = '40P01';

@@ -3,12 +3,12 @@ import type { Readable, Transform, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type pg from 'pg';
 import { from as copyFrom, to as copyTo } from 'pg-copy-streams';
-import { RirekiError, required } from '../../model/errors.ts';
-import type { Cell } from '../../model/types.ts';
-import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
+import { RirekiError, required } from '../../../model/errors.ts';
+import type { Cell } from '../../../model/types.ts';
+import { type Statement, type Tracer, textOf } from '../../../sql/trace.ts';
+import { quoteName, quoteText } from '../dialect.ts';
 import type { Address } from './address.ts';
 import { connect } from './connect.ts';
-import { quoteName, quoteText } from './dialect.ts';
 import { failure } from './failures.ts';
 
 const OLDEST_VERSION = 14;
