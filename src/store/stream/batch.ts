@@ -6,7 +6,7 @@ import type { Session } from '../session.ts';
 import { type EventLoad, loadEvents, settleRejects } from './load-events.ts';
 
 export interface FollowedLoad extends LoadSummary {
-  /** From the newest event's time until it was stored. */
+  /** This many seconds passed between the newest event and its being stored. */
   lagSeconds: number;
   /** What was still waiting in the source. */
   backlog: Backlog;
@@ -19,7 +19,10 @@ export interface Step {
   isCaughtUp: boolean;
 }
 
-/** What `follow` gives turns to: the reader of a Kafka table, or of all the tables of one replication slot. */
+/**
+ * A follower reads one stream: a Kafka table's topics, or all the tables of one replication slot. `follow` lets its
+ * followers take turns.
+ */
 export interface Follower {
   /** The tables that it is following. */
   readonly tables: string[];

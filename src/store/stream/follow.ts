@@ -1,3 +1,4 @@
+/** `rireki follow` loads batches from each table's stream until it is stopped, and retries after transient failures. */
 import { setTimeout } from 'node:timers/promises';
 import { RirekiError } from '../../model/errors.ts';
 import { parseDuration } from '../../model/time.ts';

@@ -7,8 +7,8 @@ import { postgresDriver } from './slots.ts';
 export type { Lag };
 
 /**
- * How far behind PostgreSQL's log these tables are, with one query for each source. Tables that have no slot are left
- * out. Where a source cannot be asked, its tables have the error instead.
+ * Measures how far these tables are behind PostgreSQL's log, with one query for each source. Tables that have no slot
+ * are left out. If a source cannot be reached, each of its tables gets the error instead.
  */
 export async function streamLags(session: Session, names: string[]): Promise<Map<string, Lag | Error>> {
   const databaseOf = (name: string) => session.configured(name).source?.replication?.database;

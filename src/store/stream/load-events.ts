@@ -16,13 +16,13 @@ import { VaultReader } from '../../vault/rules/reader.ts';
 import { type InputOptions, loadInput } from '../load/one.ts';
 import type { Session } from '../session.ts';
 
-/** Decoded events, on their way into a table. */
+/** This describes decoded events that are about to be loaded into a table. */
 export interface EventLoad {
   target: Target;
   /** The settings that were given, without the remembered ones. */
   given: TableSettings;
   changes: Changes;
-  /** Set if the events are a whole extract. */
+  /** If the events are an extract of the whole table, this is its as-of. */
   asOf?: Instant;
   fingerprint?: Input['fingerprint'];
 }
@@ -31,7 +31,7 @@ export function targetOf(name: string, given: TableSettings, stored: Definition 
   return { name, settings: mergedSettings(stored?.settings ?? {}, given), stored: stored?.columns ?? [] };
 }
 
-/** Events are decoded apart from the history's database, which stays free meanwhile. */
+/** Runs work in an in-memory DuckDB. Events are decoded there, so that the history's database stays free meanwhile. */
 export async function withScratch<T>(session: Session, work: (scratch: Scratch) => Promise<T>): Promise<T> {
   const scratch = await session.openScratch();
   return work(scratch).finally(() => scratch.close());
@@ -54,7 +54,7 @@ export async function settleRejects(
   );
 }
 
-/** The truncates that are not yet stored, each at a time that agrees with its place in the log. */
+/** Returns the truncates that are not yet stored, each at a time that agrees with its place in the log. */
 async function newTruncations(session: Session, { target, changes }: EventLoad): Promise<Truncation[]> {
   if (!changes.truncations.length) return [];
   return session.read(async (workspace, catalog) => {
@@ -76,8 +76,8 @@ function together(a: LoadSummary, b: LoadSummary): LoadSummary {
 }
 
 /**
- * Loads the rows, then each truncate as an empty extract. Only the last of these loads holds the stream's position
- * and the file's fingerprint, so that after a crash between them all are taken again, which changes nothing.
+ * Loads the rows, and then each truncate as an empty extract. Only the last of these loads stores the stream's position
+ * and the file's fingerprint. After a crash between them, all are therefore loaded again, which changes nothing.
  */
 export async function loadEvents(session: Session, load: EventLoad, options: InputOptions): Promise<LoadSummary> {
   const { target, changes, asOf, fingerprint } = load;

@@ -1,7 +1,8 @@
 /**
- * How far each table has read a database's log. A load stores its position in the load log. Log that holds nothing for
- * a table makes no load, so that progress goes to `rireki_positions`. The source is never told to forget more than
- * these two record, so a slot that is further on proves that the history was restored or a load was undone.
+ * Reads and saves how far each table has read PostgreSQL's log. A load stores its position in the load log. When the
+ * source's log holds nothing for a table there is no load, so that progress is saved in `rireki_positions`. The slot is
+ * never advanced past these positions. A slot that is further on therefore shows that the history was restored, or that
+ * a load was undone.
  */
 import type { Definition } from '../../model/definition.ts';
 import { SNAPSHOT_PREFIX } from '../../model/resync.ts';
@@ -47,7 +48,9 @@ async function positionsExist(workspace: Workspace): Promise<boolean> {
   return (await workspace.columnsOf([POSITIONS.name])).size > 0;
 }
 
-/** By table, from the load log alone. A table that has no load from a stream is left out. */
+/**
+ * Returns each table's position from the load log alone. A table that has no standing load from a stream is left out.
+ */
 export async function loggedPositions(workspace: Workspace, tables: Logged[]): Promise<Map<string, StoredPosition>> {
   const positions = new Map<string, StoredPosition>();
   if (!tables.length) return positions;
@@ -91,7 +94,7 @@ export async function loggedPositions(workspace: Workspace, tables: Logged[]): P
   return positions;
 }
 
-/** The same, with the progress that made no load. */
+/** Returns each table's position, including the progress that was saved after its last load. */
 export async function storedPositions(workspace: Workspace, tables: Logged[]): Promise<Map<string, StoredPosition>> {
   const positions = await loggedPositions(workspace, tables);
   if (!positions.size || !(await positionsExist(workspace))) return positions;
@@ -103,7 +106,9 @@ export async function storedPositions(workspace: Workspace, tables: Logged[]): P
   return positions;
 }
 
-/** The last position that each table ever stored, even in a load that was undone or a history that was dropped. */
+/**
+ * Returns the last position that each table ever stored, even in a load that was undone or a history that was dropped.
+ */
 export async function formerPositions(workspace: Workspace, names: string[]): Promise<Map<string, string>> {
   if (!names.length) return new Map();
   const ranked = step(

@@ -23,17 +23,17 @@ const QUIET_MILLISECONDS = 10_000;
 
 export interface SlotOptions {
   once: boolean;
-  /** In milliseconds. */
+  /** This is the least time between two loads of a table, in milliseconds. */
   every: number;
   signal: AbortSignal;
-  /** Hears of a table that cannot go on, while the others can. */
+  /** Is called when a table is refused. The other tables can go on. */
   refused(table: string, error: RirekiError): Promise<void>;
 }
 
 /** Another process has loaded, undone or dropped something since the positions were read. */
 class Outdated extends Error {}
 
-/** Takes all the tables of one replication slot into their histories. */
+/** Loads the changes of all the tables of one replication slot into their histories. */
 class SlotFollower implements Follower {
   tables: string[];
   hasConnected = false;
@@ -41,7 +41,7 @@ class SlotFollower implements Follower {
   private readonly options: SlotOptions;
   private group: SlotGroup;
   private reader?: SlotReader;
-  /** What the history records of each table, as far as this process knows. */
+  /** This holds each table's stored position, as this process last read or wrote it. */
   private stored = new Map<string, StoredPosition>();
   private loads: FollowedLoad[] = [];
   private nextRecord = 0;
@@ -137,7 +137,7 @@ class SlotFollower implements Follower {
     const changes = await changesOf(events, target, source);
     const position = this.written(name, batch.position);
     const confirm = (workspace: Workspace) => this.confirmUnchanged(workspace, catalog, [name]);
-    // Extracts are loaded without guards, and a truncate is one.
+    // Extracts are loaded without the guard below, and a truncate is loaded as an extract, so these are checked first.
     if (asOf || changes.truncations.length) await session.read(confirm);
     const load = await storeBatch(session, { target, given, changes, asOf }, backlog, {
       position: () => position,
@@ -201,7 +201,7 @@ class SlotFollower implements Follower {
   }
 }
 
-/** One follower for each slot that these replicated tables use. */
+/** Returns one follower for each slot that these replicated tables use. */
 export async function slotFollowers(session: Session, names: string[], options: SlotOptions): Promise<Follower[]> {
   const { tables } = await replicatedTables(session);
   return slotGroups(names, tables).map((group) => new SlotFollower(session, group, options));

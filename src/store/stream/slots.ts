@@ -1,4 +1,4 @@
-/** Which replication slot serves which tables. */
+/** Decides which replication slot serves which tables. */
 import { RirekiError, required } from '../../model/errors.ts';
 import type { ReplicationSettings } from '../../model/settings.ts';
 import { leaveSlot } from '../../sources/cdc/replication/index.ts';
@@ -26,7 +26,7 @@ export function replicationOf(session: Session, name: string): ReplicationSettin
   return required(session.configured(name).source?.replication, 'a replicated table');
 }
 
-/** The config's replicated tables, with their definitions and positions if they have been loaded. */
+/** Returns the config's replicated tables, with their definitions and positions if they have been loaded. */
 export async function replicatedTables(session: Session) {
   const names = Object.keys(session.config.tables ?? {}).filter((name) => session.configured(name).source?.replication);
   const reading = session.read(async (workspace, catalog) => {
@@ -54,7 +54,7 @@ export async function replicatedTables(session: Session) {
 
 type ReplicatedTable = Awaited<ReturnType<typeof replicatedTables>>['tables'][number];
 
-/** The tables, other than the group's own, whose unread changes its slot must keep. */
+/** Returns the tables outside the group whose unread changes the group's slot must keep. */
 export function othersOn(group: SlotGroup, all: ReplicatedTable[]): (ReplicatedTable & { position: Position })[] {
   return all.flatMap(({ position, ...table }) => {
     const isOnSlot = table.database === group.database && position?.slot === group.slot && !position.isDropped;
@@ -65,9 +65,9 @@ export function othersOn(group: SlotGroup, all: ReplicatedTable[]): (ReplicatedT
 }
 
 /**
- * A table keeps the slot that it has. A new one joins the slot of the other tables that have its database and its
- * publication, or else all such new tables get one slot, named after the first. A slot from a release in which each
- * table had its own is not shared, because each may have a `follow` of its own.
+ * Chooses a table's slot. A table keeps the slot that it has. A new table joins the slot of other tables with the same
+ * database and publication. If there is none, all such new tables get one slot, named after the first of them. A slot
+ * that release 0.1 made for one table is never shared, because that table may have a `follow` of its own.
  */
 function slotOf(table: ReplicatedTable, wanted: ReplicatedTable[], all: ReplicatedTable[]): string {
   const current = ({ position }: ReplicatedTable) => (position?.isDropped ? undefined : position?.slot);

@@ -7,9 +7,9 @@ import { mayHaveLostDigits, withNumbersQuoted } from '../events/json.ts';
 import { type Payload, shapeOf } from './schema.ts';
 
 /**
- * A message that is spelled as the converter writes it, split into its schema and its payload as text. The schema is
- * most of a message, and this spares writing it out again. The cut is at the top level, or it is not made: after a cut
- * at a nested "payload", the second part would have too many closing braces to be valid JSON.
+ * Splits a message into its schema and its payload without parsing it, if it is spelled exactly as the converter writes
+ * it. That is faster, because the schema is most of a message. A cut at a nested "payload" leaves a second part with
+ * too many closing braces, which is not valid JSON, so only a cut at the top level is used.
  */
 function cutInTwo(messages: Sql): Sql {
   // A case evaluates its conditions in order, which `and` does not promise.
@@ -53,7 +53,10 @@ export function unwrapped(messages: Sql, payload: Payload): Sql {
   );
 }
 
-/** For a row of `unwrapped`: the body's quoted copy (see events/json.ts), or null if `rows` of it lost no digit. */
+/**
+ * Gives the quoted copy (see events/json.ts) of a body from `unwrapped`, or null if parsing lost no digit of its
+ * `rows`.
+ */
 export function quotedBody(rows: Sql[]): Sql {
   const copy = withNumbersQuoted(sql`written`);
   return sql`case when ${mayHaveLostDigits(sql`written`, rows)} then
@@ -61,8 +64,8 @@ export function quotedBody(rows: Sql[]): Sql {
 }
 
 /**
- * The columns that each schema among `events` describes, by its hash. Events do not keep their schema's text, so
- * `messages` is read again, as far as the first use of the last new schema.
+ * Returns the columns that each schema among `events` describes, by the schema's hash. Events do not keep their
+ * schema's text, so `messages` is read again until each new schema has been seen.
  */
 export async function shapesIn(
   scratch: Scratch,

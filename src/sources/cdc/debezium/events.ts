@@ -1,4 +1,4 @@
-/** Turns Debezium's change events into the table of events that every stream is reduced to. */
+/** Turns Debezium's change events into `Events`, the form that all streams share. */
 import type { ColumnType } from '../../../model/types.ts';
 import type { Scratch } from '../../../sql/engine.ts';
 import { list, raw, type Sql, sql, step, text } from '../../../sql/fragment.ts';
@@ -25,7 +25,10 @@ const STRUCTURE = JSON.stringify({
 
 const IS_MONGODB = sql`event.source.collection is not null`;
 
-/** Such as `shop.public.orders`. Vitess names a keyspace and leaves `db` empty. MongoDB has collections for tables. */
+/**
+ * Gives the qualified name of an event's table, such as `shop.public.orders`. Vitess names a keyspace and leaves `db`
+ * empty. MongoDB has collections in place of tables.
+ */
 const SOURCE_TABLE = sql`case when coalesce(event.source.table, event.source.collection) is not null then concat_ws('.',
   coalesce(event.source.keyspace, event.source.db), event.source.schema, coalesce(event.source.table, event.source.collection)) end`;
 
@@ -33,7 +36,10 @@ const SOURCE_TABLE = sql`case when coalesce(event.source.table, event.source.col
 const MESSAGE_KEY = sql`case when ${IS_MONGODB} and json_exists(message_key, '/id')
   then ${objectOrNull(sql`('{"_id":' || (message_key ->> '/id') || '}')`)} else message_key end`;
 
-/** A row, and its quoted copy. A row is an object, which MongoDB's connector writes as a string of JSON. */
+/**
+ * Selects an event's row, and the copy of it that keeps long numbers (see events/json.ts). A row is an object, except
+ * that MongoDB's connector writes it as a string of JSON.
+ */
 function rowColumns(member: 'before' | 'after'): Sql {
   const parsed = raw(`cast(event.${member} as varchar)`);
   const inString = objectOrNull(valueAt(parsed, '$'));
@@ -45,7 +51,10 @@ function rowColumns(member: 'before' | 'after'): Sql {
 
 const inMicros = (time: Sql, unit: number) => sql`case when ${time} <> 0 then try(${time} * ${unit}) end`;
 
-/** The commit's time, or else the connector's: a snapshot from MySQL or MongoDB has no commit time. */
+/**
+ * An event's time is that of its commit. A snapshot from MySQL or MongoDB has no commit time, so there the connector's
+ * own time is used.
+ */
 const MICROS = sql`coalesce(${list([
   inMicros(sql`event.source.ts_us`, 1),
   inMicros(sql`event.source.ts_ms`, 1000),
@@ -53,7 +62,10 @@ const MICROS = sql`coalesce(${list([
 ])})`;
 const END_OF_YEAR_9999 = raw('253402300799999999');
 
-/** Tombstones, heartbeats, transaction boundaries and schema changes, none of which has an `op`. */
+/**
+ * Recognises the messages that change no row and have no `op`: tombstones, heartbeats, transaction boundaries and
+ * schema changes.
+ */
 const IS_NOT_A_CHANGE = sql`json_type(body) = 'NULL' or json_type(body) = 'OBJECT' and (
   event.ts_ms is not null and list_has_all(['ts_ms', 'ts_us', 'ts_ns'], json_keys(body))
   or (body ->> '/status') in ('BEGIN', 'END')

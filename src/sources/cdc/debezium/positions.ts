@@ -1,6 +1,7 @@
 /**
- * Where an event stands in its database's log, from the `source` block that each connector writes. These formulas
- * cannot change once released, since new events are compared with the positions that a history has stored.
+ * These expressions work out an event's position in its database's log, from the `source` block that each connector
+ * writes. They must not change once released, because new events are compared with the positions that a history has
+ * stored.
  */
 import { list, raw, type Sql, sql } from '../../../sql/fragment.ts';
 
@@ -8,7 +9,7 @@ import { list, raw, type Sql, sql } from '../../../sql/fragment.ts';
 export const POSITION_MEMBERS = ['lsn', 'sequence', 'file', 'pos', 'row', 'commit_lsn', 'scn', 'ord'];
 
 const source = (member: string) => raw(`event.source."${member}"`);
-/** For a member that few connectors have: parsing the body again costs only their events. */
+/** Reads a member of `source` that few connectors have. It parses the body again, which only their events pay for. */
 const rareSource = (member: string) => raw(`(body ->> '/source/${member}')`);
 
 /**
@@ -27,7 +28,10 @@ function postgres(): Sql {
     else ${position(lastCommit, reached)} + coalesce(${reached}, 0) end`;
 }
 
-/** MySQL and MariaDB. There is room for 10^14 bytes in a binlog file, and for 10^10 rows in one of its events. */
+/**
+ * This is the position for MySQL and MariaDB. There is room for 10^14 bytes in a binlog file, and for 10^10 rows in one
+ * of its events.
+ */
 const BINLOG = sql`try(cast(regexp_extract(${source('file')}, '\\d+$') as hugeint) * 1000000000000000000000000
   + cast(${source('pos')} as hugeint) * 10000000000 + cast(coalesce(${source('row')}, '0') as hugeint))`;
 
@@ -48,7 +52,10 @@ export const NUMBER_POSITION = sql`case
 /** Whether an event must have a `NUMBER_POSITION`. */
 export const CLAIMS_NUMBER_POSITION = sql`(${source('lsn')} is not null or ${source('file')} <> '')`;
 
-/** A whole number as text that sorts as the number does. Anything else, such as Informix's -1 for none, is zero. */
+/**
+ * Pads a whole number, so that its text sorts as the number does. Anything else, such as Informix's -1 for none,
+ * becomes zero.
+ */
 const padded = (number: Sql, width = 20) => sql`lpad(coalesce(regexp_extract(${number}, '^\\d+$'), ''), ${width}, '0')`;
 const joined = (parts: Sql[]) => sql`lower(concat_ws('/', ${list(parts.map((part) => sql`coalesce(${part}, '')`))}))`;
 
@@ -59,8 +66,8 @@ const SQL_SERVER = joined([source('commit_lsn'), rareSource('change_lsn'), padde
 const INFORMIX = joined([sql`'n'`, padded(source('commit_lsn')), padded(rareSource('change_lsn'))]);
 
 /**
- * Oracle: the commit's SCN, which a snapshot lacks, and then the change's. Changes may share an SCN. LogMiner orders
- * those by their redo record (`rs_id`, `ssn`), and XStream by `lcr_position`.
+ * Oracle's position is the commit's system change number (SCN), which a snapshot lacks, and then the change's own.
+ * Changes may share an SCN. LogMiner orders those by their redo record (`rs_id`, `ssn`), and XStream by `lcr_position`.
  */
 const ORACLE = joined([
   sql`greatest(${padded(rareSource('commit_scn'))}, ${padded(source('scn'))})`,

@@ -39,7 +39,9 @@ function timestamp(inMicros: InMicros): Field {
   };
 }
 
-/** A time of day as text. DuckDB's own type will not do, since MySQL's times may be negative or past 24 hours. */
+/**
+ * Writes a time of day as text. DuckDB's own type will not do, since MySQL's times may be negative or past 24 hours.
+ */
 function timeOfDay(inMicros: InMicros): Field {
   return {
     type: 'text',
@@ -108,7 +110,7 @@ function fieldOf(schema: Schema): Field {
 /** What an envelope holds: a Debezium change event, or a plain row. */
 export type Payload = 'change' | 'row';
 
-/** The columns of the row that a schema describes. */
+/** Returns the columns of the row that a schema describes. */
 export function shapeOf(schema: Schema | null, payload: Payload): Shape {
   const membersOf = (struct?: Schema | null) => (Array.isArray(struct?.fields) ? struct.fields.filter(Boolean) : []);
   const row =

@@ -35,7 +35,7 @@ export interface Changes {
 const NO_KEY =
   "it is a delete that does not hold the key (with PostgreSQL, the table's REPLICA IDENTITY must cover it)";
 
-/** Each row with its values converted to their types, as `v0`, `v1`, …, and a `problem` if that failed. */
+/** Selects each row with its values converted to their types, as `v0`, `v1`, …, and with a `problem` if that failed. */
 function decoded({ table, key }: Documents, columns: EventColumn[]): Sql {
   const values = columns.map(({ value }, at) => sql`${value} as ${raw(`v${at}`)}`);
   const unreadable = columns.flatMap(({ name, type = 'number', mayFail }, at) =>
@@ -53,8 +53,8 @@ function decoded({ table, key }: Documents, columns: EventColumn[]): Sql {
 }
 
 /**
- * The deletes that are undone at the same log position. When an update changes the source's primary key, the log has
- * a delete and an insert. If the history is keyed by other columns, that is only an update.
+ * Finds the deletes that an insert reverses at the same log position. When an update changes the source's primary key,
+ * the log has a delete and an insert. If the history is keyed by other columns, that is only an update.
  */
 function cancelledDeletes(rows: Sql, deletes: Sql, key: number[]): Sql {
   const same = ['sequence', ...key.map((at) => `v${at}`)].map((name) => raw(`gone.${name} = kept.${name}`));

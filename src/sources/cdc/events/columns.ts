@@ -28,14 +28,15 @@ function isStringIn(header: string): Sql {
   return sql`json_type(document, ${text(pointerTo(header))}) = 'VARCHAR'`;
 }
 
-/** One scan that finds each column's JSON type, and whether it holds placeholders or a decimal in base64. */
+/** Finds, in one scan, each column's JSON type, and whether it holds placeholders or a decimal in base64. */
 function scanColumns({ scratch, hasLooseRows }: Events, { table, headers }: Documents, target: Target): Promise<Cells> {
   const findings = headers.map((header, at) => {
     const value = written(at);
     const { declared = 'text' } = expectationsOf(target, header);
     const pointer = text(pointerTo(header));
-    // A database's column has one JSON type, so any value tells it. A loose row's column may hold 7 and then "007":
-    // `max` then picks VARCHAR. Deletes count last, because a tombstone's key is often text whatever its column is.
+    // A database's column has one JSON type, so any of its values shows it. A column of plain JSON rows may hold 7 and
+    // then "007", and `max` then picks VARCHAR. Deletes are looked at last, because a tombstone's key is often text
+    // whatever the column's type is.
     const highest = sql`max(nullif(json_type(document, ${pointer}), 'NULL'))`;
     const kind = hasLooseRows
       ? sql`coalesce(${highest} filter (where ${value} is not null and not is_deleted), ${highest})`
@@ -48,7 +49,10 @@ function scanColumns({ scratch, hasLooseRows }: Events, { table, headers }: Docu
   return oneRow(scratch, sql`select ${list(findings)} from ${table}`);
 }
 
-/** The type that holds the column under every schema in the batch. If there is none, it is inferred from the values. */
+/**
+ * Returns the type that holds the column under every schema in the batch. If there is none, the type is inferred from
+ * the values.
+ */
 function commonType(fields: Field[]): ColumnType | undefined {
   return fields.map(({ type }) => type).reduce((a, b) => a && b && widened(a, b));
 }
@@ -98,7 +102,7 @@ export async function columnsOf(events: Events, documents: Documents, target: Ta
   });
 }
 
-/** The settings that mark the columns in which this batch has placeholders for unchanged values. */
+/** Returns the settings that mark the columns in which this batch has placeholders for unchanged values. */
 export function placeholderSettings(columns: EventColumn[], { settings }: Target): TableSettings['columns'] {
   const names = columns.flatMap(({ name, hasPlaceholders }) =>
     hasPlaceholders ? (namesOf(settings, name)[0] ?? name) : [],

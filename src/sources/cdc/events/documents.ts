@@ -9,7 +9,7 @@ import type { Events, Shape } from './events.ts';
 import { exactValue, exactValuesAt, pointerTo, quotedCopy, valueAt, valuesAt } from './json.ts';
 import type { Target } from './target.ts';
 
-/** The rows in one table's events, with each value still as the text that was written. */
+/** Holds the rows of one table's events. Each value is still the text that was written. */
 export interface Documents {
   /** A work table: `place`, `is_create`, `is_deleted`, `micros`, `sequence`, `shape`, `document`, and `w0`, `w1`, … for the values. */
   table: Sql;
@@ -29,7 +29,7 @@ async function namesIn(events: Events, readable: Sql) {
           where ${readable} group by shape, json_keys(after))
         order by first`,
   );
-  // An empty extract has no event that refers to its shape, so then every shape is kept.
+  // An empty extract has no event that says which columns it has, so in that case every known set of columns is kept.
   const shapes = new Map([...events.shapes].filter(([id]) => !found.length || found.some(({ shape }) => shape === id)));
   const inRows = found.flatMap(({ names }) => JSON.parse(names ?? '[]') as string[]);
   const names = new Set([...[...shapes.values()].flatMap((shape) => [...shape.keys()]), ...inRows]);
@@ -77,7 +77,7 @@ interface Reading {
   key: number[];
 }
 
-/** A row for each insert and update. `changes_key` marks an update whose old row had another key. */
+/** Selects a row for each insert and update. `changes_key` marks an update whose old row had another key. */
 function puts({ events, readable, pointers, key }: Reading): Sql {
   const valuesOf = (row: 'before' | 'after', wanted: string[]) =>
     events.hasQuotedRows ? exactValuesAt(raw(row), raw(`quoted_${row}`), wanted) : valuesAt(raw(row), wanted);
@@ -95,7 +95,7 @@ function puts({ events, readable, pointers, key }: Reading): Sql {
     from ${parsed}`;
 }
 
-/** A row that holds only the key, for each delete, and for the old key of each update that changes it. */
+/** Selects a row with only the key for each delete, and for the old key of each update that changes the key. */
 function deletes({ events, readable, pointers, key }: Reading, updates: Sql): Sql {
   const hadKey = anyOf(key.map((at) => sql`${valueAt(sql`before`, String(pointers[at]))} is not null`));
   const deleted = step(

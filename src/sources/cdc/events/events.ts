@@ -20,7 +20,7 @@ export interface Original {
   content: string | Uint8Array;
 }
 
-/** The common form of every stream's messages, held in an in-memory DuckDB. */
+/** Every stream's messages are brought into this one form, in an in-memory DuckDB. */
 export interface Events {
   scratch: Scratch;
   /**
@@ -43,6 +43,6 @@ export interface Events {
   hasLooseRows?: boolean;
   /** Whether `table` also has `quoted_after` and `quoted_before`, the copies that keep long numbers (see json.ts). */
   hasQuotedRows?: boolean;
-  /** The messages at these places, which must be in ascending order. */
+  /** Returns the messages at these places as they were received. The places must be in ascending order. */
   originals(places: number[]): Promise<Original[]>;
 }

@@ -10,10 +10,15 @@ import { anyOf, list, type Sql, sql, text } from '../../../sql/fragment.ts';
 
 const IN_STRING = String.raw`(?:[^"\\]|\\.)*`;
 const NUMBER = String.raw`-?\d[\d.eE+-]*`;
-/** The numbers to take as they were written. A double holds any other exactly, and gives it one spelling. */
+/**
+ * These numbers must be taken as they were written. A double holds any other number exactly, and spells it in one way.
+ */
 const LONG_FRACTION = String.raw`(\.\d{7,}|\d{8}\.\d+)($|E[-+])|\.\d{17}`;
 
-/** The document with every number in quotes. A string matches as a whole, so no digits inside it are touched. */
+/**
+ * Puts every number of a document in quotes. The pattern matches a string as a whole, so no digits inside one are
+ * touched.
+ */
 export function withNumbersQuoted(document: Sql): Sql {
   return sql`regexp_replace(${document}, ${text(`"(${IN_STRING})"|(${NUMBER})`)}, ${text(String.raw`"\1\2"`)}, 'g')`;
 }
@@ -24,8 +29,9 @@ export function quotedCopy(document: Sql): Sql {
 }
 
 /**
- * A faster test for a long fraction, where only small `parsedParts` of a large document matter. A search that starts
- * at the point is fast. A fraction with many digits before its point still shows them, or an exponent, once parsed.
+ * Tests for a long fraction more quickly, for a large document of which only the small `parsedParts` matter. It
+ * searches the text only for many digits after a point, which is fast. A number with many digits before its point is
+ * found in the parsed parts, where it still has those digits or an exponent.
  */
 export function mayHaveLostDigits(document: Sql, parsedParts: Sql[]): Sql {
   return anyOf([
@@ -45,7 +51,7 @@ function exactDocument(parsed: Sql, quoted: Sql): Sql {
     case when pair[1] = pair[2] then pair[1] else ${exactNumber(sql`pair[1]`, sql`trim(pair[2], '"')`)} end), '')`;
 }
 
-/** A value as text with all its digits, given the same value from the parsed document and from its quoted copy. */
+/** Gives a value as text with all its digits, from the same value in the parsed document and in its quoted copy. */
 export function exactValue(parsed: Sql, quoted: Sql): Sql {
   return sql`case when ${quoted} is null or ${quoted} = ${parsed} then ${parsed}
     when left(${parsed}, 1) in ('{', '[') then ${exactDocument(parsed, quoted)}
@@ -61,12 +67,12 @@ export function valueAt(document: Sql, pointer: string): Sql {
   return sql`(${document} ->> ${text(pointer)})`;
 }
 
-/** A list of the values at these pointers, as text. The document is parsed only once. */
+/** Gives a list of the values at these pointers, as text. The document is parsed only once. */
 export function valuesAt(document: Sql, pointers: string[]): Sql {
   return sql`json_extract_string(${document}, [${list(pointers.map(text))}])`;
 }
 
-/** As `valuesAt`, with all the digits. `quoted` is the document's quoted copy, or null. */
+/** Does the same as `valuesAt`, but keeps all the digits. `quoted` is the document's quoted copy, or null. */
 export function exactValuesAt(document: Sql, quoted: Sql, pointers: string[]): Sql {
   return sql`case when ${quoted} is null then ${valuesAt(document, pointers)}
     else list_transform(list_zip(${valuesAt(document, pointers)}, ${valuesAt(quoted, pointers)}),

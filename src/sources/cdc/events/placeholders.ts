@@ -2,7 +2,9 @@ import { createHash } from 'node:crypto';
 import { UNCHANGED } from '../../../model/unchanged.ts';
 import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
 
-/** Java's `UUID.nameUUIDFromBytes`. */
+/**
+ * Computes the same UUID as Java's `UUID.nameUUIDFromBytes`, which Debezium uses for its placeholder in a UUID array.
+ */
 function nameBasedUuid(bytes: Buffer): string {
   const digest = createHash('md5').update(bytes).digest();
   digest.writeUInt8((digest.readUInt8(6) & 0x0f) | 0x30, 6);

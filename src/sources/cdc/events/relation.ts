@@ -19,7 +19,10 @@ const IN_UNITS: Record<TimeUnit, Sql> = {
   ns: sql`micros * 1000`,
 };
 
-/** The settings for time, sequence and deletion. A log supplies all three, but plain rows may have their own columns. */
+/**
+ * Names the columns for time, sequence and deletion. A database's log supplies all three, but plain rows may have
+ * columns of their own.
+ */
 export function impliedSettings({ followsLog, sequenceType }: Events, given: TableSettings): TableSettings {
   const isOurs = (setting: unknown, ours: string) => followsLog || setting === undefined || setting === ours;
   return {
@@ -96,7 +99,10 @@ export function relationOf(parts: Parts): Relation {
   };
 }
 
-/** The rows as a delivery. Commit times are not reported as zone-aware, so that the table's zone decides `time_type`. */
+/**
+ * Wraps the rows as a delivery. Commit times are not reported as zone-aware, so that the table's zone decides
+ * `time_type`.
+ */
 export function deliveryOf(relation: Relation, reading: Reading): Delivery {
   const delivery = typedDelivery(relation, reading);
   return {

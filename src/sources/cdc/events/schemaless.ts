@@ -20,7 +20,10 @@ export function isNonNumber(written: Sql): Sql {
   return sql`not regexp_full_match(${written}, '-?\\d*\\.?\\d+|-?[\\d.]+[eE][+-]\\d+')`;
 }
 
-/** If the column's type is known, assumes Debezium's encoding of that type. Otherwise it is inferred as in a JSON file. */
+/**
+ * If the column's type is known, this assumes Debezium's encoding of that type. Otherwise the type is inferred as in a
+ * JSON file.
+ */
 export function fieldWithoutSchema({ kind, declared, stored, hasTimeUnit, hasNonNumber }: Evidence): Field {
   const wanted = declared ?? stored;
   if (kind === 'OBJECT' && wanted && isNumber(wanted)) return VARIABLE_DECIMAL;

@@ -8,9 +8,11 @@ export interface Backlog {
 }
 
 export interface Batch {
-  /** Missing if no message was waiting. */
+  /** This is missing if no message was waiting. */
   events?: Events;
-  /** Where to resume once these events are stored. It is written to the log, so it must hold no secret. */
+  /**
+   * This says where to resume once these events are stored. It is written to the load log, so it must hold no secret.
+   */
   position: string;
   /** Whether to store `position` even if no event is about the table. */
   mustStore: boolean;
@@ -25,7 +27,7 @@ export interface Batch {
 
 /** An open stream. After a failure it is closed, and opened again from the stored position. */
 export interface Stream {
-  /** For messages and the log. */
+  /** The name appears in messages and in the load log. */
   name: string;
   /** Reads what is waiting, up to about `size` events. The previous batch must have been acknowledged. */
   read(scratch: Scratch, size: number): Promise<Batch>;
@@ -42,7 +44,9 @@ export interface StreamContext {
   notice(message: string): void;
 }
 
-/** Parses a stored position. One that lacks the member `mark` belongs to another kind of source, and is ignored. */
+/**
+ * Parses a stored position. If it lacks the member named by `mark`, another kind of source wrote it, and it is ignored.
+ */
 export function positionOf<T extends object>(stored: string | undefined, mark: keyof T): T | undefined {
   const position = JSON.parse(stored ?? '{}');
   return mark in position ? position : undefined;

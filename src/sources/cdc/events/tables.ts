@@ -14,7 +14,10 @@ function isNamed(qualified: string, name: string): boolean {
 export interface TableChoice {
   /** The condition that selects the chosen table's events. */
   isOurs: Sql;
-  /** Its name. It is remembered, so that a later batch with only another table's events is not mistaken for ours. */
+  /**
+   * The chosen table's name is remembered, so that a later batch with only another table's events is not mistaken for
+   * ours.
+   */
   chosen?: string;
   others: string[];
 }

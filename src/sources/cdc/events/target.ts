@@ -8,7 +8,7 @@ export const TIME = 'rireki_time';
 export const SEQUENCE = 'rireki_sequence';
 export const DELETED = 'rireki_deleted';
 
-/** The table that events are for, as far as it is known before they are read. */
+/** Describes the table that the events are for, as far as it is known before they are read. */
 export interface Target {
   name: string;
   /** The settings given for this load, merged over the stored ones. */
@@ -16,7 +16,7 @@ export interface Target {
   stored: Column[];
 }
 
-/** What the table's settings and stored columns say about the column that events call `header`. */
+/** Returns what the table's settings and stored columns say about the column that the events call `header`. */
 export function expectationsOf({ settings, stored }: Target, header: string) {
   return {
     declared: declaredType(settings, header),

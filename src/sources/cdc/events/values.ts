@@ -1,10 +1,10 @@
-/** Decoders for the ways in which Debezium encodes values. */
+/** These SQL expressions decode the ways in which Debezium encodes values. */
 import type { ColumnType } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
 import type { Field } from './events.ts';
 
-/** Enough for 1,000 digits, the most that a PostgreSQL column can declare. */
+/** This is enough for 1,000 digits, the most that a PostgreSQL column can declare. */
 const LONGEST_DECIMAL_BYTES = 416;
 
 /** Gives null for a fraction, which a cast alone would round. */
@@ -12,7 +12,7 @@ export function wholeNumber(written: Sql): Sql {
   return sql`case when not contains(${written}, '.') then cast(${written} as bigint) end`;
 }
 
-/** The value of big-endian two's complement bytes, as text. */
+/** Reads bytes as a big-endian two's complement integer, and gives it as text. */
 function signedInteger(bytes: Sql): Sql {
   const isNegative = sql`hex(${bytes}) >= '8'`;
   const padding = sql`unhex(repeat(case when ${isNegative} then 'ff' else '00' end, 16 - octet_length(${bytes})))`;
@@ -34,9 +34,11 @@ function scaled(unscaled: Sql, scale: Sql | number): Sql {
     else ${digits} || repeat('0', -(${scale})) end`;
 }
 
-/** A decimal as text. Kafka Connect writes its digits without the point, as two's complement bytes in base64. */
+/**
+ * Decodes a decimal to text. Kafka Connect writes its digits without the point, as two's complement bytes in base64.
+ */
 export function decimalFromBase64(written: Sql, scale: Sql | number): Sql {
-  // The list of one value lets the lambda name it, so that it is computed only once.
+  // Wrapping the value in a list lets a lambda give it a name, so that it is computed only once.
   const unscaled = sql`[${signedInteger(sql`from_base64(${written})`)}]`;
   return sql`list_transform(${unscaled}, lambda unscaled: ${scaled(sql`unscaled`, scale)})[1]`;
 }
@@ -57,7 +59,10 @@ export function writtenTime(type: 'date' | 'timestamp' | 'timestamptz'): Field {
   };
 }
 
-/** Days since 1970. The two numbers are how Debezium's PostgreSQL connector writes the infinities. */
+/**
+ * Decodes a date from days since 1970. The two special numbers are how Debezium's PostgreSQL connector writes the
+ * infinities.
+ */
 export const DAYS: Field = {
   type: 'date',
   decode: (written) => sql`case ${written}
@@ -65,7 +70,7 @@ export const DAYS: Field = {
     else date '1970-01-01' + cast(${wholeNumber(written)} as integer) end`,
 };
 
-/** A decimal whose column declares no scale: `{"scale": 2, "value": "MDk="}`. */
+/** Decodes a decimal whose column declares no scale. It comes as `{"scale": 2, "value": "MDk="}`. */
 export const VARIABLE_DECIMAL: Field = {
   decode: (written) => sql`case when starts_with(${written}, '{')
     then ${decimalFromBase64(sql`(${written} ->> '/value')`, sql`cast(${written} ->> '/scale' as integer)`)}

@@ -29,7 +29,10 @@ interface Metadata {
 
 type Callback<T> = (error: Error | null, value: T) => void;
 
-/** The part of the client that we use. The package is an optional dependency, so its own types may be missing. */
+/**
+ * These are the parts of the client that we use. The package is an optional dependency, so its own types may be
+ * missing.
+ */
 interface NativeConsumer {
   on(event: 'event.error', listener: (error: Error) => void): void;
   on(event: 'partition.eof', listener: (end: Place) => void): void;

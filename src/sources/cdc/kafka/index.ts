@@ -12,7 +12,10 @@ const REFRESH_MILLISECONDS = 5000;
 const GATHER_MILLISECONDS = 1000;
 const BATCH_BYTES = 64 * 2 ** 20;
 const MESSAGES_AT_ONCE = 2000;
-/** A topic's setting, and Kafka's default for it. The client cannot read it, so the user may repeat it in `options`. */
+/**
+ * This topic setting says how long compaction keeps tombstones. The client cannot read it, so Kafka's default is
+ * assumed unless the user repeats the setting in `options`.
+ */
 const TOMBSTONE_RETENTION = 'delete.retention.ms';
 const DEFAULT_TOMBSTONE_MILLISECONDS = 86_400_000;
 /**
@@ -21,7 +24,10 @@ const DEFAULT_TOMBSTONE_MILLISECONDS = 86_400_000;
  */
 const STALE_POSITION_MILLISECONDS = 3_600_000;
 
-/** What a load stores in the log. Release 0.1 stored neither of the times, which are milliseconds since 1970. */
+/**
+ * A load stores this position in the load log. The two times are milliseconds since 1970, and release 0.1 stored
+ * neither.
+ */
 interface Position {
   offsets: Offsets;
   format?: Format;

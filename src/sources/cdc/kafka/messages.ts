@@ -25,7 +25,7 @@ function cellsOf({ value, key, timestamp = -1, offset, partition }: Message): Ce
   return [content, textOf(key), timestamp > 0 ? String(timestamp) : null, String(offset), String(partition)];
 }
 
-/** A message's key as a JSON object. A single value, such as `7`, is taken for the value of a one-column key. */
+/** Reads a message's key as a JSON object. A single value, such as `7`, is taken for the value of a one-column key. */
 function keyObject(written: Sql, key: string[]): Sql {
   const [column] = key;
   const bare = (value: Sql) => (column && key.length === 1 ? sql`json_object(${text(column)}, ${value})` : sql`null`);

@@ -8,7 +8,7 @@ export type Offsets = Record<string, Record<string, number>>;
 interface Partition extends Place {
   /** The offset after its last message, at the latest refresh. */
   end: number;
-  /** Its end when the stream was opened. Reading this far counts as having caught up. */
+  /** This was its end when the stream was opened. Reading this far counts as having caught up. */
   goal: number;
 }
 
@@ -63,7 +63,7 @@ export class Partitions {
     this.noteEnd({ ...message, offset: message.offset + 1 });
   }
 
-  /** A partition whose messages have skipped an offset since the last call, as they do after compaction. */
+  /** Returns a partition whose messages have skipped an offset since the last call, as they do after compaction. */
   takeSkipping(): string | undefined {
     const { skipping } = this;
     this.skipping = undefined;
@@ -98,7 +98,10 @@ export class Partitions {
     if (hasChanged) this.consumer.assign(this.places);
   }
 
-  /** The offset to read next. If the partition no longer has the wanted one, continuing needs the user's consent. */
+  /**
+   * Returns the offset to read next. If the partition no longer has the wanted one, continuing needs the user's
+   * consent.
+   */
   private startOf(wanted: Place, first: number, end: number): number {
     const { offset } = wanted;
     if (offset >= first && offset <= end) return offset;

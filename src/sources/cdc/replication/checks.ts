@@ -1,4 +1,4 @@
-/** Whether a server and a table can be followed. Nothing here changes the source. */
+/** These functions check that a server and a table can be followed. None of them changes the source. */
 import { RirekiError } from '../../../model/errors.ts';
 import { sameColumn } from '../../../model/headers.ts';
 import { keyNames } from '../../../model/roles.ts';
@@ -8,7 +8,7 @@ import { FIND_TABLE, quotedName } from './table-state.ts';
 
 export interface SourceTable {
   id: number;
-  /** Quoted and qualified. */
+  /** The name is quoted, and has its schema. */
   name: string;
   isPartitioned: boolean;
   /** The key of its history. */
@@ -19,7 +19,7 @@ export interface SourceTable {
   hasGeneratedIdentity: boolean;
 }
 
-/** The refusal of a table whose updates and deletes would fail if it were in a publication. */
+/** This error refuses a table whose updates and deletes would fail if it were in a publication. */
 export class WouldBlockWrites extends RirekiError {
   readonly table: Pick<SourceTable, 'id' | 'name'>;
 
@@ -33,7 +33,7 @@ function refusal(message: string): RirekiError {
   return new RirekiError('config', message);
 }
 
-/** Returns the server's major version. */
+/** Refuses a server or a role that cannot be used for following, and returns the server's major version. */
 export async function checkServer(server: Server): Promise<number> {
   const { version, wal_level, is_standby, role, may_replicate } = await server.row(`
     select cast(current_setting('server_version_num') as int) / 10000 as version, current_setting('wal_level') as wal_level,
@@ -53,7 +53,7 @@ export async function checkServer(server: Server): Promise<number> {
   return Number(version);
 }
 
-/** What the log holds of the old row in an update or a delete. */
+/** A table's replica identity decides which columns of the old row are logged with an update or a delete. */
 interface Identity {
   table: string;
   isFull: boolean;
@@ -68,7 +68,7 @@ const INDEX_COLUMNS = `
   unnest(indkey) with ordinality as parts(number, place)
   left join pg_attribute on attrelid = indrelid and attnum = number where place <= indnkeyatts`;
 
-/** The table's replica identity, and then those of its partitions. */
+/** Returns the table's replica identity, followed by those of its partitions. */
 async function identitiesOf(server: Server, id: number): Promise<Identity[]> {
   const generated = (kind: string) =>
     `array(select attname from pg_attribute where attrelid = class.oid and attgenerated = '${kind}' and not attisdropped)`;
@@ -86,7 +86,7 @@ async function identitiesOf(server: Server, id: number): Promise<Identity[]> {
   return rows.map(({ identity }) => JSON.parse(String(identity)));
 }
 
-/** The columns of each index that makes all rows distinct. */
+/** Returns the columns of each unique index that covers every row. */
 async function uniqueIndexesOf(server: Server, id: number): Promise<string[][]> {
   const rows = await server.rows(
     `select json_agg(attname) as columns from pg_index cross join ${INDEX_COLUMNS}

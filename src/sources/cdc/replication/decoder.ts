@@ -9,24 +9,30 @@ import { isInExtract, type Position, timeKeeper } from './position.ts';
 import { lsnNumber, lsnText, type Server } from './server.ts';
 import type { FollowedTable } from './table.ts';
 
-/** Consecutive changes of one table that have the same columns. Each part is a load of its own. */
+/**
+ * A part is a run of one table's changes during which its columns stayed the same. Each part is stored as a load of its
+ * own.
+ */
 export interface Part {
   id: string;
   attributes: Attribute[];
   /** Whether some of its changes share a sequence, and so count only by their net effect. */
   needsNetEffect: boolean;
-  /** The position once it is stored. The last part of a batch has none, and takes the batch's. */
+  /**
+   * This is the table's position once the part is stored. The last part of a batch has none, and takes the batch's
+   * position.
+   */
   position?: Position;
   /** The changes that have not yet been written to the work table. */
   waiting: PlacedChange[];
 }
 
-/** A transaction, and the place in the log before which all others have been read. */
+/** Every transaction that committed before `start` has been read. */
 type OpenTransaction = Transaction & { start: bigint };
 
 const ROWS_GAINED = { insert: 1, update: 0, delete: -1 };
 
-/** One table's share of a batch. */
+/** Collects the changes of one table within a batch. */
 export class TableChanges {
   readonly table: FollowedTable;
   readonly parts: Part[] = [];
@@ -42,7 +48,7 @@ export class TableChanges {
   private micros = '';
   private sequence = 0n;
   private firstUnstored = 0n;
-  /** The sequence that the next change shares with those before it, if they hold whole old rows. */
+  /** While changes hold their whole old rows, they share this sequence, so that they count by their net effect. */
   private shared?: string;
 
   constructor(table: FollowedTable) {
@@ -53,12 +59,12 @@ export class TableChanges {
     this.firstUnstored = BigInt(this.from.nextSequence ?? lsnNumber(this.from.lsn) * CHANGES_IN_A_TRANSACTION);
   }
 
-  /** The table that the position is about, which may since have been replaced. */
+  /** Returns the id of the table that the position was stored for. Another table may since have taken its name. */
   get relationId(): number {
     return this.from.table?.id ?? this.table.checked.id;
   }
 
-  /** The position once every transaction before `lsn` is stored. */
+  /** Returns the table's position once every transaction before `lsn` is stored. */
   positionAt(lsn: bigint, micros?: bigint): Position {
     if (lsn < lsnNumber(this.from.lsn)) return this.from;
     const { extractLsn, nextSequence, time } = this.from;
@@ -134,7 +140,7 @@ export class Decoder {
   hasChanges = false;
   /** The end and the time of the last commit that was read. */
   last?: { lsn: bigint; micros: bigint };
-  /** Whether it stopped at a transaction that is in the log but is not yet visible in the source. */
+  /** This is true if decoding stopped at a transaction that is in the log but is not yet visible in the source. */
   isHeldBack = false;
   private readonly server: Server;
   private readonly byRelation = new Map<number, TableChanges[]>();
@@ -176,8 +182,9 @@ export class Decoder {
   }
 
   /**
-   * Decodes the rows of `Slot.peek`. It stops before a transaction that `isVisible` denies, such as one that waits for a
-   * synchronous standby: a re-sync taken now would lack that transaction, and overrule it if it were already stored.
+   * Decodes the rows of `Slot.peek`. It stops before a transaction that is not yet visible, such as one that waits for
+   * a synchronous standby. If that transaction were stored now, a re-sync could still miss it, and would then overrule
+   * it.
    */
   async *rows(batches: AsyncIterable<Cell[][]>, isVisible: (xid: number) => boolean): AsyncIterable<EventRow[]> {
     for await (const rows of batches) {

@@ -1,4 +1,4 @@
-/** Puts the source's rows and changes into the embedded engine, in the form that every stream comes to. */
+/** Writes the source's rows and changes to a work table in DuckDB, in the form of `Events`, which all streams share. */
 import type { Cell } from '../../../model/types.ts';
 import type { Scratch } from '../../../sql/engine.ts';
 import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
@@ -50,7 +50,10 @@ export function spooled(scratch: Scratch, rows: AsyncIterable<EventRow[]>): Prom
   return scratch.append(6, rows);
 }
 
-/** The events of one part of a `spooled` table. With `netByKey`, changes that share a sequence become their net effect. */
+/**
+ * Returns the events of one part of a table that `spooled` made. With `netByKey`, changes that share a sequence are
+ * replaced by their net effect.
+ */
 export function eventsOf(scratch: Scratch, spool: Sql, part: string, layout: Layout, netByKey?: string[]): Events {
   const logged = sql`(
     select rowid as place, c1 as op, cast(c2 as bigint) as micros, cast(c3 as hugeint) as sequence, c4 as after, c5 as before

@@ -7,7 +7,7 @@ import { lsnText, Server } from './server.ts';
 import type { ExportedSnapshot } from './slot.ts';
 import type { FollowedTable, Source } from './table.ts';
 
-/** Extracts of several tables from one snapshot, whose place in the log is known exactly. */
+/** Reads extracts of several tables from one snapshot, whose place in the log is known exactly. */
 export class Extracts {
   /** The tables that are still to be read. */
   readonly waiting: FollowedTable[];
@@ -24,7 +24,10 @@ export class Extracts {
     this.isFirst = isFirst;
   }
 
-  /** Only a new slot gives such a snapshot. The first one is kept, and becomes the slot that the tables follow. */
+  /**
+   * Takes the snapshot by creating a slot, which is the only way to learn its place in the log. If the tables have no
+   * slot yet, this one is kept for them.
+   */
   static async begin(source: Source, tables: FollowedTable[]): Promise<Extracts> {
     const isFirst = !(await source.slot.state());
     const snapshot = await source.slot.pending.create({ isTemporary: !isFirst }, source.signal);
@@ -39,7 +42,10 @@ export class Extracts {
     return fromMicros(this.snapshot.micros);
   }
 
-  /** A table that re-syncs goes on from where it was, so that the few changes just before the snapshot are kept too. */
+  /**
+   * Returns a table's position after its extract. A table that re-syncs reads on from where it was, so that the changes
+   * just before the snapshot get their own versions too.
+   */
   positionOf({ position, checked }: FollowedTable): Position {
     const [lsn, since] = [lsnText(this.snapshot.lsn), String(this.snapshot.micros)];
     const isShared = position ? position.isShared : true;

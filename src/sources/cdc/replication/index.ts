@@ -1,4 +1,7 @@
-/** Following PostgreSQL's log: `openSlot` gives a reader for all the tables of one slot, and `leaveSlot` cleans up. */
+/**
+ * This folder reads PostgreSQL's write-ahead log through a logical replication slot. `openSlot` returns a reader for
+ * all the tables of one slot, and `leaveSlot` removes what following a table made in the source.
+ */
 import { RirekiError } from '../../../model/errors.ts';
 import { checkServer } from './checks.ts';
 import type { Position } from './position.ts';
@@ -17,7 +20,7 @@ export interface SlotAddress {
 
 export interface SlotContext extends Pick<Source, 'signal' | 'notice'> {
   tables: TableToFollow[];
-  /** The positions of the slot's tables that are not followed now. The slot keeps their changes. */
+  /** These are the positions of the slot's tables that are not being followed now. The slot keeps their changes. */
   others: Position[];
   receiver: Receiver;
 }

@@ -3,7 +3,7 @@ import { type Driver, lsnNumber, Server } from './server.ts';
 
 export interface Lag {
   slot: string;
-  /** The age of the moment up to which the log has been read. */
+  /** The log has been read up to what was written this many seconds ago. */
   lagSeconds?: number;
   /** How much log the table has not read. */
   lagBytes: number;
@@ -11,7 +11,7 @@ export interface Lag {
   slotBytes: number;
 }
 
-/** For tables of one database, by name. A table whose slot is gone is left out. */
+/** Measures the lag of some tables of one database, by their names. A table whose slot is gone is left out. */
 export async function lagsOf(driver: Driver, positions: Map<string, Position>): Promise<Map<string, Lag>> {
   const server = await Server.connect(driver);
   const slots = await server

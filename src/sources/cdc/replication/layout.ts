@@ -41,7 +41,7 @@ async function columnOf(server: Server, { name, typeId, modifier }: Attribute): 
   return { name, field: { type, decode: withEra } };
 }
 
-/** A table's columns at one time, and how its tuples become JSON objects of text. */
+/** A layout holds the columns that a table had at one time, and turns the log's tuples into JSON objects of text. */
 export class Layout {
   readonly shape: Shape;
   /** `at` is the column's place in a tuple, and `label` is the JSON that comes before its value. */
@@ -76,7 +76,9 @@ export class Layout {
     }
   }
 
-  /** The tuple as a JSON object. A large value that the log left out is taken from the old tuple, if that has it. */
+  /**
+   * Writes a tuple as a JSON object. A large value that the log left out is taken from the old tuple, if that has it.
+   */
   document(tuple: Tuple, old?: Tuple): string {
     let members = '';
     for (const { at, label } of this.columns) {

@@ -14,7 +14,7 @@ export interface Attribute {
 /** A row's values as text. `undefined` stands for a large value that did not change, which the log leaves out. */
 export type Tuple = (Cell | undefined)[];
 
-/** A table as it was when the changes that follow were made. */
+/** A relation message describes a table as it was when the changes that follow it were made. */
 export interface Relation {
   id: number;
   /** As `schema.name`, without quotes. */
@@ -29,7 +29,7 @@ export interface Relation {
 export interface Transaction {
   /** The place of its commit record in the log. */
   commit: bigint;
-  /** Its commit time, since 1970. */
+  /** Its commit time, in microseconds since 1970. */
   micros: bigint;
   xid: number;
 }

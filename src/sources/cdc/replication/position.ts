@@ -4,30 +4,38 @@ import type { Transaction } from './pgoutput.ts';
 import { lsnNumber } from './server.ts';
 import type { TableState } from './table-state.ts';
 
-/** How far one table has read the log. It is stored as JSON, and only the first three members are always there. */
+/**
+ * A position records how far one table has read the log. It is stored as JSON with each load. Release 0.1 stored only
+ * the first three members.
+ */
 export interface Position {
   slot: string;
   /** Every transaction that committed before this place in the log is stored. */
   lsn: string;
   /** The as-of of the latest extract that `follow` took, in microseconds since 1970. */
   since: string;
-  /** The source's clock when the log ended at `lsn`, in the same unit. */
+  /** This is the source's clock when its log ended at `lsn`, also in microseconds since 1970. */
   time?: string;
-  /** That extract's place in the log, while the changes before it have not all been read. */
+  /**
+   * This is the place in the log at which the latest extract was taken. It is set only until every change before that
+   * place has been read.
+   */
   extractLsn?: string;
-  /** Set if a transaction is only partly stored: the sequence of its first change that is not. */
+  /** If only a part of a transaction is stored, this is the sequence of its first change that is not. */
   nextSequence?: string;
-  /** What the source's catalog said of the table when the history last agreed with it. */
+  /** This is how the source's catalog described the table when the history last agreed with the source. */
   table?: TableState;
-  /** Why the table needs a new extract. */
+  /** If the table needs a new extract, this says why. */
   resyncReason?: string;
   /** How many rows the history should now hold. It is kept only if no index in the source makes the key unique. */
   rows?: number;
-  /** How many of the table's loads had been undone when this was stored. */
+  /**
+   * This counts the table's undone loads when the position was stored. A higher count in the load log means a new undo.
+   */
   undone?: number;
   /** Whether new tables of the same database may join the slot. */
   isShared?: boolean;
-  /** Set by `follow --drop`: the table no longer holds the slot back, and starts again from an extract. */
+  /** `follow --drop` sets this. The slot then no longer waits for the table, which must start again from an extract. */
   isDropped?: boolean;
 }
 
@@ -35,13 +43,19 @@ export function parsePosition(stored: string | undefined): Position | undefined 
   return positionOf<Position>(stored, 'lsn');
 }
 
-/** An extract that `load` took from the live table, and what `pg_current_snapshot()` said in its transaction. */
+/**
+ * A re-sync is an extract that `load` took from the live table. `snapshot` is what `pg_current_snapshot()` returned in
+ * its transaction.
+ */
 export interface Resync {
   asOf: Instant;
   snapshot: string;
 }
 
-/** Which transactions a snapshot such as `100:104:100,102` sees: those below 104, except for 100 and 102. */
+/**
+ * Returns a test of whether a snapshot sees a transaction. The snapshot `100:104:100,102` sees those below 104, except
+ * for 100 and 102.
+ */
 export function visibilityIn(snapshot: string): (xid: number) => boolean {
   const [, next = '0', running = ''] = snapshot.split(':');
   // The log has only the low 32 bits of a transaction's id, and they wrap around.
@@ -55,9 +69,10 @@ export function isInExtract({ extractLsn }: Position, { commit }: Transaction): 
 }
 
 /**
- * When a transaction's changes take effect in the history. That is its commit time, unless an extract contradicts it.
- * A transaction gets its commit time before it becomes visible, so a later extract may lack it, and would overrule it.
- * It then takes effect at that extract's as-of, where changes come after the extract.
+ * Returns a function that gives the time at which a transaction takes effect in the history. That is normally its
+ * commit time. But a transaction gets its commit time before it becomes visible, so an extract with a later as-of may
+ * lack its changes, and would overrule them. Such a transaction takes effect at the extract's as-of, where changes
+ * count as later than the extract.
  */
 export function timeKeeper(position: Position, resyncs: Resync[]): (transaction: Transaction) => bigint {
   const since = BigInt(position.since);

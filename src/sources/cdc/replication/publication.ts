@@ -10,7 +10,10 @@ const WITH_GENERATED = 'publish_generated_columns = stored';
 
 type Table = Pick<SourceTable, 'id' | 'name'>;
 
-/** The list of tables whose changes the source sends. Rireki keeps its own up to date, and only reads a user's. */
+/**
+ * A publication lists the tables whose changes the source sends. Rireki keeps a publication that it made up to date,
+ * but never changes one that the user made.
+ */
 export class Publication {
   readonly name: string;
   private readonly server: Server;
@@ -35,7 +38,7 @@ export class Publication {
         isOurs: found.comment === COMMENT,
         isWhole: found.is_whole === 't',
         listsTable: found.lists_table === 't',
-        /** `undefined` before PostgreSQL 18. */
+        /** This is `undefined` before PostgreSQL 18. */
         sendsGenerated: found.generated ? found.generated === 's' : undefined,
       }
     );
@@ -56,7 +59,7 @@ export class Publication {
       await this.change(`ALTER PUBLICATION ${this.quoted} SET (${WITH_GENERATED})`);
   }
 
-  /** What to do about an upgrade that would make a table's updates fail. */
+  /** Returns the statement that keeps a table's updates from failing after an upgrade to PostgreSQL 18. */
   get upgradeAdvice(): string {
     return `ALTER PUBLICATION ${this.quoted} SET (${WITH_GENERATED})`;
   }
@@ -77,7 +80,7 @@ export class Publication {
     return 'added';
   }
 
-  /** Returns whether the table was in a publication of ours. */
+  /** Takes a table out of the publication if Rireki made it, and returns whether the table was in it. */
   async remove(tableId: number): Promise<boolean> {
     const { name } = await this.server.row('select cast(cast($1 as oid) as regclass) as name', [tableId]);
     const found = await this.find({ id: tableId, name: String(name) });
@@ -86,7 +89,10 @@ export class Publication {
     return true;
   }
 
-  /** The tables of which it sends every change, by id. From PostgreSQL 15 on, each comes with the columns that are sent. */
+  /**
+   * Returns the ids of the tables whose every change is published. From PostgreSQL 15 on, each comes with its published
+   * columns.
+   */
   async tables(): Promise<Map<number, string[] | undefined>> {
     if (!(await this.find())?.isWhole) return new Map();
     const rows = await this.server.rows(
@@ -99,7 +105,9 @@ export class Publication {
     return new Map(rows.map(({ id, columns }) => [Number(id), JSON.parse(columns ?? 'null') ?? undefined]));
   }
 
-  /** The columns that it sends of a table. It is refused if it would leave out any of the table's changes. */
+  /**
+   * Returns a table's published columns. The table is refused if the publication would leave out any of its changes.
+   */
   async columnsOf(table: Table): Promise<Attribute[]> {
     const tables = await this.tables();
     if (!tables.has(table.id)) {
@@ -119,7 +127,7 @@ export class Publication {
       .filter(({ name }) => tables.get(table.id)?.includes(name) ?? true);
   }
 
-  /** Returns whether there was one of ours. */
+  /** Drops the publication if Rireki made it, and returns whether it did. */
   async drop(): Promise<boolean> {
     if (!(await this.find())?.isOurs) return false;
     await this.server.rows(`drop publication ${this.quoted}`);

@@ -18,26 +18,26 @@ const SURVEY_MILLISECONDS = 10_000;
 const HOLD_BACK_MILLISECONDS = 3000;
 const GIBIBYTE = 2 ** 30;
 
-/** One load's worth of one table. */
+/** A batch holds the changes of one table that are stored as one load. */
 export interface TableBatch {
   table: string;
   /** The source's name, for messages and the load log. */
   source: string;
   key: string[];
   events: Events;
-  /** Set if the events are the whole table as it stood then. */
+  /** If the events are an extract of the whole table, this is its as-of. */
   asOf?: Instant;
   position: Position;
   backlog: Backlog;
 }
 
-/** The history's side of following. */
+/** The reader hands its batches to a receiver, which stores them in the history. */
 export interface Receiver {
   withScratch<T>(work: (scratch: Scratch) => Promise<T>): Promise<T>;
   store(batch: TableBatch): Promise<void>;
   /** How many rows the table's history holds now. */
   countRows(table: string): Promise<number>;
-  /** Hears of a table that cannot go on. The others do, and the slot keeps that table's changes. */
+  /** Is called when a table is refused. The other tables go on, and the slot keeps the refused table's changes. */
   refused(table: string, error: RirekiError): Promise<void>;
 }
 
@@ -50,7 +50,7 @@ export interface Progress {
   isQuiet: boolean;
 }
 
-/** These are about the connection or the process, and not about one table. */
+/** Errors with these codes concern the connection or the process, so they stop every table and not only one. */
 const SHARED_FAILURES = ['connection', 'busy', 'cancelled'];
 
 const earliest = (places: (bigint | undefined)[]) =>
@@ -80,7 +80,10 @@ export class SlotReader {
     this.others = others;
   }
 
-  /** Runs one table's work. If the table is refused, it is left where it is, and this returns false. */
+  /**
+   * Runs some work for one table. If the table is refused, it keeps its position and is followed no further, and this
+   * returns false.
+   */
   private async attempt(table: FollowedTable, work: () => Promise<void>): Promise<boolean> {
     try {
       await work();
@@ -98,8 +101,9 @@ export class SlotReader {
   }
 
   /**
-   * Where no index makes the key unique, two rows can share a key from one transaction to another. The history can hold
-   * only one of them, and deleting the other would remove it. The number of rows then differs from the log's.
+   * If no index makes the key unique, two rows of the source can have the same key after a commit. The history holds
+   * only one of them, and deleting the other in the source would remove that one too. This notices it by comparing the
+   * history's number of rows with the number that the log's inserts and deletes imply.
    */
   private async compareCounts(table: FollowedTable): Promise<void> {
     const { position, checked, wanted } = table;
@@ -157,7 +161,10 @@ export class SlotReader {
     await extracts.close();
   }
 
-  /** Checks again each table whose catalog entry has changed. It takes at most a tenth of the time. */
+  /**
+   * Checks again each table whose catalog entry has changed. It runs so seldom that it takes at most a tenth of the
+   * reader's time.
+   */
   private async inspect(): Promise<void> {
     const started = performance.now();
     if (started < this.nextInspection && this.goal !== undefined) return;
@@ -189,7 +196,9 @@ export class SlotReader {
     this.nextSurvey = performance.now() + SURVEY_MILLISECONDS;
   }
 
-  /** The place from which some table of the slot, followed or not, still needs the log. */
+  /**
+   * Returns the earliest place in the log that any table of the slot still needs, whether or not it is being followed.
+   */
   private neededFrom(): bigint | undefined {
     return earliest([...this.all.map(({ lsn }) => lsn), ...this.others.map(({ lsn }) => lsnNumber(lsn))]);
   }
@@ -252,7 +261,7 @@ export class SlotReader {
     };
   }
 
-  /** Where each table is. These must be stored before `acknowledge`. */
+  /** Returns each table's position. The caller must store them before it calls `acknowledge`. */
   positions(): Map<string, Position> {
     return new Map(this.all.flatMap(({ wanted, position }) => (position ? [[wanted.name, position]] : [])));
   }

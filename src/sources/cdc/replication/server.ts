@@ -3,7 +3,10 @@ import type { RirekiError } from '../../../model/errors.ts';
 import type { Cell, ColumnType } from '../../../model/types.ts';
 import type { Cells } from '../../../sql/results.ts';
 
-/** The parts of the PostgreSQL engine that are used here, so that a column has the same type as in a table source. */
+/**
+ * The reader borrows these parts of the PostgreSQL engine, so that a column gets the same type as it does in a table
+ * source.
+ */
 export interface Driver {
   connect(more?: pg.ClientConfig): Promise<pg.Client>;
   failure(cause: unknown): RirekiError;
@@ -61,7 +64,7 @@ export class Server {
     return (await this.attempt(this.client.query(query))).fields;
   }
 
-  /** The place up to which the log is on disk, and the server's clock in microseconds since 1970. */
+  /** Returns the place up to which the log is on disk, and the server's clock in microseconds since 1970. */
   async logEnd(): Promise<{ lsn: bigint; micros: bigint }> {
     const { lsn, micros } = await this.row(
       'select pg_current_wal_flush_lsn() as lsn, cast(extract(epoch from clock_timestamp()) * 1000000 as bigint) as micros',
@@ -69,7 +72,7 @@ export class Server {
     return { lsn: lsnNumber(String(lsn)), micros: BigInt(String(micros)) };
   }
 
-  /** A query's rows, a few thousand at a time, in the transaction that `opening` begins. */
+  /** Yields a query's rows a few thousand at a time, in a transaction that the statement `opening` begins. */
   async *batches(query: string, opening = 'begin'): AsyncIterable<Cell[][]> {
     await this.rows(`${opening}; declare reading no scroll cursor for ${query}`);
     try {
@@ -89,7 +92,7 @@ export class Server {
   }
 }
 
-/** A place in the log (an LSN), which PostgreSQL writes like `16/B374D848`, as a number of bytes. */
+/** Converts a place in the log (an LSN), which PostgreSQL writes like `16/B374D848`, to a number of bytes. */
 export function lsnNumber(lsn: string): bigint {
   const [high, low] = lsn.split('/');
   return (BigInt(`0x${high}`) << 32n) + BigInt(`0x${low}`);

@@ -9,7 +9,7 @@ const AHEAD = '__ahead';
 const LOCK_ATTEMPTS = 25;
 const LOCK_RETRY_MILLISECONDS = 200;
 
-/** The name of a slot and its publication, after the first table that they serve. */
+/** A slot and its publication are named after the first table that they serve. */
 export function defaultName(table: string): string {
   const name = `rireki_${table}`;
   if (SLOT_NAME.test(name)) return name;
@@ -20,7 +20,10 @@ export function defaultName(table: string): string {
     .slice(0, 47)}_${digest}`;
 }
 
-/** The database exactly as it stood at one place in its log. Other sessions can read it until it is closed. */
+/**
+ * An exported snapshot shows the database exactly as it stood at one place in its log. Other sessions can read it until
+ * it is closed.
+ */
 export interface ExportedSnapshot {
   name: string;
   lsn: bigint;
@@ -29,7 +32,7 @@ export interface ExportedSnapshot {
   close(): Promise<void>;
 }
 
-/** A replication slot: the source keeps its log from the slot's position on. */
+/** A replication slot makes the source keep its log from the slot's position on. */
 export class Slot {
   readonly name: string;
   private readonly server: Server;
@@ -60,7 +63,10 @@ export class Slot {
     );
   }
 
-  /** The slot that is created to get a snapshot. It is safe to drop unless a stored position is exactly its own. */
+  /**
+   * The pending slot is created in order to get a snapshot. It is safe to drop, unless a table's stored position is
+   * exactly the pending slot's.
+   */
   get pending(): Slot {
     return new Slot(this.server, this.name + PENDING);
   }
@@ -107,7 +113,10 @@ export class Slot {
     }
   }
 
-  /** A temporary copy of the slot that is moved on to `position`, for reading while the slot itself must stay behind. */
+  /**
+   * Makes a temporary copy of the slot and advances it to `position`. Some tables can then read on while the slot
+   * itself stays behind for others.
+   */
   async copyAt(position: bigint): Promise<Slot> {
     const copy = new Slot(this.server, this.name + AHEAD);
     if (!(await copy.state()))
@@ -124,7 +133,10 @@ export class Slot {
     await this.pending.drop();
   }
 
-  /** A query for whole transactions, until `end` or about `size` messages. It leaves the slot where it is. */
+  /**
+   * Returns a query that reads whole transactions, up to `end` or to about `size` messages. It does not advance the
+   * slot.
+   */
   peek(publication: string, end: bigint, size: number): string {
     const [slot, names] = [this.name, this.server.name(publication)].map((value) => this.server.text(value));
     return `select encode(data, 'hex') as data from pg_logical_slot_peek_binary_changes(
@@ -139,7 +151,10 @@ export class Slot {
     );
   }
 
-  /** A reader that was killed while creating this slot leaves its session waiting for as long as any transaction is open. */
+  /**
+   * Ends the session of a reader that was killed while it created this slot. That session would wait for as long as any
+   * transaction is open.
+   */
   private async endCreator(): Promise<void> {
     const ending = 'select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1 and active';
     for (let attempt = 0; attempt < LOCK_ATTEMPTS && (await this.server.rows(ending, [this.name])).length; attempt++) {
@@ -147,7 +162,7 @@ export class Slot {
     }
   }
 
-  /** Returns whether the slot existed. */
+  /** Drops the slot, and returns whether it existed. */
   async drop(): Promise<boolean> {
     if (!(await this.state())) return false;
     if (this.name.endsWith(PENDING)) await this.endCreator();

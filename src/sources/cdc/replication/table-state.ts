@@ -3,14 +3,14 @@ import { createHash } from 'node:crypto';
 import { nameParts } from '../../../sql/names.ts';
 import type { Server } from './server.ts';
 
-/** The little that is stored of a table's catalog entry. */
+/** These parts of a table's catalog entry are stored with its position, so that a later change can be noticed. */
 export interface TableState {
   id: number;
   /** As `schema.name`, without quotes. */
   name: string;
-  /** The table's file, which a rewrite or a truncate replaces. */
+  /** This identifies the table's data file. A rewrite or a truncate gives the table a new one. */
   file: string;
-  /** How many columns it has ever had, and a digest of their names and types. */
+  /** `width` counts the columns that the table has ever had, and `columns` is a digest of their names and types. */
   width: number;
   columns: string;
   /** A digest that changes whenever any column is altered. */
@@ -32,7 +32,7 @@ export interface CatalogEntry {
   identities: string;
 }
 
-/** `to_regclass` of a name as the user wrote it, which may be in the wrong case. */
+/** Finds a table by the name that the user wrote, first as it is and then in lower case. */
 export const FIND_TABLE = (quoted: string) => `coalesce(to_regclass(${quoted}), to_regclass(lower(${quoted})))`;
 
 export function quotedName(server: Server, written: string): string {
@@ -41,7 +41,7 @@ export function quotedName(server: Server, written: string): string {
     .join('.');
 }
 
-/** It reads only the catalog, and so never waits for a lock on a table. */
+/** This query reads only the catalog, so it never waits for a lock on a table. */
 const ENTRIES = `
   select class.oid as id, nspname || '.' || relname as name, relfilenode as file, family.partitions, family.identities,
     publication.oid as publication, entry.oid as membership,
@@ -64,7 +64,7 @@ const ENTRIES = `
 const digest = (value: unknown) => createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 11);
 const namesAndTypes = (columns: CatalogColumn[]) => digest(columns.map(([name, type]) => [name, type]));
 
-/** The entry for each of the tables' names as the user wrote them, or `undefined` if there is no such table. */
+/** Returns the catalog entry for each table, named as the user wrote it, or `undefined` if there is no such table. */
 export async function catalogEntries(
   server: Server,
   written: string[],
@@ -101,7 +101,10 @@ async function anyHasRows(server: Server, tableIds: string[]): Promise<boolean> 
   return false;
 }
 
-/** What has happened to a table since `before` that may have changed rows without the log saying so, if anything. */
+/**
+ * Says what has happened to a table since `before` that may have changed its rows without being logged. It returns
+ * nothing if there was no such change.
+ */
 export async function unloggedChange(
   server: Server,
   before: TableState,

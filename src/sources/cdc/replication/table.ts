@@ -11,7 +11,7 @@ import { lsnNumber, type Server } from './server.ts';
 import type { Slot } from './slot.ts';
 import { type CatalogEntry, catalogEntries, unloggedChange } from './table-state.ts';
 
-/** What the history knows of a table that is to be followed. */
+/** This is what the history knows about a table that is to be followed. */
 export interface TableToFollow {
   name: string;
   /** The source's name for it, as the user wrote it. */
@@ -25,7 +25,7 @@ export interface TableToFollow {
   hasNewUndo: boolean;
 }
 
-/** One slot of one source database, held by this process. */
+/** A source is one database with one replication slot, which this process has locked. */
 export interface Source {
   server: Server;
   version: number;
@@ -35,16 +35,16 @@ export interface Source {
   notice(message: string): void;
 }
 
-/** A table as it was last checked. */
+/** This describes a table as it was when it was last checked. */
 interface Checked extends SourceTable {
   entry: CatalogEntry;
   attributes: Attribute[];
 }
 
-/** One of the tables that read a slot: where it is in the log, and whether it needs an extract. */
+/** Keeps the state of one table of a slot: how far it has read the log, and whether it needs a new extract. */
 export class FollowedTable {
   readonly wanted: TableToFollow;
-  /** Without one, the table starts from an extract. */
+  /** A table that has no position starts from an extract. */
   position?: Position;
   private readonly source: Source;
   private readonly layouts: { attributes: Attribute[]; layout: Layout }[] = [];
@@ -94,7 +94,10 @@ export class FollowedTable {
     this.resyncAfter = 0n;
   }
 
-  /** The application comes first: a table whose writes our publication would block is taken out of it. */
+  /**
+   * Describes the table. If our publication would make the application's writes to it fail, the table is taken out of
+   * the publication and refused.
+   */
   private async describe(): Promise<SourceTable> {
     const { server, version, publication } = this.source;
     try {
@@ -123,7 +126,8 @@ export class FollowedTable {
     const { server, version, publication, notice } = this.source;
     const [entry, table] = [await this.currentEntry(), await this.describe()];
     const published = await publication.add(table, version);
-    // The log is decoded with the catalog of its own time, so none from before the publication can be read.
+    // PostgreSQL decodes each change with the catalog as it was then, so changes from before the publication existed
+    // cannot be read.
     if (published === 'created') this.startAgain(`the publication ${publication.name} was gone`);
     if (published === 'added' && !this.position?.table) await this.resync(`${table.name} was not in its publication`);
     const attributes = await publication.columnsOf(table);
@@ -164,7 +168,7 @@ export class FollowedTable {
     return layout;
   }
 
-  /** The names that the key's columns have in a layout. */
+  /** Returns the names that the key's columns have in a layout. They differ from the key's own after a rename. */
   keyIn({ shape }: Layout): string[] {
     const { key } = this.checked;
     return [...shape.keys()].filter((name) => key.some((own) => sameColumn(this.wanted.settings, own, name)));
