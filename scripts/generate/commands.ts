@@ -1,5 +1,6 @@
 import type { Command, Option } from 'commander';
-import { argumentsOf, program } from '../../src/cli/program.ts';
+import { argumentsOf } from '../../src/cli/help.ts';
+import { program } from '../../src/cli/program.ts';
 import { prose, table } from './markdown.ts';
 
 function flagTable(options: readonly Option[]): string {

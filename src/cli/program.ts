@@ -28,6 +28,7 @@ import { undo } from './commands/undo.ts';
 import { verify } from './commands/verify.ts';
 import { addGlobalFlags } from './flags/global.ts';
 import { watchRepeatedFlags } from './flags/repeats.ts';
+import { HELP_LAYOUT } from './help.ts';
 import { notify, print, warn } from './output/streams.ts';
 import { version } from './package.ts';
 
@@ -41,12 +42,9 @@ const COMMANDS: Record<string, ((program: Command) => void)[]> = {
 
 export function program(): Command {
   const root = new Command('rireki')
-    .description('Keeps the history of tables that overwrite their rows.')
+    .description('Keeps the SCD2 history of tables that overwrite their rows.')
     .exitOverride()
-    .configureHelp({
-      showGlobalOptions: true,
-      subcommandTerm: (command) => `${command.name()} ${argumentsOf(command)}`,
-    })
+    .configureHelp(HELP_LAYOUT)
     .configureOutput({ writeOut: (text) => void print(text), writeErr: (text) => warn(text.trimEnd()) })
     .showHelpAfterError('Add --help to see the commands and their flags.')
     .hook('preAction', (_, command) => {
@@ -70,8 +68,4 @@ export function program(): Command {
     for (const notice of repeatNotices()) notify(root.opts(), notice);
   });
   return root.helpCommand('help [command]', "show a command's flags");
-}
-
-export function argumentsOf(command: Command): string {
-  return command.usage().replace('[options]', '').trim();
 }
