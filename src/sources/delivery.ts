@@ -37,6 +37,8 @@ export interface TypedRows {
 export interface Delivery {
   /** Empty only where the source names no columns because it has no rows. */
   headers: string[];
+  /** Whether the names were read from a row of a CSV file or a sheet, which may really be its first row of data. */
+  hasHeaderRow?: boolean;
   /** Where the rows are. */
   home: Workspace;
   /** When a live source was read. */
@@ -74,7 +76,7 @@ export interface Reading {
   notice(message: string): void;
 }
 
-/** When an extract stood as it is, as written: it is read in the table's zone. */
+/** The time at which an extract was taken, as its name gives it. It is read in the table's zone. */
 export interface WrittenAsOf {
   time: string;
   isDateOnly: boolean;

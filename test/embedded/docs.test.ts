@@ -74,7 +74,7 @@ test("the README's first commands all run on its own files", async () => {
   const { status, stdout, stderr } = await shell(`set -e\n${commands.join('\n')}`, { cwd });
   assert.equal(status, 0, stderr);
   assert.match(stdout, /2022-03-02 10:00:00 +30\n/);
-  assert.match(stderr, /2 skipped/);
+  assert.match(stderr, /bids: 2 deliveries already loaded; skipped/);
 });
 
 /** Durations and load times differ from run to run. */

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { folderWith } from '../support/database.ts';
-import { withStore } from '../support/stores.ts';
+import { lines, withStore } from '../support/stores.ts';
 
 const event = (op, v, lsn) => ({
   op,
@@ -62,4 +62,39 @@ test('of two exports that hold the same dated copy, the one that has gone back t
     writeFileSync(second, content('A'));
     for await (const { status } of table.loadEach([first, second])) assert.equal(status, 'loaded');
     assert.deepEqual(await store.sql('select v from t_current').toArray(), [{ v: 'A' }]);
+  }));
+
+async function statusesOf(outcomes) {
+  const statuses = [];
+  for await (const { status, error } of outcomes) statuses.push(error?.message ?? status);
+  return statuses;
+}
+
+test('a run with nothing new gives one notice for each table, however many files it has', async () => {
+  const days = [1, 2, 3];
+  const folder = folderWith(Object.fromEntries(days.map((day) => [`2024-01-0${day}.csv`, `id,v\n1,${day}\n`])));
+  const table = { key: 'id', source: { files: join(folder, '*.csv') } };
+  await withStore({ tables: { a: table, b: table } }, async (store, notices) => {
+    await statusesOf(store.run());
+    notices.length = 0;
+    assert.deepEqual(await statusesOf(store.run()), Array(6).fill('skipped'));
+    assert.deepEqual(notices, [
+      'a: 3 deliveries already loaded; skipped. --reload takes them again.',
+      'b: 3 deliveries already loaded; skipped. --reload takes them again.',
+    ]);
+  });
+});
+
+test('two extracts with one as-of are refused, and the remedies keep both', () =>
+  withStore({}, async (store) => {
+    const folder = folderWith({ 'a_2024-01-01.csv': 'id,v\n1,a\n', 'b_2024-01-01.csv': 'id,v\n1,b\n' });
+    const [first, second] = ['a', 'b'].map((name) => join(folder, `${name}_2024-01-01.csv`));
+    const table = store.table('t', { key: 'id' });
+    for (const message of await statusesOf(table.loadEach([first, second]))) {
+      assert.match(message, /--together.*the time of day in their names, as in _0600.*its own --as-of/);
+    }
+    renameSync(first, first.replace('.csv', '_0600.csv'));
+    await table.load(first.replace('.csv', '_0600.csv'));
+    await table.load(second, { asOf: '2024-01-01 18:00' });
+    assert.deepEqual(await lines(store.sql('select v from t_history order by valid_from')), ['a', 'b']);
   }));

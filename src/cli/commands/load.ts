@@ -33,7 +33,11 @@ export function load(program: Command): void {
     )
     .argument('<table>', 'the name of the history')
     .argument('[input...]', "files, - for stdin, table:NAME or query:SQL (default: the table's source)")
-    .option('--as-of <time>', "the time at which the extract was taken (default: a date in the file's name, else now)", filled)
+    .option(
+      '--as-of <time>',
+      "the time at which the extract was taken (default: a date in the file's name, else now)",
+      filled,
+    )
     .option('--as-of-column <column>', 'make one extract of each distinct value of this column', filled)
     .option(
       '--covers <column=value>',

@@ -1,6 +1,7 @@
 import { sql } from '../../sql/fragment.ts';
 import type { Delivery, Reading } from '../delivery.ts';
 import { type Format, formatOf } from './format.ts';
+import { givenHeader } from './header.ts';
 import { deliveryOf, type FileRelation } from './relation.ts';
 import type { FileSource } from './source.ts';
 import { writtenTo } from './temporary-copy.ts';
@@ -28,9 +29,15 @@ async function relationOf(source: FileSource, format: Format, reading: Reading):
   return { name, home: await reading.scratch(), rows: sql`select 1 as nothing where false`, columns: [] };
 }
 
-/** Each reader is imported when it is needed, so that a command starts fast. */
 export async function openFile(source: FileSource, reading: Reading): Promise<OpenedFile> {
   const format = await formatOf(source, reading.settings);
+  const file = await openAs(format, source, reading);
+  const hasHeaderRow = ['csv', 'tsv', 'xlsx'].includes(format) && !givenHeader(reading.settings);
+  return { ...file, delivery: async () => ({ ...(await file.delivery()), hasHeaderRow }) };
+}
+
+/** Each reader is imported when it is needed, so that a command starts fast. */
+async function openAs(format: Format, source: FileSource, reading: Reading): Promise<OpenedFile> {
   if (format === 'csv' || format === 'tsv') {
     const { csvDelivery, csvRelation, openCsv } = await import('./csv/index.ts');
     const file = await openCsv(source, reading, format === 'tsv');

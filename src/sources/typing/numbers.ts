@@ -19,8 +19,8 @@ const TELEPHONE = String.raw`\+[1-9](?:\d{9,}|\d{0,2}\.\d{9,})`;
 export const SPREADSHEET_ROUNDED = String.raw`-?[1-9](?:\.\d{1,5})?E\+(?:1[1-9]|[2-9]\d)`;
 const LENIENT = String.raw`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?`;
 const NOT_FINITE = '(?i:nan|[-+]?inf(?:inity)?)';
-/** A number by one convention or the other: `1,234.5`, `1.234,5`, `1,5`. */
-export const MARKED = String.raw`[-+${MINUS_SIGN}]?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|(?:${WHOLE}|[1-9]\d{0,2}(?:[. ${SPACES}]\d{3})+),\d+)`;
+/** A number by one convention or the other: `1,234.5`, `1.234,5`, `1,5`, `1,2105E+03`. */
+export const MARKED = String.raw`[-+${MINUS_SIGN}]?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|(?:${WHOLE}|[1-9]\d{0,2}(?:[. ${SPACES}]\d{3})+),\d+(?:[eE][-+]\d{1,3})?)`;
 
 /** How a column writes its numbers. */
 export interface Notation {

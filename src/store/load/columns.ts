@@ -63,7 +63,7 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
   }
   const known = columns.map(({ name }) => name);
   const placeOf = (name: string) => findHeader(headers, name, { settings, known: known.includes(name) ? known : [] });
-  refuseUnknownColumns(wanted, headers, (name) => placeOf(name) !== undefined);
+  refuseUnknownColumns(wanted, delivery, (name) => placeOf(name) !== undefined);
 
   const requests: ColumnRequest[] = [];
   function request(
@@ -126,6 +126,8 @@ export function noSuchColumn(headers: string[], name: string, purpose: string, r
 export const IF_RENAMED = 'If it has another name here, list that under its `aliases`';
 export const IF_RENAMED_OR_GONE = `${IF_RENAMED}; if it may be missing, name it with --optional (\`optional: true\`).`;
 
+const IF_NO_HEADER = ' If the file has no header row, name its columns with --header.';
+
 export const IF_DEBEZIUM =
   'These look like Debezium events: load them with --input debezium, and --key for a column of their rows.';
 
@@ -137,7 +139,7 @@ export function areDebeziumHeaders(headers: string[]): boolean {
 /** Refuses a delivery that lacks a column which the settings name. */
 function refuseUnknownColumns(
   { settings, kind, previous, columns }: Wanted,
-  headers: string[],
+  { headers, hasHeaderRow }: Delivery,
   isThere: (name: string) => boolean,
 ): void {
   const refuse = (name: string | undefined, purpose: string, remedy = IF_RENAMED_OR_GONE) => {
@@ -145,7 +147,7 @@ function refuseUnknownColumns(
   };
   const unlessOptional = (name?: string) =>
     name !== undefined && settingsOf(settings, name).optional ? undefined : name;
-  const forKey = areDebeziumHeaders(headers) ? IF_DEBEZIUM : `${IF_RENAMED}.`;
+  const forKey = areDebeziumHeaders(headers) ? IF_DEBEZIUM : `${IF_RENAMED}.${hasHeaderRow ? IF_NO_HEADER : ''}`;
   for (const { name, role } of columns) if (role === 'key') refuse(name, 'which is the key', forKey);
   // A remembered setting cannot be a misspelling, since a delivery has had its column. An extract may do without it.
   const isNeeded = (name: string | undefined, stored: string | undefined) => kind === 'changes' || name !== stored;

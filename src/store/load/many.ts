@@ -13,7 +13,7 @@ import type { Session } from '../session.ts';
 import { recordRefusal } from '../status/record.ts';
 import { asOfColumn, splitIntoCopies } from './dated-copies.ts';
 import { type InputOptions, loadInput, settingsFor } from './one.ts';
-import { about, isRefusal, skipped } from './outcomes.ts';
+import { about, isRefusal, type Skip, skipNotice, skipped } from './outcomes.ts';
 import { alreadyLoaded, type DeliveryTiming, timingOf } from './timing.ts';
 
 /** What one call is to load. */
@@ -86,9 +86,10 @@ function byAsOf({ timing: a }: { timing: DeliveryTiming }, { timing: b }: { timi
 
 function sameAsOfError(input: Input, rival: Input, { asOf }: DeliveryTiming, overlap = ''): RirekiError {
   const reason = asOf ? 'has the same as-of as' : 'has no date in its name, and nor has';
+  const inNames = asOf ? 'the time of day in their names, as in _0600' : 'the date in their names';
   return new RirekiError(
     'bad_input',
-    `${input.name} ${reason} ${rival.name}${overlap}, so one extract would replace the other. If they are parts of one, load them with --together; otherwise load each by itself${asOf ? '' : ', with --as-of'}.`,
+    `${input.name} ${reason} ${rival.name}${overlap}, so one extract would replace the other. If they are parts of one, load them with --together (\`together: true\` in a source). If they were taken at different times, put ${inNames}, or load each with its own --as-of. If one corrects the other, load only that one.`,
   );
 }
 
@@ -137,7 +138,7 @@ async function queued(
       check: checkOf(input, timing, sharing.get(timing.asOf)),
       async settle() {
         const earlier = await alreadyLoaded(input, timing, options, () => loads);
-        if (stored && earlier) return skipped(session, stored, input, timing, earlier);
+        if (stored && earlier) return skipped(session, stored, input, timing, earlier, options);
         const rival = sharing.get(timing.asOf)?.find((other) => other !== input);
         if (rival && timing.kind === 'extract' && !isScoped) throw sameAsOfError(input, rival, timing);
         return undefined;
@@ -166,8 +167,10 @@ async function* loadInputs(
   name: string,
   given: TableSettings,
   inputs: Input[],
-  options: InputOptions,
+  givenOptions: InputOptions,
 ): AsyncIterable<LoadOutcome> {
+  const skips: Skip[] = [];
+  const options: InputOptions = { ...givenOptions, onSkip: (skip) => skips.push(skip) };
   try {
     const areEvents = await areEventFiles(session, name, given, inputs, options);
     const load = areEvents ? (await import('../stream/event-files.ts')).loadEventFile : loadInput;
@@ -191,6 +194,7 @@ async function* loadInputs(
       yield outcome;
     }
   } finally {
+    if (skips.length) session.notice(skipNotice(name, skips));
     for (const input of inputs) await input.dispose?.();
   }
 }

@@ -30,7 +30,7 @@ import type { Session } from '../session.ts';
 import { refuseMissingColumns, type Selection, selectColumns, type Wanted } from './columns.ts';
 import { fingerprintOf, typedCoverage, withStatedColumns } from './covers.ts';
 import { changeFor, changeNotices, withAppearances, withTimeOfRetyping } from './definition.ts';
-import { about, logRowOf, shownTime, skipped, summaryOf } from './outcomes.ts';
+import { about, logRowOf, type Skip, shownTime, skipped, summaryOf } from './outcomes.ts';
 import { alreadyLoaded, type DeliveryTiming, TIMED_CHANGES, timingOf } from './timing.ts';
 
 /** The user's options, and what streams and `import` add to them. */
@@ -47,6 +47,8 @@ export interface InputOptions extends LoadOptions {
   /** One more guard. It returns why the planned load looks like a mistake, if it does. */
   guard?(workspace: Workspace, plan: Plan, logHead: LogHead): Promise<string | undefined>;
   onStep?(step: Progress['step']): void;
+  /** Takes the place of the notice about a skipped delivery, so that many can be reported in one line. */
+  onSkip?(skip: Skip): void;
   /** Sees the settings, including the remembered ones, before any input is read. */
   onSettings?(settings: TableSettings): void;
 }
@@ -94,7 +96,7 @@ export async function loadInput(
     const isNewest = timing.asOf !== undefined && timing.asOf > (logHead.lastAsOf ?? '');
     if (stored && !isNewest) {
       const earlier = await alreadyLoaded(input, timing, options, () => earlierLoads(workspace, stored, timing.asOf));
-      if (earlier) return { summary: skipped(session, stored, input, timing, earlier), notices: [] };
+      if (earlier) return { summary: skipped(session, stored, input, timing, earlier, options), notices: [] };
     }
     const reading = readingFor(session, workspace, settings);
     try {

@@ -10,7 +10,7 @@ import type { Plan } from '../../vault/load/plan.ts';
 import { rowIdsNeeded, rowsWritten } from '../../vault/load/write.ts';
 import type { LogRow, Signature } from '../../vault/log/log.ts';
 import type { Session } from '../session.ts';
-import type { Attempt } from './one.ts';
+import type { Attempt, InputOptions } from './one.ts';
 import type { AlreadyLoaded, DeliveryTiming } from './timing.ts';
 
 /** The operating system's user. In a container, that user may have no name. */
@@ -86,7 +86,6 @@ const NOTHING: LoadCounts = {
   columns: {},
 };
 
-/** Tells the user that a delivery is skipped, and returns its summary. */
 /** A delivery that was skipped, and why. */
 export type Skip = AlreadyLoaded & { source: string };
 
@@ -104,13 +103,14 @@ export function skipNotice(table: string, skips: Skip[]): string {
   return `${what} Load ${correctedBy.loadId} (${correctedBy.source}) has since corrected rows of ${rows}, and its values stay. To go back to ${content}, load it with --reload.${others}`;
 }
 
+/** Reports a skipped delivery, to `onSkip` or else as a notice, and returns its summary. */
 export function skipped(
   session: Session,
   definition: Definition,
   input: Input,
   timing: DeliveryTiming,
   earlier: AlreadyLoaded,
-  { onSkip }: { onSkip?(skip: Skip): void } = {},
+  { onSkip }: InputOptions,
 ): LoadSummary {
   const skip = { ...earlier, source: input.name };
   if (onSkip) onSkip(skip);

@@ -31,11 +31,11 @@ export async function loadEventFile(
   const target = targetOf(name, given, stored);
   checkCoherent(name, target.settings);
   const fingerprint = file.fingerprint();
-  // It is worked out beside the decoding, whose own failure says more.
+  // The file is hashed while it is decoded. If both fail, the decoder's error says more.
   fingerprint.catch(() => undefined);
   const timing = { ...TIMED_CHANGES, atAnyAsOf: true };
   const earlier = await alreadyLoaded(input, timing, options, () => loads);
-  if (stored && earlier) return skipped(session, stored, input, timing, earlier);
+  if (stored && earlier) return skipped(session, stored, input, timing, earlier, options);
 
   options.onStep?.('reading');
   const summary = await withScratch(session, async (scratch) => {
