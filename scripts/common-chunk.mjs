@@ -3,7 +3,7 @@ import '../src/model/choices.ts';
 import '../src/model/errors.ts';
 import '../src/model/json.ts';
 import '../src/model/settings.ts';
-import '../src/model/summary.ts';
+import '../src/model/results/summary.ts';
 import '../src/model/time.ts';
 import '../src/model/types.ts';
 import '../src/model/words.ts';

@@ -5,10 +5,10 @@ import { openSession } from './store/session.ts';
 import { type Store, storeOf } from './store/store.ts';
 
 export { type ErrorCode, RirekiError } from './model/errors.ts';
-export type { Verification } from './model/operations.ts';
+export type { Verification } from './model/results/operations.ts';
+export type { TableStatus } from './model/results/status.ts';
+export type { LoadOutcome, LoadSummary } from './model/results/summary.ts';
 export type { Config, TableSettings } from './model/settings.ts';
-export type { TableStatus } from './model/status.ts';
-export type { LoadOutcome, LoadSummary } from './model/summary.ts';
 export type { TracedStatement } from './sql/trace.ts';
 export type { LoadOptions, OpenOptions } from './store/options.ts';
 export type { Rows } from './store/read/rows.ts';

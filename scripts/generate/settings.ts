@@ -1,5 +1,5 @@
 import { type core, toJSONSchema } from 'zod/mini';
-import { configShape } from '../../src/model/shapes.ts';
+import { configShape } from '../../src/model/validation/shapes.ts';
 import { prose, table } from './markdown.ts';
 
 type Schema = core.JSONSchema.JSONSchema;

@@ -1,5 +1,5 @@
 import { RirekiError } from '../model/errors.ts';
-import type { RemovalSummary } from '../model/operations.ts';
+import type { RemovalSummary } from '../model/results/operations.ts';
 import type { Connected } from './connect.ts';
 import { rowLines } from './output/results.ts';
 import { warn } from './output/streams.ts';

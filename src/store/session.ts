@@ -1,4 +1,4 @@
-import { withDefaults } from '../model/defaults.ts';
+import { withDefaults } from '../model/defining/defaults.ts';
 import { RirekiError, required } from '../model/errors.ts';
 import type { Config, FileSettings, TableSettings } from '../model/settings.ts';
 import { parseDuration } from '../model/time.ts';

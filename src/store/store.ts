@@ -1,7 +1,7 @@
-import type { Verification } from '../model/operations.ts';
+import type { Verification } from '../model/results/operations.ts';
+import type { TableStatus } from '../model/results/status.ts';
+import type { LoadOutcome } from '../model/results/summary.ts';
 import { listOf, type Names, type TableSettings } from '../model/settings.ts';
-import type { TableStatus } from '../model/status.ts';
-import type { LoadOutcome } from '../model/summary.ts';
 import type { InitOptions } from './config/init.ts';
 import { type RunOptions, run } from './load/run.ts';
 import { type StorePits, storePits } from './operations/pits.ts';

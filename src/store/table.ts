@@ -1,6 +1,6 @@
 import { RirekiError, required } from '../model/errors.ts';
+import type { LoadOutcome, LoadSummary } from '../model/results/summary.ts';
 import { mergedSettings, type TableSettings } from '../model/settings.ts';
-import type { LoadOutcome, LoadSummary } from '../model/summary.ts';
 import { inputsOf } from './load/inputs.ts';
 import { type LoadRequest, loadAll } from './load/many.ts';
 import { type TableOperations, tableOperations } from './operations/index.ts';
@@ -29,7 +29,7 @@ export async function givenSettings(
   let settings = session.configured(name);
   for (const layer of layers) {
     if (!layer || Object.values(layer).every((value) => value === undefined)) continue;
-    if (!session.options.trustsSettings) (await import('../model/schema.ts')).checkedSettings(layer, name);
+    if (!session.options.trustsSettings) (await import('../model/validation/schema.ts')).checkedSettings(layer, name);
     settings = mergedSettings(settings, layer);
   }
   return settings;

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { checkedSettings } from '../../src/model/schema.ts';
+import { checkedSettings } from '../../src/model/validation/schema.ts';
 import { readConfig } from '../../src/store/config/index.ts';
 import { folderWith } from '../support/database.ts';
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { IMPORT_ORIGINS } from '../../model/choices.ts';
-import type { ImportSummary } from '../../model/operations.ts';
+import type { ImportSummary } from '../../model/results/operations.ts';
 import { counted } from '../../model/words.ts';
 import type { ImportOptions } from '../../store/options.ts';
 import { withStore } from '../connect.ts';

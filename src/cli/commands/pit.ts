@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { RirekiError } from '../../model/errors.ts';
-import { pitInWords } from '../../model/summary.ts';
+import { pitInWords } from '../../model/results/summary.ts';
 import { withStore } from '../connect.ts';
 import { addReadFlags, known, type ReadFlags } from '../flags/read.ts';
 import { notify, print } from '../output/streams.ts';

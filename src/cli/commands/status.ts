@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { TableStatus } from '../../model/status.ts';
+import type { TableStatus } from '../../model/results/status.ts';
 import type { Batch } from '../../store/read/output/batch.ts';
 import { withStore } from '../connect.ts';
 import { EXIT } from '../failure.ts';

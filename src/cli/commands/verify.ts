@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { RirekiError } from '../../model/errors.ts';
-import type { Problem } from '../../model/operations.ts';
+import type { Problem } from '../../model/results/operations.ts';
 import { counted } from '../../model/words.ts';
 import { withStore } from '../connect.ts';
 import { EXIT } from '../failure.ts';

@@ -1,4 +1,4 @@
-import type { LoadOutcome } from '../../model/summary.ts';
+import type { LoadOutcome } from '../../model/results/summary.ts';
 import { grouped } from '../../model/words.ts';
 import { reportFailure } from '../failure.ts';
 import type { GlobalFlags } from '../flags/global.ts';

@@ -1,5 +1,5 @@
 /** The tables' status in Prometheus's text format, as node_exporter's textfile collector and the Pushgateway read it. */
-import { TABLE_STATES, type TableStatus } from '../../model/status.ts';
+import { TABLE_STATES, type TableStatus } from '../../model/results/status.ts';
 
 interface Gauge {
   name: string;

@@ -1,5 +1,5 @@
 /** The results of commands that look after a table. */
-import type { HistoryChanges } from '../../model/operations.ts';
+import type { HistoryChanges } from '../../model/results/operations.ts';
 import { counted, grouped } from '../../model/words.ts';
 import type { GlobalFlags } from '../flags/global.ts';
 import { escaped } from './escape.ts';

@@ -1,4 +1,4 @@
-import type { LoadSummary, SampleChange } from '../../model/summary.ts';
+import type { LoadSummary, SampleChange } from '../../model/results/summary.ts';
 import { counted, grouped, quoted } from '../../model/words.ts';
 import { escaped } from './escape.ts';
 import { styled } from './streams.ts';

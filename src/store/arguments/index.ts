@@ -1,8 +1,8 @@
 /** Checks the arguments of the library's calls before they run, since plain JavaScript can pass anything. */
 import { RirekiError } from '../../model/errors.ts';
 import type { TableSettings } from '../../model/settings.ts';
-import { tableShape } from '../../model/shapes.ts';
-import { nearest } from '../../model/suggest.ts';
+import { tableShape } from '../../model/validation/shapes.ts';
+import { nearest } from '../../model/validation/suggest.ts';
 import type { OpenOptions } from '../options.ts';
 import type { Store } from '../store.ts';
 import * as is from './kinds.ts';

@@ -1,7 +1,7 @@
 /** Adds tables to a config file. The file is edited as text, so that every other line stays exactly as it was. */
 import { resolve } from 'node:path';
 import { type Document, isMap, isScalar, parseDocument } from 'yaml';
-import { withDefaults } from '../../model/defaults.ts';
+import { withDefaults } from '../../model/defining/defaults.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { splitPath } from '../../model/locations.ts';
 import { isConnectionString } from '../../model/secrets.ts';

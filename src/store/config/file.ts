@@ -3,9 +3,9 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import { splitPath } from '../../model/locations.ts';
-import { configProblems, type SettingPath } from '../../model/schema.ts';
 import { isConnectionString, rememberExpansion } from '../../model/secrets.ts';
 import type { Config } from '../../model/settings.ts';
+import { configProblems, type SettingPath } from '../../model/validation/schema.ts';
 import { expandVariables } from './variables.ts';
 
 const ODD_SPACE = /[\u00a0\u3000]/;

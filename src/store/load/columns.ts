@@ -1,12 +1,13 @@
 /** Matches a delivery's headers to the table's columns, and refuses a delivery that lacks one. */
-import { checkRetyping } from '../../model/contradictions.ts';
-import { declaredType } from '../../model/define.ts';
+
+import { declaredType } from '../../model/defining/define.ts';
 import type { Column, Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import { findHeader, settingsOf } from '../../model/headers.ts';
 import { deletedName, isAmong, referencesOf } from '../../model/roles.ts';
 import { type DeliveryKind, listOf, type TableSettings, type TextSettings } from '../../model/settings.ts';
 import type { ColumnType } from '../../model/types.ts';
+import { checkRetyping } from '../../model/validation/contradictions.ts';
 import { broughtTo, type ColumnRequest, type Delivery } from '../../sources/delivery.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { raw } from '../../sql/fragment.ts';

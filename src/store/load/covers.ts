@@ -1,10 +1,10 @@
 /** What a delivery is said to cover: by `covers`, or by a folder such as `branch=12/`. */
 import { createHash } from 'node:crypto';
 import querystring from 'node:querystring';
+import { scopeOf } from '../../model/defining/scope.ts';
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import { findHeader, sameColumn } from '../../model/headers.ts';
-import { scopeOf } from '../../model/scope.ts';
 import { listOf, type ScopeValue, type TableSettings } from '../../model/settings.ts';
 import type { Cell } from '../../model/types.ts';
 import { grouped } from '../../model/words.ts';

@@ -1,8 +1,8 @@
 /** Splits inputs that hold a full copy of the table for each date into one delivery for each date. */
 import { findHeader, settingsOf } from '../../model/headers.ts';
+import type { Refusal } from '../../model/results/summary.ts';
 import { deletedName, isAmong, roleOf } from '../../model/roles.ts';
 import { listOf, type TableSettings } from '../../model/settings.ts';
-import type { Refusal } from '../../model/summary.ts';
 import { type Dating, datedCopies } from '../../sources/dated.ts';
 import type { Delivery, Input } from '../../sources/delivery.ts';
 import type { Workspace } from '../../sql/engine.ts';

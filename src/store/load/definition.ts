@@ -1,15 +1,15 @@
 /** Works out the definition under which a delivery can be stored: its columns, its links and its hubs. */
 import { isDeepStrictEqual } from 'node:util';
-import { checkRetyping } from '../../model/contradictions.ts';
-import { hubKeyFor, openEndOf, remembered, timeTypeOf, zoneOf } from '../../model/define.ts';
+import { hubKeyFor, openEndOf, remembered, timeTypeOf, zoneOf } from '../../model/defining/define.ts';
+import { freeName, type Storable, VAULT_COLUMNS } from '../../model/defining/names.ts';
 import { type Column, type Definition, type HubDefinition, keyOf, type Link } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import { sameColumn } from '../../model/headers.ts';
-import { freeName, type Storable, VAULT_COLUMNS } from '../../model/names.ts';
 import { keyNames, referencesOf } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { Instant } from '../../model/time.ts';
 import { type ColumnType, isDecimal, widened } from '../../model/types.ts';
+import { checkRetyping } from '../../model/validation/contradictions.ts';
 import type { Plan } from '../../vault/load/plan.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { retypedColumns, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';

@@ -1,7 +1,7 @@
 /** Several deliveries in one call: their order, and what happens when one is refused. */
 import { RirekiError } from '../../model/errors.ts';
+import type { LoadOutcome } from '../../model/results/summary.ts';
 import type { TableSettings } from '../../model/settings.ts';
-import type { LoadOutcome } from '../../model/summary.ts';
 import type { Input } from '../../sources/delivery.ts';
 import { instant } from '../../sql/expressions.ts';
 import { sql } from '../../sql/fragment.ts';

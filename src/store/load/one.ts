@@ -1,14 +1,15 @@
 /** One delivery, from its input to its row in the load log: open, plan, check, commit. */
-import { checkAgainstStored, checkCoherent } from '../../model/contradictions.ts';
-import { columnsFor, zoneOf } from '../../model/define.ts';
+
+import { columnsFor, zoneOf } from '../../model/defining/define.ts';
+import { reviewNewColumns } from '../../model/defining/new-columns.ts';
 import type { HubDefinition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { namesOf } from '../../model/headers.ts';
-import { reviewNewColumns } from '../../model/new-columns.ts';
+import type { LoadSummary } from '../../model/results/summary.ts';
 import { keyNames } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
-import type { LoadSummary } from '../../model/summary.ts';
 import type { Instant } from '../../model/time.ts';
+import { checkAgainstStored, checkCoherent } from '../../model/validation/contradictions.ts';
 import type { Delivery, Input, Reading } from '../../sources/delivery.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
 import type { ChangeLog } from '../../vault/cdc/index.ts';

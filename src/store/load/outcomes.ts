@@ -2,7 +2,7 @@
 import { userInfo } from 'node:os';
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
-import type { LoadCounts, LoadSummary } from '../../model/summary.ts';
+import type { LoadCounts, LoadSummary } from '../../model/results/summary.ts';
 import { formatTime, type Instant } from '../../model/time.ts';
 import { counted } from '../../model/words.ts';
 import type { Input } from '../../sources/delivery.ts';

@@ -1,6 +1,6 @@
 /** `rireki run`: loads every table that has a source in the config. */
 import { RirekiError } from '../../model/errors.ts';
-import { type LoadOutcome, pitInWords } from '../../model/summary.ts';
+import { type LoadOutcome, pitInWords } from '../../model/results/summary.ts';
 import { refreshPits } from '../operations/pits.ts';
 import type { LoadOptions } from '../options.ts';
 import type { Session } from '../session.ts';

@@ -1,6 +1,6 @@
 /** Where a delivery belongs in time, and whether it has been loaded there already. */
 import { basename, normalize } from 'node:path';
-import { zoneOf } from '../../model/define.ts';
+import { zoneOf } from '../../model/defining/define.ts';
 import { RirekiError } from '../../model/errors.ts';
 import type { DeliveryKind, TableSettings } from '../../model/settings.ts';
 import { DAY, hasOffset, type Instant, later, parseTime } from '../../model/time.ts';

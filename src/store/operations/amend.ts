@@ -2,7 +2,7 @@
 import { type Column, type Definition, historyNames, keyOf } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import { findHeader } from '../../model/headers.ts';
-import type { AmendSummary } from '../../model/operations.ts';
+import type { AmendSummary } from '../../model/results/operations.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import { parseTime } from '../../model/time.ts';
 import { type KeyValue, keyCells } from '../../queries/keys.ts';

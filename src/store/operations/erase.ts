@@ -1,6 +1,6 @@
 import { type Definition, type HubDefinition, keyOf } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
-import type { RemovalSummary } from '../../model/operations.ts';
+import type { RemovalSummary } from '../../model/results/operations.ts';
 import { counted } from '../../model/words.ts';
 import { hasKey, type KeyValue, keyCells } from '../../queries/keys.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';

@@ -1,7 +1,7 @@
 import { IMPORT_ORIGINS } from '../../model/choices.ts';
 import { RirekiError, required } from '../../model/errors.ts';
 import { findHeader } from '../../model/headers.ts';
-import type { ImportSummary } from '../../model/operations.ts';
+import type { ImportSummary } from '../../model/results/operations.ts';
 import { deletedName } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import { parseDuration } from '../../model/time.ts';

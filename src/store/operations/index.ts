@@ -5,7 +5,7 @@ import type {
   RemovalSummary,
   UndoSummary,
   Verification,
-} from '../../model/operations.ts';
+} from '../../model/results/operations.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { KeyValue } from '../../queries/keys.ts';
 import { dropTable, rowsToDrop } from '../../vault/operations/drop.ts';

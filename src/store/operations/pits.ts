@@ -1,6 +1,6 @@
 import { RirekiError } from '../../model/errors.ts';
+import type { PitSummary } from '../../model/results/summary.ts';
 import { listOf, type Names, type PitSettings } from '../../model/settings.ts';
-import type { PitSummary } from '../../model/summary.ts';
 import { ourColumn } from '../../queries/report.ts';
 import type { Turn } from '../../sql/engine.ts';
 import { identifier, list, sql } from '../../sql/fragment.ts';

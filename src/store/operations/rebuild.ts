@@ -1,11 +1,11 @@
-import { checkCoherent } from '../../model/contradictions.ts';
+import { lostColumns, rebuiltDefinition } from '../../model/defining/rebuilt.ts';
+import { renamedColumns } from '../../model/defining/renames.ts';
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
-import type { RebuildSummary } from '../../model/operations.ts';
-import { lostColumns, rebuiltDefinition } from '../../model/rebuilt.ts';
-import { renamedColumns } from '../../model/renames.ts';
+import type { RebuildSummary } from '../../model/results/operations.ts';
 import { isAmong, referencesOf } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
+import { checkCoherent } from '../../model/validation/contradictions.ts';
 import { sql, table } from '../../sql/fragment.ts';
 import { countRows } from '../../sql/results.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';

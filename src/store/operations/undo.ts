@@ -1,5 +1,5 @@
 import { RirekiError, required } from '../../model/errors.ts';
-import type { UndoSummary } from '../../model/operations.ts';
+import type { UndoSummary } from '../../model/results/operations.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { historyChanges } from '../../vault/operations/history-changes.ts';

@@ -1,6 +1,6 @@
 import { type Definition, keyOf } from '../../model/definition.ts';
 import { namesOf } from '../../model/headers.ts';
-import type { Problem, Verification } from '../../model/operations.ts';
+import type { Problem, Verification } from '../../model/results/operations.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { Input } from '../../sources/delivery.ts';
 import type { Workspace } from '../../sql/engine.ts';

@@ -2,7 +2,7 @@
  * `rireki_contacts` holds, for each followed table that has `expect`, when `follow` last heard from its source. A quiet
  * table has no loads, so the load log cannot tell it from one that nobody follows any more.
  */
-import { zoneOf } from '../../model/define.ts';
+import { zoneOf } from '../../model/defining/define.ts';
 import { clock } from '../../sql/expressions.ts';
 import { sql, table, text } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';

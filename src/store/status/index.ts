@@ -1,9 +1,9 @@
 /** `rireki status`: whether each table's history is being kept. docs/production.md has the rules. */
-import { zoneOf } from '../../model/define.ts';
+import { zoneOf } from '../../model/defining/define.ts';
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
+import type { TableStatus } from '../../model/results/status.ts';
 import type { TableSettings } from '../../model/settings.ts';
-import type { TableStatus } from '../../model/status.ts';
 import { now, parseTime } from '../../model/time.ts';
 import { quoted } from '../../model/words.ts';
 import type { Workspace } from '../../sql/engine.ts';

@@ -1,5 +1,5 @@
 /** Decides one table's state from what the queries found. Times are in milliseconds since 1970. */
-import type { Gap, OpenRefusal, TableStatus } from '../../model/status.ts';
+import type { Gap, OpenRefusal, TableStatus } from '../../model/results/status.ts';
 import { formatTime, fromMicros, instantOf } from '../../model/time.ts';
 import type { Cell } from '../../model/types.ts';
 import { grouped } from '../../model/words.ts';

@@ -1,4 +1,4 @@
-import type { LoadSummary } from '../../model/summary.ts';
+import type { LoadSummary } from '../../model/results/summary.ts';
 import { type Instant, now, toMicros } from '../../model/time.ts';
 import type { Backlog } from '../../sources/cdc/events/stream.ts';
 import type { InputOptions } from '../load/one.ts';

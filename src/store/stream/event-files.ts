@@ -1,7 +1,7 @@
-import { checkCoherent } from '../../model/contradictions.ts';
 import { RirekiError } from '../../model/errors.ts';
+import type { LoadSummary } from '../../model/results/summary.ts';
 import type { TableSettings } from '../../model/settings.ts';
-import type { LoadSummary } from '../../model/summary.ts';
+import { checkCoherent } from '../../model/validation/contradictions.ts';
 import { debeziumFile } from '../../sources/cdc/debezium/file.ts';
 import { changesOf } from '../../sources/cdc/events/changes.ts';
 import type { Input } from '../../sources/delivery.ts';

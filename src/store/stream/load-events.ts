@@ -1,7 +1,7 @@
-import { zoneOf } from '../../model/define.ts';
+import { zoneOf } from '../../model/defining/define.ts';
 import type { Definition } from '../../model/definition.ts';
+import type { LoadSummary } from '../../model/results/summary.ts';
 import { mergedSettings, type TableSettings } from '../../model/settings.ts';
-import type { LoadSummary } from '../../model/summary.ts';
 import { formatTime, type Instant } from '../../model/time.ts';
 import { counted } from '../../model/words.ts';
 import type { Changes } from '../../sources/cdc/events/changes.ts';

@@ -1,8 +1,9 @@
 /** What makes a planned load be refused, and what the user is warned of when it is taken. */
+
+import { scopeOf } from '../../model/defining/scope.ts';
 import { type Definition, keyOf } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { deletedName, keyNames } from '../../model/roles.ts';
-import { scopeOf } from '../../model/scope.ts';
 import { DAY, formatTime, type Instant, instantOf, later, toMicros, tryParseTime } from '../../model/time.ts';
 import { counted, grouped } from '../../model/words.ts';
 import { isInRepeatedHour } from '../../model/zones.ts';

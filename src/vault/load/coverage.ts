@@ -1,7 +1,8 @@
 /** Works out which scope values an incoming extract covers, and keeps its comparison within them. See rule 7. */
+
+import { scopeOf } from '../../model/defining/scope.ts';
 import type { Column, Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
-import { scopeOf } from '../../model/scope.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { instant, literal, matches } from '../../sql/expressions.ts';

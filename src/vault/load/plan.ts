@@ -1,6 +1,6 @@
 /** The steps of a load, in order. They fill work tables and count them. Nothing is written until write.ts. */
 import { type Definition, type HubDefinition, trackedOf } from '../../model/definition.ts';
-import type { LoadCounts } from '../../model/summary.ts';
+import type { LoadCounts } from '../../model/results/summary.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { type Sql, sql, step } from '../../sql/fragment.ts';

@@ -1,5 +1,5 @@
 import { type Column, type Definition, keyOf, trackedOf } from '../../model/definition.ts';
-import type { SampleChange } from '../../model/summary.ts';
+import type { SampleChange } from '../../model/results/summary.ts';
 import { formatTime, instantOf } from '../../model/time.ts';
 import type { Cell, ColumnType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';

@@ -1,6 +1,6 @@
 /** What an undo or an amendment does to `*_history`, for its summary and its dry run. */
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
-import type { HistoryChanges } from '../../model/operations.ts';
+import type { HistoryChanges } from '../../model/results/operations.ts';
 import { countsIn, measuring } from '../../sql/counts.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { converted, countIf } from '../../sql/expressions.ts';

@@ -1,5 +1,5 @@
+import { freeName } from '../../model/defining/names.ts';
 import { type Definition, type HubDefinition, keyOf, valuesOf } from '../../model/definition.ts';
-import { freeName } from '../../model/names.ts';
 import type { PitSettings, TimeType } from '../../model/settings.ts';
 import type { Instant } from '../../model/time.ts';
 import { fromInstant } from '../../sql/expressions.ts';

@@ -1,7 +1,7 @@
+import { checkName } from '../../model/defining/names.ts';
 import { RirekiError, required } from '../../model/errors.ts';
-import { checkName } from '../../model/names.ts';
+import type { PitSummary } from '../../model/results/summary.ts';
 import type { PitSettings } from '../../model/settings.ts';
-import type { PitSummary } from '../../model/summary.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Turn } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';

@@ -10,8 +10,9 @@
  *   2     1, 2      none
  *   3     2, 3      1 false, 3 true
  */
+
+import { scopeOf } from '../../model/defining/scope.ts';
 import type { Definition } from '../../model/definition.ts';
-import { scopeOf } from '../../model/scope.ts';
 import { type Sql, sql, step, text, unionAll } from '../../sql/fragment.ts';
 import { keyText } from '../schema/hash.ts';
 import { slot } from '../schema/satellites.ts';

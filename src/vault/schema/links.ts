@@ -1,6 +1,7 @@
 /** A link records which keys of one hub have referred to which keys of another. */
+
+import { freeName } from '../../model/defining/names.ts';
 import { type Column, type Definition, keyOf, type Link } from '../../model/definition.ts';
-import { freeName } from '../../model/names.ts';
 import { allOf, identifier, list, Sql, sql, step, table } from '../../sql/fragment.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { mergeRuns } from '../../sql/windows.ts';

@@ -1,4 +1,6 @@
 /** The layout of every table that Rireki keeps for one history. docs/storage.md describes them. */
+
+import { scopeOf } from '../../model/defining/scope.ts';
 import {
   type Column,
   type Definition,
@@ -8,7 +10,6 @@ import {
   sequenceTypeOf,
   valuesOf,
 } from '../../model/definition.ts';
-import { scopeOf } from '../../model/scope.ts';
 import type { NamedType } from '../../model/types.ts';
 import { orAnyValue } from '../../sql/expressions.ts';
 import { identifier, raw, type Sql, sql } from '../../sql/fragment.ts';

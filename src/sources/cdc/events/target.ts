@@ -1,4 +1,4 @@
-import { declaredType } from '../../../model/define.ts';
+import { declaredType } from '../../../model/defining/define.ts';
 import type { Column } from '../../../model/definition.ts';
 import { sameColumn, settingsOf } from '../../../model/headers.ts';
 import type { TableSettings } from '../../../model/settings.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { scopeOf } from '../../../model/defining/scope.ts';
 import { type Definition, type Erasures, type HubDefinition, keyOf } from '../../../model/definition.ts';
 import { required } from '../../../model/errors.ts';
-import { scopeOf } from '../../../model/scope.ts';
 import type { Instant } from '../../../model/time.ts';
 import type { NamedType } from '../../../model/types.ts';
 import type { Dialect } from '../../../sql/dialect.ts';

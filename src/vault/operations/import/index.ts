@@ -1,5 +1,5 @@
 /** Takes over another tool's table of versions: checks its intervals, and turns them into timed changes for a load. */
-import { zoneOf } from '../../../model/define.ts';
+import { zoneOf } from '../../../model/defining/define.ts';
 import type { Column, HubDefinition } from '../../../model/definition.ts';
 import { RirekiError } from '../../../model/errors.ts';
 import type { TableSettings } from '../../../model/settings.ts';

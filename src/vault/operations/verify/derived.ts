@@ -1,6 +1,6 @@
 /** The checks of `verify` that name keys. Each is a query for the keys at fault. */
 import { type Definition, keyOf, valuesOf } from '../../../model/definition.ts';
-import type { Problem } from '../../../model/operations.ts';
+import type { Problem } from '../../../model/results/operations.ts';
 import { asText, differs, nullOf } from '../../../sql/expressions.ts';
 import { anyOf, identifier, list, type Sql, sql, step, table } from '../../../sql/fragment.ts';
 import { sameKey } from '../../../sql/patch.ts';

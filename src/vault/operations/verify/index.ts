@@ -1,5 +1,5 @@
 import type { Definition } from '../../../model/definition.ts';
-import type { Problem } from '../../../model/operations.ts';
+import type { Problem } from '../../../model/results/operations.ts';
 import { counted, grouped } from '../../../model/words.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { labelled, list, raw, sql, step, unionAll } from '../../../sql/fragment.ts';

@@ -1,12 +1,12 @@
-import { zoneOf } from './define.ts';
-import { type Column, type Definition, historyNames, keyOf } from './definition.ts';
-import { RirekiError } from './errors.ts';
-import { namesOf, sameColumn } from './headers.ts';
-import { checkName } from './names.ts';
-import { askedNames, isAmong, keyNames, referencesOf, roleOf, satelliteOf } from './roles.ts';
-import { checkScope } from './scope.ts';
-import { columnSettings, listOf, sameName, type TableSettings } from './settings.ts';
-import { type ColumnType, isExact, isNumber, widened } from './types.ts';
+import { zoneOf } from '../defining/define.ts';
+import { checkName } from '../defining/names.ts';
+import { checkScope } from '../defining/scope.ts';
+import { type Column, type Definition, historyNames, keyOf } from '../definition.ts';
+import { RirekiError } from '../errors.ts';
+import { namesOf, sameColumn } from '../headers.ts';
+import { askedNames, isAmong, keyNames, referencesOf, roleOf, satelliteOf } from '../roles.ts';
+import { columnSettings, listOf, sameName, type TableSettings } from '../settings.ts';
+import { type ColumnType, isExact, isNumber, widened } from '../types.ts';
 
 function refuse(message: string): never {
   throw new RirekiError('definition', message);

@@ -1,5 +1,5 @@
 /** How the config's `defaults` combine with a table's own settings. */
-import { type DefaultSettings, mergedSettings, type SourceSettings, type TableSettings } from './settings.ts';
+import { type DefaultSettings, mergedSettings, type SourceSettings, type TableSettings } from '../settings.ts';
 
 type DefaultSource = NonNullable<DefaultSettings['source']>;
 

@@ -1,8 +1,8 @@
 /** A table's `scope` names the key columns by which an extract may cover only a part of it. */
-import { type Column, type Definition, keyOf } from './definition.ts';
-import { RirekiError } from './errors.ts';
-import { isAmong, keyNames } from './roles.ts';
-import { listOf, type TableSettings } from './settings.ts';
+import { type Column, type Definition, keyOf } from '../definition.ts';
+import { RirekiError } from '../errors.ts';
+import { isAmong, keyNames } from '../roles.ts';
+import { listOf, type TableSettings } from '../settings.ts';
 
 /** The scope's columns, in the key's order. A table without a scope has none. */
 export function scopeOf(definition: Pick<Definition, 'columns' | 'settings'>): Column[] {

@@ -1,8 +1,8 @@
 /** The `new_columns` setting: what happens to a delivered column that the table's settings have never mentioned. */
-import type { Definition } from './definition.ts';
-import { RirekiError } from './errors.ts';
-import { isAmong, isReviewed, roleOf } from './roles.ts';
-import type { TableSettings } from './settings.ts';
+import type { Definition } from '../definition.ts';
+import { RirekiError } from '../errors.ts';
+import { isAmong, isReviewed, roleOf } from '../roles.ts';
+import type { TableSettings } from '../settings.ts';
 
 export interface Review {
   /** The settings, with every column that is being left out listed under `unreviewed`. */

@@ -1,9 +1,9 @@
 /** `renamed_from`: a column keeps its history under a new name. */
-import type { Column } from './definition.ts';
-import { RirekiError } from './errors.ts';
-import { namesOf, settingsOf } from './headers.ts';
+import type { Column } from '../definition.ts';
+import { RirekiError } from '../errors.ts';
+import { namesOf, settingsOf } from '../headers.ts';
+import { listOf, sameName, type TableSettings } from '../settings.ts';
 import { type Storable, storedNames } from './names.ts';
-import { listOf, sameName, type TableSettings } from './settings.ts';
 
 /** The name that the settings have given a column in place of this one, or else the name itself. */
 export function currentName(settings: TableSettings, name: string): string {

@@ -1,14 +1,14 @@
-import type { Column, Definition, HubDefinition } from './definition.ts';
-import { RirekiError } from './errors.ts';
-import { findHeader, namesOf, sameColumn, settingsOf } from './headers.ts';
+import type { Column, Definition, HubDefinition } from '../definition.ts';
+import { RirekiError } from '../errors.ts';
+import { findHeader, namesOf, sameColumn, settingsOf } from '../headers.ts';
+import { askedNames, keyNames, roleOf, satelliteOf } from '../roles.ts';
+import { listOf, type TableSettings, type TimeType } from '../settings.ts';
+import { formatTime, parseTime } from '../time.ts';
+import { type ColumnType, isNumber, parseType, TYPE_NAMES, widened } from '../types.ts';
+import { quoted } from '../words.ts';
+import { hasDaylightSaving, zoneNamed } from '../zones.ts';
 import { type Storable, storedNames } from './names.ts';
 import { currentName, renamedColumns } from './renames.ts';
-import { askedNames, keyNames, roleOf, satelliteOf } from './roles.ts';
-import { listOf, type TableSettings, type TimeType } from './settings.ts';
-import { formatTime, parseTime } from './time.ts';
-import { type ColumnType, isNumber, parseType, TYPE_NAMES, widened } from './types.ts';
-import { quoted } from './words.ts';
-import { hasDaylightSaving, zoneNamed } from './zones.ts';
 
 const DEFAULT_OPEN_END = '2999-12-31 23:59:59';
 

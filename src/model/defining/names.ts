@@ -1,7 +1,7 @@
-import { type Column, historyNames } from './definition.ts';
-import { RirekiError } from './errors.ts';
-import type { TableSettings } from './settings.ts';
-import { quoted } from './words.ts';
+import { type Column, historyNames } from '../definition.ts';
+import { RirekiError } from '../errors.ts';
+import type { TableSettings } from '../settings.ts';
+import { quoted } from '../words.ts';
 
 export const VAULT_COLUMNS = [
   'hash_key',

@@ -1,9 +1,9 @@
-import { checkAgainstStored } from './contradictions.ts';
+import type { Column, Definition } from '../definition.ts';
+import { RirekiError } from '../errors.ts';
+import { roleOf, satelliteOf } from '../roles.ts';
+import type { TableSettings } from '../settings.ts';
+import { checkAgainstStored } from '../validation/contradictions.ts';
 import { openEndOf, remembered } from './define.ts';
-import type { Column, Definition } from './definition.ts';
-import { RirekiError } from './errors.ts';
-import { roleOf, satelliteOf } from './roles.ts';
-import type { TableSettings } from './settings.ts';
 
 /** A stored column with its role under new settings, or nothing if they drop it. */
 function keptOf(column: Column, settings: TableSettings, canReplay: boolean): Column[] {

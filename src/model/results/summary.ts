@@ -1,6 +1,6 @@
-import type { RirekiError } from './errors.ts';
-import type { DeliveryKind } from './settings.ts';
-import { counted } from './words.ts';
+import type { RirekiError } from '../errors.ts';
+import type { DeliveryKind } from '../settings.ts';
+import { counted } from '../words.ts';
 
 export interface LoadCounts {
   rows: number;

@@ -1,7 +1,7 @@
 import type { core, ZodMiniType } from 'zod/mini';
-import { sourceWithDefaults } from './defaults.ts';
-import { RirekiError } from './errors.ts';
-import type { Config, TableSettings } from './settings.ts';
+import { sourceWithDefaults } from '../defining/defaults.ts';
+import { RirekiError } from '../errors.ts';
+import type { Config, TableSettings } from '../settings.ts';
 import { configShape, tableShape } from './shapes.ts';
 
 export type SettingPath = PropertyKey[];

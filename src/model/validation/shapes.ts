@@ -1,10 +1,10 @@
 /** The shape of every setting. The descriptions become rireki.schema.json and the reference in docs/config.md. */
 import * as z from 'zod/mini';
-import { DELIVERY_KINDS, INPUT_FORMATS, TIME_TYPES, TIME_UNITS } from './choices.ts';
+import { DELIVERY_KINDS, INPUT_FORMATS, TIME_TYPES, TIME_UNITS } from '../choices.ts';
+import { isDuration, tryParseTime } from '../time.ts';
+import { parseType, TYPE_NAMES } from '../types.ts';
+import { zoneNamed } from '../zones.ts';
 import { nearest } from './suggest.ts';
-import { isDuration, tryParseTime } from './time.ts';
-import { parseType, TYPE_NAMES } from './types.ts';
-import { zoneNamed } from './zones.ts';
 
 type Shape = z.ZodMiniType;
 
