@@ -8,6 +8,6 @@ import '../src/model/time.ts';
 import '../src/model/types.ts';
 import '../src/model/words.ts';
 import '../src/sql/expressions.ts';
-import '../src/sql/names.ts';
+import '../src/sql/text/names.ts';
 import '../src/sql/results.ts';
 import '../src/store/read/output/text.ts';

@@ -1,6 +1,6 @@
 import { RirekiError } from '../model/errors.ts';
 import { list, raw, Sql, sql, step } from '../sql/fragment.ts';
-import { bare, tokensOf } from '../sql/users-sql.ts';
+import { bare, tokensOf } from '../sql/text/users-sql.ts';
 import { type Report, shownNames, storableNames } from './report.ts';
 
 /** Refuses text that would end the condition, or the statement, and go on with something else. */

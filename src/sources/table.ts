@@ -8,7 +8,7 @@ import { clock } from '../sql/expressions.ts';
 import { type Sql, sql } from '../sql/fragment.ts';
 import { oneRow } from '../sql/results.ts';
 import type { SourceEngine, SourceWorkspace } from '../sql/source.ts';
-import { bare } from '../sql/users-sql.ts';
+import { bare } from '../sql/text/users-sql.ts';
 import { SEQUENCE } from './cdc/events/target.ts';
 import type { ColumnRequest, Delivery, Input, Reading } from './delivery.ts';
 import { copied, landed, type TableRelation } from './tables/copies.ts';

@@ -1,6 +1,7 @@
 /** What a database's own catalog says about a user's tables. `rireki init` writes a config from it. */
-import { nameParts } from './names.ts';
+
 import type { Cells } from './results.ts';
+import { nameParts } from './text/names.ts';
 
 /** All the tables of a schema, or one table. Either is named as users write it, such as `app` or `app.orders`. */
 export type WantedTables = { schema: string } | { table: string };

@@ -1,7 +1,7 @@
 import type { StoredType } from '../model/types.ts';
 import type { Capabilities } from './capabilities.ts';
 import type { Placement } from './placement.ts';
-import type { Quoting } from './tokens.ts';
+import type { Quoting } from './text/tokens.ts';
 
 /** How an engine writes the SQL that differs between engines. Expressions come in and go out as SQL text. */
 export interface Dialect extends Quoting {

@@ -5,8 +5,8 @@ import { withoutPasswords, withVariables } from '../model/secrets.ts';
 import type { Dialect } from './dialect.ts';
 import type { EngineOptions } from './engine.ts';
 import type { Sql } from './fragment.ts';
-import { laidOut } from './layout.ts';
-import type { Quoting } from './tokens.ts';
+import { laidOut } from './text/layout.ts';
+import type { Quoting } from './text/tokens.ts';
 
 export interface TracedStatement {
   /** Such as `duckdb` or `postgres`. Files are read by an embedded DuckDB, whichever engine keeps the history. */

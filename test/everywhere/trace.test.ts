@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { open } from '../../src/index.ts';
-import { laidOut } from '../../src/sql/layout.ts';
+import { laidOut } from '../../src/sql/text/layout.ts';
 import { engineName, freshDatabase } from '../support/database.ts';
 import { extract, lines } from '../support/stores.ts';
 

@@ -3,7 +3,7 @@ import { RirekiError } from '../../model/errors.ts';
 import { type Instant, toMicros } from '../../model/time.ts';
 import type { PinnedTable } from '../../sql/engine.ts';
 import { identifier, list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
-import { nameParts } from '../../sql/names.ts';
+import { nameParts } from '../../sql/text/names.ts';
 import type { Address } from './address.ts';
 import type { Dataset } from './dataset.ts';
 import type { Jobs } from './jobs.ts';

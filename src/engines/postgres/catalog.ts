@@ -2,7 +2,7 @@ import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import { nameParts } from '../../sql/names.ts';
+import { nameParts } from '../../sql/text/names.ts';
 import { fits, quoteName, quoteText } from './dialect.ts';
 import type { Transaction } from './transaction.ts';
 import { type Field, type NativeType, resultType } from './values.ts';

@@ -1,8 +1,8 @@
 import { type DeclaredTable, tablesFromRows, type WantedTables } from '../../sql/declared.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { type Sql, sql, text } from '../../sql/fragment.ts';
-import { nameParts } from '../../sql/names.ts';
 import { allRows } from '../../sql/results.ts';
+import { nameParts } from '../../sql/text/names.ts';
 import { quoteName } from './dialect.ts';
 
 /** A condition on `pg_class as c`. A partition is read through its parent, so a schema's partitions are not listed. */

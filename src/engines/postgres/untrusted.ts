@@ -1,5 +1,5 @@
 import { RirekiError } from '../../model/errors.ts';
-import { withoutSemicolon } from '../../sql/tokens.ts';
+import { withoutSemicolon } from '../../sql/text/tokens.ts';
 import type { Statement } from '../../sql/trace.ts';
 import { nativeTypes } from './catalog.ts';
 import type { Answer } from './connections/connection.ts';

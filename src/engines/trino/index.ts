@@ -2,7 +2,7 @@ import { RirekiError } from '../../model/errors.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Engine, EngineOptions, Result, Turn, Workspace } from '../../sql/engine.ts';
 import type { Sql } from '../../sql/fragment.ts';
-import { withoutSemicolon } from '../../sql/tokens.ts';
+import { withoutSemicolon } from '../../sql/text/tokens.ts';
 import { Tracer } from '../../sql/trace.ts';
 import { parseAddress } from './address.ts';
 import { Client } from './client.ts';

@@ -1,7 +1,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import { raw, type Sql, sql } from '../../sql/fragment.ts';
-import { allTokensOf, withoutSemicolon } from '../../sql/tokens.ts';
-import { tokensOf } from '../../sql/users-sql.ts';
+import { allTokensOf, withoutSemicolon } from '../../sql/text/tokens.ts';
+import { tokensOf } from '../../sql/text/users-sql.ts';
 import type { Write } from '../../sql/writes.ts';
 
 const READS = ['select', 'with', 'values', 'table', 'show', 'describe', 'desc', 'explain'];

@@ -4,7 +4,7 @@ import { createGzip } from 'node:zlib';
 import { RirekiError } from '../../model/errors.ts';
 import type { Result } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
-import { laidOut } from '../../sql/layout.ts';
+import { laidOut } from '../../sql/text/layout.ts';
 import type { Row } from '../row-types.ts';
 import type { Session } from '../session.ts';
 import {

@@ -6,7 +6,7 @@ import type { Report } from '../../queries/report.ts';
 import { strandsOf } from '../../queries/strands.ts';
 import { type PlacedColumn, timeline } from '../../queries/timeline.ts';
 import { meetingCondition } from '../../queries/where.ts';
-import { bare } from '../../sql/users-sql.ts';
+import { bare } from '../../sql/text/users-sql.ts';
 import type { Source } from '../options.ts';
 import type { NotInferred, Row } from '../row-types.ts';
 import type { Session } from '../session.ts';

@@ -7,7 +7,7 @@ import { asKnownAt, tablesNamedIn, withValuesBound } from '../../queries/past-sq
 import { timeConstant } from '../../queries/table-as-known.ts';
 import { boolean, literal } from '../../sql/expressions.ts';
 import { raw, type Sql, text } from '../../sql/fragment.ts';
-import { bare } from '../../sql/users-sql.ts';
+import { bare } from '../../sql/text/users-sql.ts';
 import { clockOf } from './clock.ts';
 import type { ReadContext, UsersQuery } from './context.ts';
 import { knownTables } from './known-at.ts';

@@ -1,6 +1,6 @@
 /** Some statements change a table's rows and write nothing about it to the log. They are noticed in the catalog. */
 import { createHash } from 'node:crypto';
-import { nameParts } from '../../../sql/names.ts';
+import { nameParts } from '../../../sql/text/names.ts';
 import type { Server } from './server.ts';
 
 /** These parts of a table's catalog entry are stored with its position, so that a later change can be noticed. */

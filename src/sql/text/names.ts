@@ -1,5 +1,5 @@
-import { RirekiError } from '../model/errors.ts';
-import { quoted } from '../model/words.ts';
+import { RirekiError } from '../../model/errors.ts';
+import { quoted } from '../../model/words.ts';
 
 const PART = /"((?:[^"]|"")+)"|([^."]+)/g;
 

@@ -1,6 +1,6 @@
 /** Prepares a user's SQL to be part of ours. */
-import { RirekiError } from '../model/errors.ts';
-import { Sql, usersSql } from './fragment.ts';
+import { RirekiError } from '../../model/errors.ts';
+import { Sql, usersSql } from '../fragment.ts';
 import { allTokensOf, endOf, withoutSemicolon } from './tokens.ts';
 
 export interface Token {
