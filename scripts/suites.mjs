@@ -27,6 +27,8 @@ export const SUITES = {
     files: ['test/trino/*.test.ts', 'test/everywhere/{engine,cases-*,faults,kills,rules.property}.test.ts'],
     all: ['test/everywhere/*.test.ts'],
   },
+  mysql: { server: 'mysql', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'] },
+  mariadb: { server: 'mariadb', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'] },
   kafka: { server: 'kafka', variable: 'RIREKI_TEST_KAFKA', files: ['test/kafka/*.test.ts'] },
   browser: { files: ['test/browser/*.test.ts'] },
 };

@@ -14,5 +14,5 @@ export const INPUT_FORMATS = [
   'debezium',
 ] as const satisfies InputFormat[];
 
-export const IMPORT_ORIGINS = ['dbt', 'sqlmesh', 'dlt'] as const;
+export const IMPORT_ORIGINS = ['dbt', 'sqlmesh', 'dlt', 'mariadb'] as const;
 export type ImportOrigin = (typeof IMPORT_ORIGINS)[number];

@@ -18,6 +18,8 @@ import { typedDelivery } from './typing/index.ts';
 export interface TableSource {
   table?: string;
   query?: string;
+  /** `import` sets this, to get the table's past rows too if its database keeps them. */
+  versions?: { validFrom?: string };
   /** The time of a snapshot that it shares with other tables. */
   snapshotTime?: Instant;
   /** A condition that leaves rows out where they are, before any is read. */
@@ -46,8 +48,8 @@ export async function residentRelation<Home extends SourceWorkspace>(
 }
 
 /** A query of the source's rows. */
-export async function rowsOf(home: SourceWorkspace, { table, query = '' }: TableSource): Promise<Sql> {
-  return table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table)}`;
+export async function rowsOf(home: SourceWorkspace, { table, query = '', versions }: TableSource): Promise<Sql> {
+  return table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table, versions)}`;
 }
 
 export async function tableRelation<Home extends SourceWorkspace>(
@@ -55,6 +57,10 @@ export async function tableRelation<Home extends SourceWorkspace>(
   source: TableSource,
 ): Promise<TableRelation<Home>> {
   return residentRelation(home, nameOf(source), await rowsOf(home, source));
+}
+
+function takesStream({ settings }: Reading): boolean {
+  return 'sequence' in settings && settings.sequence === SEQUENCE;
 }
 
 async function snapshotTimeOf(home: SourceWorkspace): Promise<Instant> {
@@ -104,8 +110,7 @@ export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'wor
   async function open(reading: Reading): Promise<Delivery> {
     const delivery = await (engine ? fromElsewhere(reading, engine) : inPlace(reading));
     // `follow` must know which of the log's transactions a re-sync lacks, or the re-sync would overrule them.
-    const takesStream = 'sequence' in reading.settings && reading.settings.sequence === SEQUENCE;
-    snapshot = takesStream ? await (foreign ?? reading.target).snapshotContents?.() : undefined;
+    snapshot = takesStream(reading) ? await (foreign ?? reading.target).snapshotContents?.() : undefined;
     return delivery;
   }
 
@@ -119,7 +124,7 @@ export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'wor
 
   async function fromElsewhere(reading: Reading, from: Pick<SourceEngine, 'workspace'>): Promise<Delivery> {
     await foreign?.close();
-    foreign = await from.workspace();
+    foreign = await from.workspace({ isResync: takesStream(reading) });
     const relation = await relationIn(foreign, source, reading);
     const scratch = await reading.scratch();
     return deliveryOf(

@@ -22,6 +22,7 @@ const LAYOUTS: Record<ImportOrigin, Layout> = {
     bookkeeping: ['dbt_scd_id', 'dbt_updated_at'],
   },
   dlt: { validFrom: '_dlt_valid_from', validTo: '_dlt_valid_to', bookkeeping: ['_dlt_id', '_dlt_load_id'] },
+  mariadb: { validFrom: 'row_start', validTo: 'row_end', bookkeeping: [] },
   sqlmesh: { validFrom: 'valid_from', validTo: 'valid_to', bookkeeping: [] },
 };
 
@@ -47,8 +48,13 @@ export interface Versioned extends Delivery {
 
 export function versioned(whole: Delivery, options: VersionedOptions, text: TextSettings): Versioned {
   const placeOf = (name?: string) => whole.headers.findIndex((header) => name !== undefined && sameName(header, name));
-  const origin =
-    options.from ?? (['dbt', 'dlt'] as const).find((tool) => placeOf(LAYOUTS[tool].validFrom) >= 0) ?? 'sqlmesh';
+  const isUsed = (tool: ImportOrigin) => placeOf(LAYOUTS[tool].validFrom) >= 0;
+  // Any table may have a column named row_start, so it takes both of MariaDB's columns to recognise it.
+  const isMariaDb =
+    isUsed('mariadb') &&
+    placeOf(LAYOUTS.mariadb.validTo) >= 0 &&
+    sameName(options.validFrom ?? 'row_start', 'row_start');
+  const origin = options.from ?? (['dbt', 'dlt'] as const).find(isUsed) ?? (isMariaDb ? 'mariadb' : 'sqlmesh');
   const layout = LAYOUTS[origin];
   function time(name: string, flag: string): ColumnRequest {
     if (placeOf(name) >= 0) return { header: placeOf(name), name, role: 'time', datesRows: true, text };

@@ -33,21 +33,29 @@ export interface ForeignColumn {
   read(column: Sql): Sql;
 }
 
+/** A column that is to be brought to the embedded engine, with what `describe` said of the column that it comes from. */
+export interface SentColumn extends NamedType {
+  described: ForeignColumn;
+}
+
 /** A connection that reads. Every failure is a `RirekiError` that shows no secret. */
 export interface SourceWorkspace {
   /** With `untrusted`, the SQL holds the user's own, and any attempt to write must be refused. */
   query(query: Sql, options?: { untrusted?: boolean }): Promise<Result>;
   /** The columns of a query, without running it. */
   describe(query: Sql): Promise<ForeignColumn[]>;
-  /** Quotes a user's `name`, `schema.name` or `catalog.schema.name`. A bare name is looked for in our schema first. */
-  foreignTable(name: string): Promise<Sql>;
+  /**
+   * Quotes a user's `name`, `schema.name` or `catalog.schema.name`. A bare name is looked for in our schema first. With
+   * `versions`, a table whose past rows the database keeps gives those too, unless `validFrom` names some other column.
+   */
+  foreignTable(name: string, versions?: { validFrom?: string }): Promise<Sql>;
   /** What the database's catalog says about a user's tables. It gives none for a schema that does not exist. */
   declaredTables(wanted: WantedTables): Promise<DeclaredTable[]>;
   /**
    * A faster way than `query` to bring rows to the embedded engine. It gives a query there, whose text columns `c0`,
    * `c1`, … can be cast as cells can.
    */
-  send?(query: Sql, columns: NamedType[], scratch: Scratch): Promise<Sql>;
+  send?(query: Sql, columns: SentColumn[], scratch: Scratch): Promise<Sql>;
   /** When the snapshot that it reads was taken. Without this, the dialect's clock is read. */
   snapshotTime?(): Promise<Instant>;
   /** Which transactions that snapshot sees, on a database whose log can be followed. */
@@ -70,7 +78,8 @@ export interface Snapshot {
 }
 
 export interface SourceEngine {
-  workspace(): Promise<SourceWorkspace>;
+  /** `isResync` says that `snapshotContents` will be asked for. */
+  workspace(purpose?: { isResync: boolean }): Promise<SourceWorkspace>;
   /** It is missing, or gives none, if the database cannot keep one state while several tables are read. */
   snapshot?(): Promise<Snapshot | undefined>;
   /** Lets other processes open the database until the next call. */

@@ -15,11 +15,13 @@ function refuseConnectionString(database: string): void {
 }
 
 const isSqlite = (database: string) => /^sqlite:/i.test(database);
+export const isMysql = (database: string) => /^(mysql|mariadb):\/\//i.test(database);
 
 /** Each driver is imported only when its engine is used. */
 export async function openEngine(database: string, options: EngineOptions): Promise<Engine> {
-  if (isSqlite(database)) {
-    throw new RirekiError('usage', 'SQLite can be read as a source, with --source-db, but it cannot keep a history.');
+  if (isSqlite(database) || isMysql(database)) {
+    const name = isSqlite(database) ? 'SQLite' : 'MySQL';
+    throw new RirekiError('usage', `${name} can be read as a source, with --source-db, but it cannot keep a history.`);
   }
   const scheme = /^([a-z][a-z\d+.-]+):\/\//i.exec(database)?.[1]?.toLowerCase();
   switch (scheme) {
@@ -45,5 +47,6 @@ export async function openEngine(database: string, options: EngineOptions): Prom
 export async function openSource(database: string, options: EngineOptions): Promise<SourceEngine> {
   if (isSqlite(database))
     return (await import('../engines/sqlite/index.ts')).openSqlite(splitPath(database).path, options);
+  if (isMysql(database)) return (await import('../engines/mysql/index.ts')).openMysql(database, options);
   return openEngine(database, options);
 }

@@ -32,7 +32,7 @@ export function importCommand(program: Command): void {
     .command('import')
     .summary('import a dbt snapshot or another SCD2 table')
     .description(
-      'Imports an existing SCD2 table as one load. The history then shows the same values as that table at every instant, and later loads continue from it. A row whose end is null, or in 2099 or later, counts as current.',
+      'Imports an existing SCD2 table as one load. The history then shows the same values as that table at every instant, and later loads continue from it. A row whose end is null, or in 2099 or later (for MariaDB, 2038), counts as current.',
     )
     .argument('<table>', 'the name of the history')
     .argument('<input>', 'a file, - for stdin, table:NAME or query:SQL')

@@ -1,3 +1,4 @@
+import { required } from '../../model/errors.ts';
 import { type ColumnType, isDecimal } from '../../model/types.ts';
 import type { ForeignColumn, Scratch, Workspace } from '../../sql/engine.ts';
 import { cast, converted, nullOf, zoned } from '../../sql/expressions.ts';
@@ -55,7 +56,10 @@ export async function landed(
   const { home } = relation;
   const query = chosen(relation, headers);
   const columns = inCopy(relation, headers);
-  const types = headers.map((header, at) => ({ name: `c${at}`, type: columns[header]?.type ?? 'text' }));
+  const types = headers.map((header, at) => {
+    const described = required(relation.columns[header], 'a column');
+    return { name: `c${at}`, type: described.type ?? 'text', described };
+  });
   if (home.scratch) {
     const received = await scratch.receive(home.scratch, query, types);
     return { ...relation, home: scratch, columns, rows: sql`select * from ${received}` };

@@ -1,9 +1,9 @@
 import { RirekiError } from '../../model/errors.ts';
 import { findHeader } from '../../model/headers.ts';
 import type { TableSettings } from '../../model/settings.ts';
-import { DAY, type Instant, instantOf, later, parseDuration } from '../../model/time.ts';
+import { DAY, formatTime, type Instant, instantOf, later, parseDuration } from '../../model/time.ts';
 import { type ColumnType, isNumber, isTime } from '../../model/types.ts';
-import { asText, cast, fromInstant, instant, literal } from '../../sql/expressions.ts';
+import { asText, cast, literal } from '../../sql/expressions.ts';
 import { identifier, type Sql, sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { SourceWorkspace } from '../../sql/source.ts';
@@ -68,7 +68,9 @@ function startOf(mark: string, type: ColumnType, overlap: string | number = 0): 
 /** Which rows may set the mark. One dated in the future would move it past changes that are still to come. */
 function isMarkable({ value, type }: Marker, now: Instant | undefined, zone: string): Sql {
   if (!isTime(type) || !now) return sql`true`;
-  const latest = cast(fromInstant(instant(now), type === 'timestamptz' ? type : 'timestamp', zone), type);
+  // The local time is worked out here, because not every source knows the zones.
+  const local = formatTime(now, type === 'timestamptz' ? 'UTC' : zone);
+  const latest = literal(type === 'date' ? local.slice(0, 10) : local, type);
   return sql`${value} between ${literal('0100-01-01', type)} and ${latest}`;
 }
 

@@ -4,7 +4,7 @@ import type { Input } from '../../sources/delivery.ts';
 import { asOfIn } from '../../sources/files/as-of.ts';
 import { expandPaths, fileInput, partsInput } from '../../sources/files/index.ts';
 import { objectsInput } from '../../sources/objects.ts';
-import { rowsOf, tableInput } from '../../sources/table.ts';
+import { rowsOf, type TableSource, tableInput } from '../../sources/table.ts';
 import { recentRows } from '../../sources/tables/recent.ts';
 import type { Snapshot } from '../../sql/source.ts';
 import type { LoadOptions, Source } from '../options.ts';
@@ -14,15 +14,15 @@ const IN_DATABASE = /^(table|query):(.*)$/s;
 
 async function databaseInput(
   session: Session,
-  source: SourceSettings,
+  source: SourceSettings & Pick<TableSource, 'versions'>,
   settings: TableSettings = {},
   snapshot?: Snapshot,
 ): Promise<Input> {
-  const { table, query, database, since, overlap } = source;
+  const { table, query, database, since, overlap, versions } = source;
   const elsewhere = database === undefined ? undefined : await session.otherEngine(database);
   // A load's own transaction cannot read an older snapshot, so even a table of our database is then read from outside it.
   const engine = snapshot?.workspace ? { workspace: snapshot.workspace } : elsewhere;
-  const rows = { table, query, snapshotTime: snapshot?.time };
+  const rows = { table, query, versions, snapshotTime: snapshot?.time };
   if (!engine) await session.engine.expectSource?.((workspace) => rowsOf(workspace, rows));
   if (since === undefined) return tableInput(rows, engine);
   return recentRows({ column: since, overlap, settings }, (filter) => tableInput({ ...rows, filter }, engine));
@@ -49,11 +49,11 @@ function checkSince(
 export async function inputOf(
   session: Session,
   source: Source,
-  { sourceDb }: Pick<LoadOptions, 'sourceDb'> = {},
+  { sourceDb, versions }: Pick<LoadOptions, 'sourceDb'> & Pick<TableSource, 'versions'> = {},
 ): Promise<Input> {
   if (typeof source !== 'string') return objectsInput(source);
   const [, kind, what] = IN_DATABASE.exec(source) ?? [];
-  if (kind) return databaseInput(session, { [kind]: what, database: sourceDb });
+  if (kind) return databaseInput(session, { [kind]: what, database: sourceDb, versions });
   return partsInput(await expandPaths([source]));
 }
 

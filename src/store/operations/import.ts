@@ -11,6 +11,7 @@ import { raw } from '../../sql/fragment.ts';
 import type { Value } from '../../vault/load/stage.ts';
 import { changeOfCurrentState } from '../../vault/operations/import/current-state.ts';
 import { type ImportCounts, type ImportedChanges, importedChanges } from '../../vault/operations/import/index.ts';
+import { MARIADB_OPEN_END } from '../../vault/operations/import/intervals.ts';
 import { selectColumns } from '../load/columns.ts';
 import { inputOf } from '../load/inputs.ts';
 import { loadInput } from '../load/one.ts';
@@ -61,7 +62,7 @@ export async function importVersions(
   if (from !== undefined && !IMPORT_ORIGINS.includes(from))
     throw new RirekiError('usage', `from must be one of: ${IMPORT_ORIGINS.join(', ')}.`);
   const gap = closeGaps === undefined ? undefined : parseDuration(closeGaps, '--close-gaps') * 1000;
-  const whole = await inputOf(session, source, options);
+  const whole = await inputOf(session, source, { ...options, versions: { validFrom: options.validFrom } });
   let delivery: Versioned | undefined;
   let imported: ImportedChanges | undefined;
   let notices: string[] = [];
@@ -86,7 +87,8 @@ export async function importVersions(
           validTo: valueAt(validTo),
           toolsDeleted: deleted && valueAt(deleted),
         };
-        imported = await importedChanges(workspace, { ...selection, ...own }, { settings, hub, repair, gap });
+        const openFrom = versions.origin === 'mariadb' ? MARIADB_OPEN_END : undefined;
+        imported = await importedChanges(workspace, { ...selection, ...own }, { settings, hub, repair, gap, openFrom });
         notices = advice(versions, wanted.settings, imported.counts);
         const hasZoneAwareTime = selection.hasZoneAwareTime || Boolean(validFrom.zoneAware);
         return { ...imported.changes, columns: selection.columns, hasZoneAwareTime };

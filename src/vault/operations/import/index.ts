@@ -3,6 +3,7 @@ import { zoneOf } from '../../../model/defining/define.ts';
 import type { Column, HubDefinition } from '../../../model/definition.ts';
 import { RirekiError } from '../../../model/errors.ts';
 import type { TableSettings } from '../../../model/settings.ts';
+import type { Instant } from '../../../model/time.ts';
 import { counted } from '../../../model/words.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { converted, instant, toInstant, zoned } from '../../../sql/expressions.ts';
@@ -36,6 +37,8 @@ export interface ImportSettings {
   repair?: boolean;
   /** The longest gap to close, in microseconds. */
   gap?: number;
+  /** An end at or after this time means that the version is still open. */
+  openFrom?: Instant;
 }
 
 export type ImportCounts = IntervalCounts & { rows: number; merged: number };
@@ -48,7 +51,7 @@ export interface ImportedChanges {
   counts: ImportCounts;
 }
 
-function intervalsOf(versions: VersionRows, { settings, hub }: ImportSettings): Intervals {
+function intervalsOf(versions: VersionRows, { settings, hub, openFrom = FAR_FUTURE }: ImportSettings): Intervals {
   const { validFrom: from, validTo: to } = versions;
   const columns = versions.columns.filter(({ name }) => versions.values.has(name));
   const key = columns.filter(({ role }) => role === 'key');
@@ -62,7 +65,7 @@ function intervalsOf(versions: VersionRows, { settings, hub }: ImportSettings): 
   const rows = sql`
     select ${hashOf(parts)} as hash_key, ${list(aliased(columns, given))}, ${isPresent} as is_present,
       ${toInstant(from.value, from.type, zone)} as valid_from,
-      case when ${converted(to.value, to.type, 'timestamp', 'UTC')} < ${instant(FAR_FUTURE)}
+      case when ${converted(to.value, to.type, 'timestamp', 'UTC')} < ${instant(openFrom)}
         then ${toInstant(to.value, to.type, zone)} end as valid_to
     from (${versions.rows}) as delivered where not ${hub ? isErased(hub, parts) : sql`false`}`;
   return { key, values: columns.filter(({ role }) => role !== 'key'), rows };

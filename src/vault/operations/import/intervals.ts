@@ -8,6 +8,12 @@ import { aliased, anyDiffers, type SatelliteColumn, slot, slots } from '../../sc
 /** An end at or after this time means that the version is still open. */
 export const FAR_FUTURE = '2099-01-01 00:00:00.000000' as Instant;
 
+/**
+ * Before 11.5, MariaDB ends an open version at 2038-01-19 03:14:07.999999 in UTC. An export has that time in its
+ * session's zone, which is no further from UTC than this.
+ */
+export const MARIADB_OPEN_END = '2038-01-18 03:14:07.999999' as Instant;
+
 export interface Intervals {
   key: SatelliteColumn[];
   values: SatelliteColumn[];

@@ -1,0 +1,9 @@
+/** It needs MariaDB's programs on the PATH, or Debian's `mariadb-server` package. */
+import { delimiter } from 'node:path';
+import { serve } from '../mysql/server.ts';
+
+process.env.PATH += `${delimiter}/usr/sbin`;
+await serve({
+  initialize: ['mariadb-install-db', '--skip-test-db', '--skip-name-resolve'],
+  server: ['mariadbd', '--log-slave-updates', '--character-set-server=utf8mb4'],
+});
