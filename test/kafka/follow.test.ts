@@ -238,3 +238,21 @@ test('TLS and SASL reach the client, and its refusals show no password', async (
     assert.doesNotMatch(stderr, /s3cret|\n\s+at /);
   }
 });
+
+test('after the undo of an old load, its messages are read again, and only once', async (t) => {
+  const { send, source } = await newTopic(t);
+  const items = followed(t, { key: 'id', source });
+  for (const id of [1, 2, 3]) {
+    await send([{ value: event('c', { id }, id) }]);
+    await items.catchUp();
+  }
+  const whole = await items.history();
+  await items.withStore((store) => store.table('items').undo({ load: 2 }));
+  assert.equal((await items.history()).length, 2);
+  assert.deepEqual(
+    (await items.catchUp()).map(({ rows }) => rows),
+    [2],
+  );
+  assert.deepEqual(await items.history(), whole);
+  assert.deepEqual(await items.catchUp(), []);
+});

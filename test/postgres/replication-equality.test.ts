@@ -108,6 +108,22 @@ test('a restore or an undo is noticed, and a quiet spell is not taken for one', 
   assert.equal(text(await items.current()), '1,a2');
 });
 
+test('the undo of an old load, or of every load, brings one re-sync', async (t) => {
+  const items = await source(t, TWO_ROWS);
+  await items.catchUp();
+  for (const id of [1, 2]) {
+    await items.run(`update items set v = v || '2' where id = ${id}`);
+    await items.catchUp();
+  }
+  for (const choice of [{ load: 2 }, { to: 0 }]) {
+    await items.withStore((store) => store.table('items').undo(choice));
+    assert.equal((await items.catchUp()).length, 1);
+    assert.match(items.notices.at(-1), /load of its changes was undone. It will re-sync/);
+    assert.equal(text(await items.current()), '1,a2 2,b2');
+    assert.deepEqual(await items.catchUp(), []);
+  }
+});
+
 test('a column that is dropped inside a batch stops it there, and no null is written', async (t) => {
   const items = await source(t, TWO_ROWS);
   await items.catchUp();

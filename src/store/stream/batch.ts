@@ -5,6 +5,9 @@ import type { InputOptions } from '../load/one.ts';
 import type { Session } from '../session.ts';
 import { type EventLoad, loadEvents, settleRejects } from './load-events.ts';
 
+/** Another process has loaded, undone or dropped something since the stored positions were read. */
+export class Outdated extends Error {}
+
 export interface FollowedLoad extends LoadSummary {
   /** This many seconds passed between the newest event and its being stored. */
   lagSeconds: number;

@@ -3,19 +3,23 @@ import { listOf, type TableSettings } from '../../model/settings.ts';
 import { changesOf } from '../../sources/cdc/events/changes.ts';
 import type { Events } from '../../sources/cdc/events/events.ts';
 import type { Batch, Stream } from '../../sources/cdc/events/stream.ts';
+import type { Workspace } from '../../sql/engine.ts';
 import { lastPosition } from '../../vault/log/log.ts';
 import { settingsFor } from '../load/one.ts';
 import type { Session } from '../session.ts';
-import { type FollowedLoad, type Follower, type Step, storeBatch } from './batch.ts';
+import { type FollowedLoad, type Follower, Outdated, type Step, storeBatch } from './batch.ts';
 import { targetOf, withScratch } from './load-events.ts';
 import { openStream } from './sources.ts';
+
+/** While no message comes, the load log is read this often in case a load has been undone. BigQuery bills each read. */
+const QUIET_CHECK_MILLISECONDS = 300_000;
 
 interface State {
   stored?: Definition;
   position?: string;
 }
 
-/** Takes a stream that serves one table, such as a Kafka topic, into its history. */
+/** Loads a stream that serves one table, such as a Kafka topic, into its history. */
 export class TableFollower implements Follower {
   readonly tables: string[];
   hasConnected = false;
@@ -27,6 +31,7 @@ export class TableFollower implements Follower {
   private stream?: Stream;
   /** The stored position from which `stream` goes on. */
   private position?: string;
+  private nextCheck = 0;
 
   constructor(session: Session, name: string, given: TableSettings, signal: AbortSignal) {
     this.session = session;
@@ -37,6 +42,7 @@ export class TableFollower implements Follower {
   }
 
   private state(): Promise<State> {
+    this.nextCheck = performance.now() + QUIET_CHECK_MILLISECONDS;
     return this.session.read(async (workspace, catalog) => {
       const stored = catalog.find(this.name);
       settingsFor(catalog, this.name, this.given, {});
@@ -66,6 +72,11 @@ export class TableFollower implements Follower {
     }
     const load = await storeBatch(session, { target, given, changes, mustStore: batch.mustStore }, batch.backlog, {
       position: () => batch.position,
+      // A guard runs under the table's lock, so no undo can come between it and the load.
+      guard: async (workspace: Workspace) => {
+        if (stored && (await lastPosition(workspace, stored)) !== this.position) throw new Outdated();
+        return undefined;
+      },
     });
     if (load) this.position = batch.position;
     return load;
@@ -76,18 +87,20 @@ export class TableFollower implements Follower {
       this.stream ??= await this.open();
       const { stream } = this;
       const batch = await stream.read(scratch, size);
-      const state = batch.events && (await this.state());
-      if (state && state.position !== this.position) {
-        // A load was undone, the table was dropped, or another process has loaded it.
-        await this.close();
-        return { isFull: true, isCaughtUp: false };
-      }
+      const state = batch.events || performance.now() >= this.nextCheck ? await this.state() : undefined;
+      if (state && state.position !== this.position) throw new Outdated();
       const load = batch.events && (await this.store(stream, batch, batch.events, state?.stored));
       if (load) loads.push(load);
       await this.session.release();
       await batch.acknowledge(load !== undefined);
       return { isFull: batch.isFull, isCaughtUp: batch.isCaughtUp };
-    }).finally(() => this.session.release());
+    })
+      .catch(async (error: unknown) => {
+        if (!(error instanceof Outdated)) throw error;
+        await this.close();
+        return { isFull: true, isCaughtUp: false };
+      })
+      .finally(() => this.session.release());
   }
 
   async close(): Promise<void> {

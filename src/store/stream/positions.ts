@@ -36,6 +36,8 @@ export interface StoredPosition {
   position: string;
   /** How many loads from the stream have been undone. */
   undone: number;
+  /** How many had been undone before the load `loadId`. Release 0.1 did not store this count in its positions. */
+  undoneEarlier: number;
   /** The extracts that were loaded from the live table by other means than the stream. */
   resyncs: Resync[];
 }
@@ -57,7 +59,7 @@ export async function loggedPositions(workspace: Workspace, tables: Logged[]): P
   const entries = step(
     'loads',
     sql`select table_name, generation, load_id, max(as_of) as extract_time, max(source_position) as stored_position,
-          max(source) as source_name, max(action) = 'undo' as is_undone
+          max(source) as source_name, max(action) = 'undo' as is_undone, max(load_time) as changed_at
         from ${table(LOG.name)} where ${isAmong(tables.map(({ name }) => name))} and action in ('load', 'undo')
         group by table_name, generation, load_id`,
   );
@@ -80,11 +82,13 @@ export async function loggedPositions(workspace: Workspace, tables: Logged[]): P
     const resyncs = own.filter(({ kind, extract_time }) => kind === 'resync' && extract_time);
     const last = own.find(({ kind }) => kind === 'stream');
     if (!last) continue;
+    const undos = own.filter(({ kind }) => kind === 'undone').map((row) => instantOf(String(row.changed_at)));
     positions.set(name, {
       generation,
       loadId: Number(last.load_id),
       position: String(last.stored_position),
-      undone: own.filter(({ kind }) => kind === 'undone').length,
+      undone: undos.length,
+      undoneEarlier: undos.filter((time) => time < instantOf(String(last.changed_at))).length,
       resyncs: resyncs.map((row) => ({
         asOf: instantOf(String(row.extract_time)),
         snapshot: String(row.stored_position).slice(SNAPSHOT_PREFIX.length),

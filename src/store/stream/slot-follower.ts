@@ -13,7 +13,7 @@ import type { Catalog } from '../../vault/log/catalog.ts';
 import { currentName } from '../../vault/schema/tables.ts';
 import { settingsFor } from '../load/one.ts';
 import type { Session } from '../session.ts';
-import { type FollowedLoad, type Follower, type Step, storeBatch } from './batch.ts';
+import { type FollowedLoad, type Follower, Outdated, type Step, storeBatch } from './batch.ts';
 import { targetOf, withScratch } from './load-events.ts';
 import { loggedPositions, type StoredPosition, savePositions } from './positions.ts';
 import { othersOn, postgresDriver, replicatedTables, replicationOf, type SlotGroup, slotGroups } from './slots.ts';
@@ -29,9 +29,6 @@ export interface SlotOptions {
   /** Is called when a table is refused. The other tables can go on. */
   refused(table: string, error: RirekiError): Promise<void>;
 }
-
-/** Another process has loaded, undone or dropped something since the positions were read. */
-class Outdated extends Error {}
 
 /** Loads the changes of all the tables of one replication slot into their histories. */
 class SlotFollower implements Follower {
@@ -73,7 +70,7 @@ class SlotFollower implements Follower {
     const own = all.filter(({ name }) => this.tables.includes(name));
     this.stored = new Map(own.flatMap(({ name, stored }) => (stored ? [[name, stored]] : [])));
     const tables: TableToFollow[] = [];
-    for (const { name, table: written, definition, stored, position } of own) {
+    for (const { name, table: written, definition, stored, position, former } of own) {
       const given = session.configured(name);
       try {
         // A new table's key may be left to its source.
@@ -84,9 +81,12 @@ class SlotFollower implements Follower {
         continue;
       }
       const target = targetOf(name, given, definition);
-      const { resyncs = [], undone = 0 } = stored ?? {};
+      const { resyncs = [], undone = 0, undoneEarlier = 0 } = stored ?? {};
       const columns = target.stored.map((column) => column.name);
-      const hasNewUndo = undone !== (position?.undone ?? undone);
+      // If every load from the slot has been undone, the table has no position left.
+      const hasNewUndo = position
+        ? undone !== (position.undone ?? undoneEarlier)
+        : definition !== undefined && former?.slot === this.group.slot;
       tables.push({ name, written, settings: target.settings, columns, position, resyncs, hasNewUndo });
     }
     const others = othersOn({ ...this.group, tables: this.tables }, all).map(({ position }) => position);

@@ -167,14 +167,37 @@ export async function timeOfLoad(workspace: Workspace, definition: Logged, loadI
   throw new RirekiError('not_found', `${definition.name} has no load ${loadId}. ${remedy}`.trim());
 }
 
-/** The stream position or high-water mark of the newest standing load that has one. */
+/**
+ * Returns the stream position or high-water mark from which a table's source is read on. An undo sets it back to before
+ * the undone load, however old that is, so that the load's rows are read again. A position therefore counts only if it
+ * was stored after every undo of that load or an earlier one from the source.
+ *
+ *   load  position  loaded  undone  counts
+ *   1     100       9:00            yes, and it is the answer until load 4
+ *   2     200       9:10    9:30    no
+ *   3     300       9:20            no
+ *   4     300       9:40            yes
+ */
 export async function lastPosition(workspace: Workspace, definition: Logged): Promise<string | undefined> {
+  const loads = step(
+    'loads',
+    sql`select load_id, min(load_time) as loaded_at, max(source) as source_name,
+      max(case when source_position not like ${text(`${SNAPSHOT_PREFIX}%`)} then source_position end) as stored_position,
+      max(case when action = 'undo' then load_time end) as undone_at
+    from ${step('entries', logOf(definition))} as entries where action in ('load', 'undo') group by load_id`,
+  );
+  // A batch that has a truncate makes several loads, and only the last of them stores a position.
+  const ofSource = step(
+    'with_last_undo',
+    sql`select *, max(undone_at) over (order by load_id) as last_undo from ${loads} as loads
+    where source_name in (select source_name from ${loads} as positioned where stored_position is not null)`,
+  );
   const [row] = await allRows(
     workspace,
-    sql`select source_position from (${standingLoads(definition)}) as loads
-        where source_position not like ${text(`${SNAPSHOT_PREFIX}%`)} order by load_id desc limit 1`,
+    sql`select stored_position from ${ofSource} as loads
+    where stored_position is not null and coalesce(last_undo < loaded_at, true) order by load_id desc limit 1`,
   );
-  return row?.source_position ?? undefined;
+  return row?.stored_position ?? undefined;
 }
 
 /** The clock, or just after the last log row if the clock has gone back. */

@@ -36,7 +36,9 @@ async function resume({ server, slot }: Source, tables: FollowedTable[], others:
   if (positions.some(({ lsn }) => lsnNumber(lsn) === pending?.position)) await slot.settle();
   else await slot.pending.drop();
   const state = await slot.state();
-  if (state && !positions.length) {
+  const emptied = tables.filter(({ wanted }) => !wanted.position && wanted.hasNewUndo);
+  for (const table of emptied) table.announceExtract('every load of its changes was undone');
+  if (state && !positions.length && !emptied.length) {
     throw new RirekiError(
       'config',
       `The source already has a slot ${slot.name}, which this history has never read. ` +

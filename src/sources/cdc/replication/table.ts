@@ -21,7 +21,7 @@ export interface TableToFollow {
   columns: string[];
   position?: Position;
   resyncs: Resync[];
-  /** Whether a load has been undone since the position was stored. */
+  /** Whether a load has been undone since the position was stored or, without a position, whether all have been. */
   hasNewUndo: boolean;
 }
 
@@ -85,7 +85,7 @@ export class FollowedTable {
     this.resyncAfter ||= (await this.source.server.logEnd()).lsn;
   }
 
-  private announceExtract(reason: string): void {
+  announceExtract(reason: string): void {
     this.source.notice(`${this.wanted.name}: ${reason}. It will re-sync from a new extract.`);
   }
 
