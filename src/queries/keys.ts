@@ -7,7 +7,7 @@ import { counted, quoted } from '../model/words.ts';
 import { asText, converted, literal, matches } from '../sql/expressions.ts';
 import { allOf, raw, type Sql, sql, text } from '../sql/fragment.ts';
 
-type KeyPart = string | number | bigint | boolean | Date | Uint8Array | null;
+export type KeyPart = string | number | bigint | boolean | Date | Uint8Array | null;
 export type KeyValue = KeyPart | KeyPart[] | Record<string, KeyPart>;
 
 /** An expression and its type. */
@@ -21,7 +21,7 @@ export function subjectOf(definition: Definition): Column[] {
   return definition.settings.effective ? keyOf(definition).slice(0, -1) : keyOf(definition);
 }
 
-function partsOf(definition: Definition, key: KeyValue): [Column, KeyPart][] {
+export function partsOf(definition: Definition, key: KeyValue): [Column, KeyPart][] {
   const columns = keyOf(definition);
   const isNamed = typeof key === 'object' && key !== null && !Array.isArray(key) && !(key instanceof Date);
   const given = isNamed && !(key instanceof Uint8Array) ? Object.entries(key) : undefined;
@@ -83,7 +83,7 @@ export function hasKey(definition: Definition, key: KeyValue | undefined): Sql {
   return allOf(
     partsOf(definition, key).map(([column, part]) => {
       const isIt = hasValue(column, part, definition.timezone);
-      // A command line, which gives a list of texts, has no other way to say null.
+      // In a list, which is what a command line gives, an empty text may stand for null. `exactKey` settles which it is.
       return part === '' && Array.isArray(key) ? sql`(${isIt} or ${raw(column.slot)} is null)` : isIt;
     }),
   );

@@ -3,11 +3,12 @@ import { counted } from '../../model/words.ts';
 import { withStore } from '../connect.ts';
 import type { GlobalFlags } from '../flags/global.ts';
 import { addInputFlags, fileSettings, type InputFlags } from '../flags/input.ts';
-import { filled, repeated } from '../flags/values.ts';
+import { addKeyFlags, type KeyParts } from '../flags/key.ts';
+import { filled } from '../flags/values.ts';
 import { changeLines, printResult } from '../output/results.ts';
 
 interface AmendFlags extends GlobalFlags, InputFlags {
-  key?: string[];
+  key?: KeyParts;
   from?: string;
   to?: string;
   set?: Record<string, string>;
@@ -30,8 +31,8 @@ export function amend(program: Command): void {
       'Sets values for a period of one key, or removes the key for that period, whatever is loaded about it later. What the source said stays in the vault. An amendment takes a load number, so undo can take it back.',
     )
     .argument('<table>')
-    .argument('[file]', "many amendments: the key's columns, valid_from, valid_to, and the columns to set")
-    .option('--key <value>', 'the key; give it once for each key column', repeated)
+    .argument('[file]', "many amendments: the key's columns, valid_from, valid_to, and the columns to set");
+  addKeyFlags(command, 'the key')
     .option('--from <time>', 'where the period starts', filled)
     .option('--to <time>', 'where the period ends; this time is not part of it', filled)
     .option('--set <column=value>', 'a value for the period, or null if it is empty; may be repeated', assignment)

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { addKeyFlags, type KeyParts } from '../flags/key.ts';
 import {
   addSinceFlags,
   addTableReadFlags,
-  keyOption,
   type SinceFlags,
   type TableReadFlags,
   tableReadOptions,
@@ -11,7 +11,7 @@ import { filled } from '../flags/values.ts';
 import { read } from '../read.ts';
 
 interface ChangesFlags extends TableReadFlags, SinceFlags {
-  key?: string[];
+  key?: KeyParts;
   from?: string;
   to?: string;
 }
@@ -25,8 +25,8 @@ export function changes(program: Command): void {
     )
     .argument('<table>')
     .option('--from <time>', 'only changes at or after this time', filled)
-    .option('--to <time>', 'only changes before this time', filled)
-    .addOption(keyOption());
+    .option('--to <time>', 'only changes before this time', filled);
+  addKeyFlags(command);
   addSinceFlags(command, 'only the rows that have entered or left the list since');
 
   addTableReadFlags(command).action((table: string, flags: ChangesFlags) => {

@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
-import { addTableReadFlags, keyOption, type TableReadFlags, tableReadOptions } from '../flags/read.ts';
+import { addKeyFlags, type KeyParts } from '../flags/key.ts';
+import { addTableReadFlags, type TableReadFlags, tableReadOptions } from '../flags/read.ts';
 import { read } from '../read.ts';
 
 interface HistoryFlags extends TableReadFlags {
-  key?: string[];
+  key?: KeyParts;
   beliefs?: boolean;
   statements?: boolean;
 }
@@ -15,8 +16,8 @@ export function history(program: Command): void {
     .description(
       "Lists a table's versions, by key and time. With --key, on a terminal, the values that changed are marked.",
     )
-    .argument('<table>')
-    .addOption(keyOption())
+    .argument('<table>');
+  addKeyFlags(command)
     .option(
       '--beliefs',
       'also list versions that were later corrected or undone, with known_from, known_to and the load',

@@ -1,13 +1,14 @@
 import { type Command, Option } from 'commander';
 import { type CalendarPeriod, PERIODS } from '../../model/periods.ts';
-import { addTableReadFlags, keyOption, type TableReadFlags, tableReadOptions } from '../flags/read.ts';
+import { addKeyFlags, type KeyParts } from '../flags/key.ts';
+import { addTableReadFlags, type TableReadFlags, tableReadOptions } from '../flags/read.ts';
 import { filled } from '../flags/values.ts';
 import { read } from '../read.ts';
 
 interface ShowFlags extends TableReadFlags {
   at?: string;
   effectiveOn?: string;
-  key?: string[];
+  key?: KeyParts;
   every?: CalendarPeriod;
   from?: string;
   to?: string;
@@ -20,8 +21,8 @@ export function show(program: Command): void {
     .description('Shows the table as it was at a time, or at the end of each period, by key.')
     .argument('<table>')
     .option('--at <time>', 'the time to show the table at (default: the current rows)', filled)
-    .option('--effective-on <date>', 'only the rows in effect on that date', filled)
-    .addOption(keyOption())
+    .option('--effective-on <date>', 'only the rows in effect on that date', filled);
+  addKeyFlags(command)
     .addOption(
       new Option('--every <period>', 'the table at the very end of each period').choices(PERIODS).conflicts('at'),
     )

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { KnownOptions } from '../../store/options.ts';
 import type { GlobalFlags } from './global.ts';
-import { filled, repeated, wholeNumber } from './values.ts';
+import { filled, wholeNumber } from './values.ts';
 
 export interface ReadFlags extends GlobalFlags {
   knownAt?: string;
@@ -43,10 +43,6 @@ export function addTableReadFlags(command: Command): Command {
   return addReadFlags(
     command.option('--where <sql>', "only the rows that meet a condition on the result's columns", filled),
   );
-}
-
-export function keyOption(): Option {
-  return new Option('--key <value>', 'only this key; give it once for each key column').argParser(repeated);
 }
 
 export function valuesOption(): Option {

@@ -20,6 +20,7 @@ import { readingFor } from '../load/one.ts';
 import { about, signed } from '../load/outcomes.ts';
 import { settingsIn, writeTable } from '../locks.ts';
 import type { AmendOptions, Source, Time } from '../options.ts';
+import { exactKey } from '../read/exact-key.ts';
 import type { Session } from '../session.ts';
 import { refreshPitsAfter } from './pits.ts';
 
@@ -170,7 +171,9 @@ export async function amend(
     const definition = catalog.table(name);
     // Typed values are in the plain forms, whatever the table's files look like.
     const settings = file ? settingsIn(catalog, name, given) : { history: definition.settings.history };
-    const input: Input = file ?? typedInput([asRow(definition, amendment as Amendment)], BY_HAND);
+    const byHand = async (given: Amendment) =>
+      typedInput([asRow(definition, { ...given, key: await exactKey(workspace, definition, given.key) })], BY_HAND);
+    const input: Input = file ?? (await byHand(amendment as Amendment));
     const reading = readingFor(session, workspace, { ...settings, timezone: definition.timezone });
     try {
       const rows = await typedRows(workspace, await input.open(reading), definition, { settings, removes });

@@ -18,6 +18,7 @@ import { hubSpec } from '../../vault/schema/tables.ts';
 import { signed } from '../load/outcomes.ts';
 import { writeTable } from '../locks.ts';
 import type { EraseOptions } from '../options.ts';
+import { exactKey } from '../read/exact-key.ts';
 import type { Session } from '../session.ts';
 
 /** Finds a key in the hub, which also has the keys of its other tables and of loads that were undone. */
@@ -46,18 +47,19 @@ function whatStays(catalog: Catalog, hub: HubDefinition, mentioned: number): str
 export async function erase(
   session: Session,
   name: string,
-  key: KeyValue,
+  givenKey: KeyValue,
   options: EraseOptions,
 ): Promise<RemovalSummary> {
-  if (key === undefined) throw new RirekiError('usage', 'Say which key to erase.');
+  if (givenKey === undefined) throw new RirekiError('usage', 'Say which key to erase.');
   let words: string[] = [];
   let notices: string[] = [];
 
   async function attempt(workspace: Workspace, catalog: Catalog, turn?: Turn): Promise<RemovalSummary> {
     const definition = catalog.table(name);
     const hub = storedHub(catalog, definition);
+    words = keyCells(definition, givenKey).flatMap((cell) => cell || []);
+    const key = await exactKey(workspace, definition, givenKey);
     const cells = keyCells(definition, key);
-    words = cells.flatMap((cell) => cell || []);
     if (options.note !== undefined && mentions(options.note, words))
       throw new RirekiError('usage', 'The note names the key, and the log would keep it. Write another.');
     const found = inHub(definition, hub, key);

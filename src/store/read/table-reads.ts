@@ -27,6 +27,7 @@ import type {
 import type { Session } from '../session.ts';
 import { optionalTime, timeWindow } from './clock.ts';
 import type { ReadContext } from './context.ts';
+import { exactKey } from './exact-key.ts';
 import { planRate } from './join-rate.ts';
 import { BEFORE_ANY_LOAD, knowledgeAt, knownTable, materializer, refuseReversed } from './known-at.ts';
 import { planTableLog } from './log.ts';
@@ -145,9 +146,14 @@ function severalRows(definition: Definition): RirekiError {
 }
 
 export function tableReads(session: Session, name: string): TableReads {
-  function read<Options extends TableReadOptions>(planner: TablePlanner<Options>, options: Options): Rows {
+  function read<Options extends TableReadOptions & { key?: KeyValue }>(
+    planner: TablePlanner<Options>,
+    options: Options,
+  ): Rows {
     return rowsOf(session, async (context) => {
-      const report = await planner(await knownTable(context, name, options), options, context);
+      const known = await knownTable(context, name, options);
+      const key = await exactKey(context.workspace, context.catalog.table(name), options.key);
+      const report = await planner(known, { ...options, key }, context);
       return meetingCondition(report, options.where);
     });
   }

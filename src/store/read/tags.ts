@@ -12,7 +12,7 @@ import type { Workspace } from '../../sql/engine.ts';
 import { clock, literal } from '../../sql/expressions.ts';
 import { list, type Sql, sql, table, text } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
-import { allRows, oneRow } from '../../sql/results.ts';
+import { allRows, type Cells, oneRow } from '../../sql/results.ts';
 import { insertion } from '../../sql/writes.ts';
 import { signed } from '../load/outcomes.ts';
 import type { Time } from '../options.ts';
@@ -54,14 +54,24 @@ async function tagRows(workspace: Workspace): Promise<Sql> {
   return (await hasTags(workspace)) ? sql`select * from ${table(TAGS.name)}` : noRows(TAGS.columns);
 }
 
+function tagOf(row: Cells): Tag {
+  const times: Record<string, Instant> = JSON.parse(String(row.last_load_times));
+  return { knownAt: instantOf(String(row.known_at)), lastLoadTimes: new Map(Object.entries(times)) };
+}
+
 async function findTag(workspace: Workspace, name: string): Promise<Tag | undefined> {
   const [row] = await allRows(
     workspace,
     sql`select known_at, last_load_times from (${await tagRows(workspace)}) as tags where name = ${text(name)}`,
   );
-  if (!row) return undefined;
-  const times: Record<string, Instant> = JSON.parse(String(row.last_load_times));
-  return { knownAt: instantOf(String(row.known_at)), lastLoadTimes: new Map(Object.entries(times)) };
+  return row && tagOf(row);
+}
+
+/** Every tag by its name, in the order of the moments that they name. */
+export async function allTags(workspace: Workspace): Promise<Map<string, Tag>> {
+  if (!(await hasTags(workspace))) return new Map();
+  const rows = await allRows(workspace, sql`select * from ${table(TAGS.name)} order by known_at, tagged_at`);
+  return new Map(rows.map((row) => [String(row.name), tagOf(row)]));
 }
 
 /** `flag` is where the user gave the name, for the message. */

@@ -120,6 +120,12 @@ async function accept(session: Session, names: string[], note: string | undefine
   );
 }
 
+/** Every table's status from the history's database alone, without the lags for which a source must be asked. */
+export async function storedStatus(session: Session, workspace: Workspace, catalog: Catalog): Promise<TableStatus[]> {
+  if (!catalog.entries('table').length && !Object.keys(session.config.tables ?? {}).length) return [];
+  return (await readFacts(session, workspace, catalog, [])).map((table) => judge(table, millisecondsOf(now())));
+}
+
 export async function status(session: Session, names: string[], options: StatusOptions): Promise<TableStatus[]> {
   const judgedAt = (zone: string) => (options.at === undefined ? now() : parseTime(options.at, zone, '--at'));
   // A wrong --at is refused before anything is written.

@@ -82,11 +82,17 @@ function linkHistoryView(definition: Definition, link: Link): View {
   };
 }
 
-/** For a table whose key is made of references: each of its keys, with the keys that it ties together. */
-function manyToManyViews(definition: Definition): View[] {
+/** The links of a table whose key is made of two or more references. Any other table has none. */
+export function tiedLinks(definition: Definition): Link[] {
   const key = keyOf(definition).map((column) => column.slot);
   const links = definition.links.filter((link) => link.slots.every((own) => key.includes(own)));
-  if (links.length < 2 || !key.every((own) => links.some((link) => link.slots.includes(own)))) return [];
+  return links.length > 1 && key.every((own) => links.some((link) => link.slots.includes(own))) ? links : [];
+}
+
+/** For a table with tied links: each of its keys, with the keys that it ties together. */
+function manyToManyViews(definition: Definition): View[] {
+  const links = tiedLinks(definition);
+  if (!links.length) return [];
   const ends = links.map(
     (link, at) => sql`link_${at}.to_hash_key as ${identifier(physicalName(link.name, 'hash_key'))}`,
   );
