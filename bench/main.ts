@@ -7,7 +7,7 @@ import { parseArgs } from 'node:util';
 import { type Bench, type Figure, ROOT } from './measure.ts';
 
 /** These need only Node. */
-const EMBEDDED = ['loads', 'pit', 'small', 'join', 'viewer', 'status'];
+const EMBEDDED = ['loads', 'pit', 'small', 'join', 'hindsight', 'reports', 'viewer', 'status'];
 /** These take many minutes, or need a server. */
 const OTHERS = ['year', 'scale', 'postgres', 'trino', 'streams'];
 

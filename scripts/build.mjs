@@ -1,6 +1,6 @@
 // Builds dist/. With --no-types it leaves out the type declarations, which only the package needs.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, transform } from 'esbuild';
@@ -76,6 +76,11 @@ async function bundleProgram() {
     writeFileSync(path, code, { mode: code.startsWith('#!') ? 0o755 : 0o644 });
   }
   writeFileSync('dist/index.js', "export { open, RirekiError } from './index.cjs';\n");
+  writeFileSync(
+    'dist/for-bundlers.js',
+    "import './provide-require.js';\nexport { open, RirekiError } from './index.cjs';\n",
+  );
+  copyFileSync('scripts/provide-require.mjs', 'dist/provide-require.js');
   // For scripts that name the command by this path.
   const launcher = "import { createRequire } from 'node:module';\ncreateRequire(import.meta.url)('./cli.cjs');\n";
   writeFileSync('dist/cli.js', `#!/usr/bin/env node\n${launcher}`, { mode: 0o755 });

@@ -1,5 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import { checkedOpenOptions, checkedStore } from './store/arguments/index.ts';
+import { checkedOpenOptions, checkedStore, fittedError } from './store/arguments/index.ts';
 import type { OpenOptions } from './store/options.ts';
 import { openSession } from './store/session.ts';
 import { type Store, storeOf } from './store/store.ts';
@@ -24,6 +24,8 @@ export type { Table } from './store/table.ts';
 export function open(database: string | undefined, options: OpenOptions & { times: 'date' }): Promise<Store<Date>>;
 export function open(database?: string, options?: OpenOptions): Promise<Store>;
 export async function open(database?: string, options: OpenOptions = {}): Promise<Store<unknown>> {
-  const session = await openSession(database, checkedOpenOptions(database, options));
+  const session = await openSession(database, checkedOpenOptions(database, options)).catch((error) =>
+    Promise.reject(fittedError(error)),
+  );
   return checkedStore(storeOf(session), (message) => session.notice(message));
 }

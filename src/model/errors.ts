@@ -29,16 +29,40 @@ export type ErrorCode =
   | 'format'
   | 'cancelled';
 
+/** Where a fault lies, as far as that is known. */
+export interface ErrorPlace {
+  table?: string;
+  column?: string;
+  /** The key's values as text, by column name. */
+  key?: Record<string, string | null>;
+  /** The line of the input file, counting from 1. */
+  line?: number;
+}
+
+/** Every message about a place in a text file starts with `FILE, line N`. */
+const LINE = /^[^\n"]*?, line (\d+)[:,]/;
+
 /** The error that Rireki throws for every failure. The message names the cause, the place and the remedy; programs should read `code`. */
-export class RirekiError extends Error {
+export class RirekiError extends Error implements ErrorPlace {
   override readonly name = 'RirekiError';
   readonly code: ErrorCode;
+  declare table?: string;
+  declare column?: string;
+  declare key?: Record<string, string | null>;
+  declare line?: number;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions & ErrorPlace) {
     // A database's message may quote the user's query, with its variables filled in.
     super(code === 'database' ? withoutSecrets(message) : withoutPasswords(message), options);
     maskCause(options?.cause);
     this.code = code;
+    // An error that only adds words to another keeps that one's place.
+    const inner = options?.cause instanceof RirekiError ? options.cause : undefined;
+    const line = Number(LINE.exec(message)?.[1]) || undefined;
+    const place: ErrorPlace = { line, ...inner, ...options };
+    for (const part of ['table', 'column', 'key', 'line'] as const) {
+      if (place[part] !== undefined) Object.assign(this, { [part]: place[part] });
+    }
   }
 }
 

@@ -6,7 +6,7 @@ import { converted } from '../sql/expressions.ts';
 import { allOf, raw, type Sql, sql } from '../sql/fragment.ts';
 import type { Typed } from './keys.ts';
 
-/** A table's effective dates. With no `to`, a period lasts until the next one starts. */
+/** The columns that hold a table's effective dates. Without `to`, a period lasts until the next one starts. */
 export interface Period {
   from: Column;
   to?: Column;
@@ -37,7 +37,7 @@ export function periodOf(definition: Definition): Period {
   );
 }
 
-/** Whether the period of a row of `alias` has started by `day` and not ended. A null bound is no bound. */
+/** Whether the period of the row `alias` includes `day`. A null start or end leaves that side open. */
 export function periodHolds({ from, to }: Period, alias: string, day: Typed, zone: string): Sql {
   const bound = ({ slot, type }: Column, comparison: Sql) => {
     const common = [type, day.type].includes('timestamptz') ? 'timestamptz' : 'timestamp';
@@ -48,8 +48,7 @@ export function periodHolds({ from, to }: Period, alias: string, day: Typed, zon
   return allOf([bound(from, sql`<=`), ...(to ? [bound(to, sql`>`)] : [])]);
 }
 
-/** An order of periods with the one that started last in front. */
-export function latestFirst({ from }: Period, alias: string): Sql {
-  const start = raw(`${alias}.${from.slot}`);
-  return sql`case when ${start} is null then 1 else 0 end, ${start} desc`;
+/** Orders periods by their start, latest first. A period with no start comes last. */
+export function latestFirst(start: Sql): Sql {
+  return sql`${start} desc nulls last`;
 }

@@ -2,7 +2,7 @@ import { type Definition, keyOf, sequenceTypeOf, valuesOf } from '../model/defin
 import type { Instant } from '../model/time.ts';
 import type { Materialize } from '../sql/engine.ts';
 import { instant } from '../sql/expressions.ts';
-import { list, raw, type Sql, sql } from '../sql/fragment.ts';
+import { list, raw, type Sql, sql, step } from '../sql/fragment.ts';
 import { beliefs, statements, versions } from '../vault/rules/from-vault.ts';
 import { historyTime } from '../vault/rules/versions.ts';
 import { slots } from '../vault/schema/satellites.ts';
@@ -22,20 +22,24 @@ export function history({ definition, knownAt }: TableAsKnown, key?: KeyValue): 
   };
 }
 
-/** Whether something had happened by a moment; with none, whether it has happened. */
+/** Whether `time` is at or before a moment. Without a moment, whether there is such a time at all. */
 export function happenedBy(time: Sql, moment: Instant | undefined): Sql {
   return moment ? sql`${time} <= ${instant(moment)}` : sql`${time} is not null`;
 }
 
-/** Every version ever believed, by key and in the order of learning. `known_to` is null while it still is. */
-export function beliefHistory({ definition, knownAt }: TableAsKnown, key?: KeyValue, keep?: Materialize): Report {
+/** Every version ever believed, by key and then in the order in which it was learned. `known_to` is null if it still is. */
+export function beliefHistory(
+  { definition, knownAt }: TableAsKnown,
+  key?: KeyValue,
+  materialize?: Materialize,
+): Report {
   const { timeType } = definition;
   const ended = sql`case when ${happenedBy(sql`known_to`, knownAt)} then known_to end`;
   return {
     rows: sql`
       select ${shownSlots(definition)}, valid_from, valid_to, load_id, known_from,
         ${historyTime(definition, sql`known_from`)} as shown_from, ${historyTime(definition, ended)} as shown_to
-      from (${beliefs(definition, hasKey(definition, key), sql`true`, keep)}) as beliefs where ${happenedBy(sql`known_from`, knownAt)}`,
+      from ${step('all_beliefs', beliefs(definition, { where: hasKey(definition, key), materialize }))} as beliefs where ${happenedBy(sql`known_from`, knownAt)}`,
     columns: [
       ...keyAndValues(definition),
       ...validityColumns(definition),
@@ -56,7 +60,7 @@ export function statementHistory({ definition, knownAt }: TableAsKnown, key?: Ke
     rows: sql`
       select statements.*, not is_present as is_absent, source_sequence is not null as has_sequence,
         ${shown('inscription_time')}, ${shown('source_time')}
-      from (${statements(definition, knownAt, hasKey(definition, key))}) as statements`,
+      from ${step('all_statements', statements(definition, knownAt, hasKey(definition, key)))} as statements`,
     columns: [
       ...keyAndValues(definition),
       ...validityColumns(definition),

@@ -1,7 +1,7 @@
 import type { TimeType } from '../model/settings.ts';
 import type { Instant } from '../model/time.ts';
 import { fromInstant } from '../sql/expressions.ts';
-import { type Sql, sql } from '../sql/fragment.ts';
+import { type Sql, sql, step } from '../sql/fragment.ts';
 import { happenedBy } from './history.ts';
 import { ourColumn, type Report } from './report.ts';
 
@@ -19,7 +19,7 @@ export function log(entries: Sql, { timezone, timeType }: Clock, knownAt?: Insta
   return {
     rows: sql`
       select entries.*, ${shown(sql`load_time`)} as shown_load_time, ${shown(sql`as_of`)} as shown_as_of
-      from (${entries}) as entries where ${happenedBy(sql`load_time`, knownAt)}`,
+      from ${step('log_entries', entries)} as entries where ${happenedBy(sql`load_time`, knownAt)}`,
     columns: [
       ourColumn('table_name', 'text'),
       ourColumn('load_id', 'integer'),

@@ -1,5 +1,5 @@
 import { countIf } from '../sql/expressions.ts';
-import { commaThen, list, raw, type Sql, sql } from '../sql/fragment.ts';
+import { commaThen, list, raw, type Sql, sql, step } from '../sql/fragment.ts';
 import { ourColumn, type Report } from './report.ts';
 
 export interface Slice {
@@ -14,19 +14,24 @@ export type Tallies = Record<string, Sql>;
 
 const tallySlot = (name: string) => `rireki_${name}`;
 
-/** Some of a report's rows, each followed by the `tallies` of all of them. Engines spell `offset` differently. */
+/**
+ * One page of a report's rows, each followed by the `tallies` of the whole report. Engines spell `offset` differently,
+ * so the leading rows are numbered and filtered instead.
+ */
 export function sliced(report: Report, { offset, size, isReversed }: Slice, tallies: Tallies = {}): Report {
   const order = list(report.order.map((slot) => raw(`${slot} ${isReversed ? 'desc nulls first' : 'nulls last'}`)));
   const counts = Object.entries(tallies).map(([name, is]) => sql`${countIf(is)} over () as ${raw(tallySlot(name))}`);
+  const leading = step(
+    'leading_rows',
+    sql`select all_rows.* ${commaThen(counts)} from ${step('all_rows', report.rows)} as all_rows order by ${order} limit ${offset + size}`,
+  );
+  const numbered = step(
+    'numbered_rows',
+    sql`select *, row_number() over (order by ${order}) as rireki_place from ${leading} as leading_rows`,
+  );
   return {
     ...report,
-    rows: sql`
-      select * from (
-        select leading_rows.*, row_number() over (order by ${order}) as rireki_place
-        from (
-          select all_rows.* ${commaThen(counts)} from (${report.rows}) as all_rows order by ${order} limit ${offset + size}
-        ) as leading_rows
-      ) as placed where rireki_place > ${offset}`,
+    rows: sql`select * from ${numbered} as numbered where rireki_place > ${offset}`,
     columns: [...report.columns, ...Object.keys(tallies).map((name) => ourColumn(tallySlot(name), 'integer'))],
     order: ['rireki_place'],
   };
@@ -35,9 +40,9 @@ export function sliced(report: Report, { offset, size, isReversed }: Slice, tall
 /** One row of counts, in the order of `tallies`. */
 export function tallied({ rows }: Report, tallies: Tallies): Sql {
   const counts = Object.entries(tallies).map(([name, is]) => sql`${countIf(is)} as ${raw(tallySlot(name))}`);
-  return sql`select ${list(counts)} from (${rows}) as all_rows`;
+  return sql`select ${list(counts)} from ${step('all_rows', rows)} as all_rows`;
 }
 
 export function filtered(report: Report, where: Sql): Report {
-  return { ...report, rows: sql`select * from (${report.rows}) as unfiltered where ${where}` };
+  return { ...report, rows: sql`select * from ${step('unfiltered', report.rows)} as unfiltered where ${where}` };
 }

@@ -6,7 +6,7 @@ import { quoted } from '../model/words.ts';
 /** Which column holds which part of a key, where their names differ: `{ buyer: 'user_id' }` or `'buyer=user_id'`. */
 export type Pairs = Record<string, string> | Names;
 
-/** What `--on` says. A key's column may be written `TABLE.COLUMN`. */
+/** The pairs that `--on` gives. The key column of a pair may be written as `TABLE.COLUMN`. */
 export class Pairing {
   private readonly pairs: { holder: string; key: string; isUsed?: boolean }[];
 
@@ -31,7 +31,7 @@ export class Pairing {
     return pair?.holder;
   }
 
-  /** A pair that was never asked for is a mistake, and the join would be on something else. */
+  /** Refuses a pair that matched no key column. Ignoring it would join on other columns than the user meant. */
   refuseUnused(keys: Column[]): void {
     const unused = this.pairs.find(({ isUsed }) => !isUsed);
     if (!unused) return;

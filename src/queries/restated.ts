@@ -5,7 +5,7 @@ import { differs, instant, nullOf } from '../sql/expressions.ts';
 import { list, raw, type Sql, sql, step, unionAll } from '../sql/fragment.ts';
 import { sameKey } from '../sql/patch.ts';
 import { mergeRuns } from '../sql/windows.ts';
-import { isChangedSince, logOf, standingLoads } from '../vault/log/log.ts';
+import { logOf, standingLoads } from '../vault/log/log.ts';
 import { beliefs } from '../vault/rules/from-vault.ts';
 import { historyTime } from '../vault/rules/versions.ts';
 import { slot, slotColumns, slots } from '../vault/schema/satellites.ts';
@@ -25,18 +25,26 @@ import { endOf, type TableAsKnown, validToOf, versionsStep } from './table-as-kn
 const SIZE_CLASSES = Array.from({ length: 8 }, (_, power) => 16 ** power);
 
 /** The last source time that was covered at a moment: the latest position, or a version's start if that is later. */
-function coveredUntil(definition: Definition, moment: Instant): Sql {
+function coveredUntil(definition: Definition, moment: Instant, materialize?: Materialize): Sql {
   const latest = unionAll([
     sql`select ${historyTime(definition, sql`max(coalesce(last_time, as_of))`)} as covered_until
     from ${step('loads_then', standingLoads(definition, moment))} as loads`,
     sql`select max(valid_from) from ${versionsStep({ definition, knownAt: moment })} as versions`,
   ]);
-  return step('coverage_then', sql`select max(covered_until) as covered_until from (${latest}) as latest`);
+  const covered = sql`select max(covered_until) as covered_until from ${step('latest_times', latest)} as latest`;
+  return step('coverage_then', materialize?.(covered) ?? covered, { isComputedOnce: true });
 }
 
 /** The beliefs that began or ended after `since`. `ended_at` is null for one that is still held. */
-function revisedBeliefs({ definition, knownAt }: TableAsKnown, since: Instant, materialize?: Materialize): Sql {
-  const all = beliefs(definition, sql`true`, isChangedSince(definition, since), materialize);
+function revisedBeliefs(
+  { definition, knownAt }: TableAsKnown,
+  since: Instant,
+  coverage: Sql,
+  materialize?: Materialize,
+): Sql {
+  // Each day's version is first believed to be open, and would cover every later piece. The loads of days that were not
+  // yet covered can restate nothing, so they are taken together.
+  const all = beliefs(definition, { since, coverage, until: knownAt, materialize });
   const isBetween = (time: Sql) => sql`(${time} > ${instant(since)} and ${happenedBy(time, knownAt)})`;
   return sql`
     select ${list(slots([...keyOf(definition), ...valuesOf(definition)]))}, valid_from as starts, ${endOf(definition)} as ends,
@@ -66,7 +74,7 @@ function beliefsByPiece(definition: Definition, revised: Sql, materialize?: Mate
   );
   const numbering = sql`
     select bounds.*, dense_rank() over (partition by ${key} order by cut) as cut_number from ${bothEnds} as bounds`;
-  const numbered = step('numbered_cuts', materialize?.(numbering) ?? numbering);
+  const numbered = step('numbered_cuts', materialize?.(numbering) ?? numbering, { isComputedOnce: true });
   const pieces = step(
     'pieces',
     sql`select ${key}, cut_number, cut as piece_starts, lead(cut) over (partition by ${key} order by cut_number) as piece_ends
@@ -166,13 +174,19 @@ export function restated(
   options: CellChangeOptions = {},
 ): Report {
   const { definition } = known;
-  const byPiece = beliefsByPiece(definition, revisedBeliefs(known, since, materialize), materialize);
+  const coverage = coveredUntil(definition, since, materialize);
+  const byPiece = beliefsByPiece(definition, revisedBeliefs(known, since, coverage, materialize), materialize);
+  // An undo of several loads has a log row for each, all at one time. The earliest load stands for them all.
+  const entries = step(
+    'log_entries',
+    sql`select load_time, min(load_id) as load_id, min(action) as action from ${step('entries', logOf(definition))} as entries group by load_time`,
+  );
   const rows = sql`
     select differences.*, starts as valid_from, ${validToOf(definition)} as valid_to, entries.load_id, entries.action,
       ${historyTime(definition, sql`changed_at`)} as shown_load_time
     from ${differences(definition, thenAndNow(definition, byPiece, since), options)} as differences
-    join ${step('log_entries', logOf(definition))} as entries on entries.load_time = differences.changed_at
-    cross join ${coveredUntil(definition, since)} as coverage
+    join ${entries} as entries on entries.load_time = differences.changed_at
+    cross join ${coverage} as coverage
     where starts <= coverage.covered_until`;
   return {
     rows,

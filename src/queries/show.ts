@@ -3,7 +3,8 @@ import type { Instant } from '../model/time.ts';
 import { cast, converted } from '../sql/expressions.ts';
 import { list, type Sql, sql, step, text, unionAll } from '../sql/fragment.ts';
 import { noRows } from '../sql/patch.ts';
-import { slots } from '../vault/schema/satellites.ts';
+import { onePer } from '../sql/windows.ts';
+import { slot, slots } from '../vault/schema/satellites.ts';
 import { latestFirst, periodHolds, periodOf } from './effective.ts';
 import { subjectOf } from './keys.ts';
 import { keyAndValues, ourColumn, type Report, slotNames } from './report.ts';
@@ -18,13 +19,14 @@ function inEffect(definition: Definition, rows: Sql, day: Instant, within: Sql[]
   const periods = step('effective_periods', rows);
   if (period.to) return sql`select * from ${periods} as periods where ${holds}`;
   // With no end date, a period lasts until the next one starts.
-  const started = step(
-    'started_periods',
-    sql`select periods.*, row_number() over (
-      partition by ${list([...within, ...slots(subjectOf(definition))])} order by ${latestFirst(period, 'periods')}) as recency
-    from ${periods} as periods where ${holds}`,
+  const started = step('started_periods', sql`select * from ${periods} as periods where ${holds}`);
+  const subject = list([...within, ...slots(subjectOf(definition))]);
+  const latest = onePer(
+    'latest_periods',
+    started,
+    sql`partition by ${subject} order by ${latestFirst(slot(period.from))}`,
   );
-  return sql`select * from ${started} as started where recency = 1`;
+  return sql`select * from ${latest} as periods`;
 }
 
 /** The table as it was at a time. Without a time, its open versions. `keys` is a condition on the key's slots. */

@@ -88,6 +88,8 @@ export interface Engine extends SourceEngine {
   expectSource?(rows: (workspace: Workspace) => Promise<Sql>): Promise<void>;
   /** Runs the user's own SQL, which may write. Bare names resolve in our schema. */
   write(statement: Sql): Promise<Result>;
+  /** Another engine on the same database. Interrupting or closing it affects only the work that it was given. */
+  fork(): Engine;
   /** The free locks whose last holder stopped part-way through a `commit`. Only an engine without transactions has any. */
   unfinishedLocks?(): Promise<string[]>;
 }

@@ -1,5 +1,5 @@
 import type { Dialect } from './dialect.ts';
-import { renderQuery, renderStep, reserveNames } from './steps.ts';
+import { renderQuery, renderStep, reserveNames, type StepOptions } from './steps.ts';
 
 /** A piece of SQL that can be rendered in any dialect. A user's text gets in only as a quoted identifier or literal. */
 export class Sql {
@@ -39,8 +39,8 @@ function asQuery({ render }: Sql): Sql {
  * A named step of a query, to be read like a table: `select * from ${step('open_versions', …)}`. It may not refer to
  * the query around it. Where two steps want one name they are numbered, so qualify columns by an alias, not by the name.
  */
-export function step(name: string, query: Sql): Sql {
-  return new Sql((dialect) => renderStep(name, query.render, dialect));
+export function step(name: string, query: Sql, options: StepOptions = {}): Sql {
+  return new Sql((dialect) => renderStep(name, query.render, dialect, options));
 }
 
 /** Marks SQL in which the user may have named tables. No step around it is given one of these `words` as its name. */

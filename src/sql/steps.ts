@@ -13,7 +13,12 @@ import type { Dialect } from './dialect.ts';
 
 export type Render = (dialect: Dialect) => string;
 
-interface Step {
+export interface StepOptions {
+  /** Lets an engine store the rows of a costly step that is read several times. Filters then cannot reach into it. */
+  isComputedOnce?: boolean;
+}
+
+interface Step extends StepOptions {
   name: string;
   query: string;
   /** The steps that its query reads, once for each mention. */
@@ -33,8 +38,9 @@ class WithClause {
     this.usersWords = usersWords;
   }
 
-  nameOf(wanted: string, render: Render, dialect: Dialect): string {
+  nameOf(wanted: string, render: Render, dialect: Dialect, { isComputedOnce }: StepOptions): string {
     const step = this.rendered.get(render) ?? this.add(wanted, render, dialect);
+    step.isComputedOnce ||= isComputedOnce;
     this.rendered.set(render, step);
     this.reads.push(step);
     return step.name;
@@ -59,7 +65,7 @@ class WithClause {
   private repeated(): Set<Step> {
     const [seen, repeated] = [new Set<Step>(), new Set<Step>()];
     const visit = (step: Step): void => {
-      if (repeated.has(step)) return;
+      if (repeated.has(step) || (step.isComputedOnce && seen.has(step))) return;
       (seen.has(step) ? repeated : seen).add(step);
       step.reads.forEach(visit);
     };
@@ -90,8 +96,8 @@ export function renderQuery(render: Render, dialect: Dialect, usersWords?: Set<s
 }
 
 /** Renders a step as its name. Outside any query, as in `update … from`, it is a subquery. */
-export function renderStep(name: string, render: Render, dialect: Dialect): string {
-  return clauseOf(dialect)?.nameOf(name, render, dialect) ?? `(${render(dialect)})`;
+export function renderStep(name: string, render: Render, dialect: Dialect, options: StepOptions): string {
+  return clauseOf(dialect)?.nameOf(name, render, dialect, options) ?? `(${render(dialect)})`;
 }
 
 /** Keeps the steps of the query that is being rendered from taking any of these names. */

@@ -62,6 +62,8 @@ export interface LoadOptions {
   note?: string;
   /** These override the table's settings, and are remembered for later loads. */
   settings?: TableSettings;
+  /** Stops the load with the error `cancelled`. A delivery that has not been committed by then leaves no trace. */
+  signal?: AbortSignal;
 }
 
 /** Reads the history as it was known at a past moment, or just after a load. By default, as it is known now. */
@@ -69,6 +71,8 @@ export interface KnownOptions {
   /** A time, or the name of a tag. */
   knownAt?: Time;
   afterLoad?: number;
+  /** Stops the read with the error `cancelled`. */
+  signal?: AbortSignal;
 }
 
 export interface AmendOptions extends Pick<LoadOptions, 'sourceDb' | 'note'> {

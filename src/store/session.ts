@@ -47,6 +47,11 @@ export class Session {
     this.options = options;
   }
 
+  /** A session on the same database that can be interrupted and closed without disturbing this one. */
+  fork(): Session {
+    return new Session(this.engine.fork(), this.config, this.options);
+  }
+
   /** Aborted by `interrupt`; work of several steps checks it between them. */
   get signal(): AbortSignal {
     return this.stopping.signal;

@@ -2,6 +2,7 @@ import type { Verification } from '../model/results/operations.ts';
 import type { TableStatus } from '../model/results/status.ts';
 import type { LoadOutcome } from '../model/results/summary.ts';
 import { listOf, type Names, type TableSettings } from '../model/settings.ts';
+import { cancellableSequence } from './cancellation.ts';
 import type { InitOptions } from './config/init.ts';
 import { type RunOptions, run } from './load/run.ts';
 import { type StorePits, storePits } from './operations/pits.ts';
@@ -49,7 +50,8 @@ export function storeOf(session: Session): Store {
     ...storePits(session),
     // A row type exists only for the compiler: every table is the same at run time.
     table: ((name: string, settings?: TableSettings) => tableOf(session, name, settings)) as Store['table'],
-    run: (tables, options = {}) => run(session, listOf(tables), options),
+    run: (tables, options = {}) =>
+      cancellableSequence(session, options.signal, (running) => run(running, listOf(tables), options)),
     async *follow(tables, options = {}) {
       yield* (await import('./stream/follow.ts')).follow(session, listOf(tables), options);
     },

@@ -1,6 +1,7 @@
 import { RirekiError, required } from '../model/errors.ts';
 import type { LoadOutcome, LoadSummary } from '../model/results/summary.ts';
 import { mergedSettings, type TableSettings } from '../model/settings.ts';
+import { cancellableSequence, cancellableSource } from './cancellation.ts';
 import { inputsOf } from './load/inputs.ts';
 import { type LoadRequest, loadAll } from './load/many.ts';
 import { type TableOperations, tableOperations } from './operations/index.ts';
@@ -49,8 +50,11 @@ export function tableOf(session: Session, name: string, own?: TableSettings): Ta
       throw new RirekiError('usage', `delivery must be 'extract', 'partial' or 'changes'.`);
     }
     const given = await givenSettings(session, name, own, options.settings);
-    const inputs = await inputsOf(session, name, given, sources, options);
-    yield* loadAll(session, { name, given, inputs, options, checkCount });
+    const stoppable = sources.map((source) => cancellableSource(source, options.signal));
+    yield* cancellableSequence(session, options.signal, async function* (loading) {
+      const inputs = await inputsOf(loading, name, given, stoppable, options);
+      yield* loadAll(loading, { name, given, inputs, options, checkCount });
+    });
   }
   return {
     name,

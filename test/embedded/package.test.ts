@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'nod
 import { join, resolve } from 'node:path';
 import { describe, test } from 'node:test';
 import { promisify } from 'node:util';
-import { transformSync } from 'esbuild';
+import { build, transformSync } from 'esbuild';
 import { rireki } from '../support/cli.ts';
 import { folderWith } from '../support/database.ts';
 import { blocksOf } from '../support/markdown.ts';
@@ -41,6 +41,9 @@ describe("the library's examples", () => {
   test('pass a strict tsc that sees only the shipped declarations', async () => {
     const cwd = folderWith({
       ...Object.fromEntries(examples.map(({ code }, index) => [`example${index}.mts`, code])),
+      ...Object.fromEntries(
+        ['typed.mts', 'untyped.mts'].map((name) => [name, readFileSync(`test/fixtures/types/${name}`)]),
+      ),
       'misuse.mts': `import { open } from 'rireki';
         // @ts-expect-error
         (await open()).table('t', { keys: 'id' });`,
@@ -58,6 +61,41 @@ describe("the library's examples", () => {
     ]);
     assert.equal((await tsc([], { cwd })).stdout, '');
   });
+});
+
+test('a program that esbuild bundles needs only the native DuckDB binding beside it', async () => {
+  const program = `import { open } from 'rireki';
+    async function main() {
+      const store = await open(':memory:');
+      const table = store.table('t', { key: 'id', delivery: 'partial' });
+      await table.load([{ id: 1, v: 'bundled' }]);
+      console.log((await table.get(1)).v);
+      await store.close();
+      const server = await open('postgres://nobody@127.0.0.1:1/none');
+      await server.log().toArray().catch((error) => console.log(error.code));
+    }
+    main();`;
+  const [project, deployed] = [folderWith({ 'main.mjs': program }), folderWith()];
+  mkdirSync(join(project, 'node_modules'));
+  symlinkSync(resolve('.'), join(project, 'node_modules/rireki'), 'junction');
+  mkdirSync(join(deployed, 'node_modules/@duckdb'), { recursive: true });
+  symlinkSync(
+    resolve('node_modules/@duckdb/node-bindings'),
+    join(deployed, 'node_modules/@duckdb/node-bindings'),
+    'junction',
+  );
+  for (const [format, name] of Object.entries({ esm: 'main.mjs', cjs: 'main.cjs' })) {
+    await build({
+      entryPoints: [join(project, 'main.mjs')],
+      outfile: join(deployed, name),
+      bundle: true,
+      platform: 'node',
+      format,
+      external: ['@duckdb/node-bindings'],
+      logLevel: 'error',
+    });
+    assert.equal((await node([name], { cwd: deployed })).stdout, 'bundled\nconnection\n');
+  }
 });
 
 test('--version is that of the package, by either of its paths', async () => {

@@ -2,94 +2,17 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { correct, corrections, coverages, withCoverage } from '../support/corrections.ts';
 import { onEngine } from '../support/database.ts';
 import { identity, Model, same } from '../support/model.ts';
 import { assertPitValues, sorted, timeOf, withClock } from '../support/pits.ts';
-import {
-  check,
-  deliver,
-  freshTable,
-  keyRow,
-  scenarios,
-  shownTime,
-  times,
-  VALUE_NAMES,
-  versionRow,
-} from '../support/scenarios.ts';
+import { check, deliver, freshTable, keyRow, scenarios, shownTime, versionRow } from '../support/scenarios.ts';
 
 const maxLoads = onEngine({ trino: 3, bigquery: 4, other: 7 });
 const NOW = Date.UTC(2024, 0, 9);
 
-/** What may follow a load. A `pick` chooses among the loads or keys that there are by then. */
-const corrections = fc.oneof(
-  { weight: 5, arbitrary: fc.record({ action: fc.constant('undo'), pick: fc.nat(20) }) },
-  { weight: 1, arbitrary: fc.record({ action: fc.constant('undo to'), pick: fc.nat(20) }) },
-  { weight: 1, arbitrary: fc.record({ action: fc.constant('erase') }) },
-  {
-    weight: 4,
-    arbitrary: fc.record({
-      action: fc.constant('amend'),
-      pick: fc.nat(20),
-      ends: fc.uniqueArray(times, { minLength: 2, maxLength: 2 }),
-      set: fc.constantFrom({ 0: 'a' }, { 0: 'z' }, { 0: null }, { 1: 1.5 }, { 0: 'b', 1: 7 }, undefined),
-    }),
-  },
-);
-
 const afterEachLoad = (arbitrary) => fc.array(arbitrary, { minLength: maxLoads, maxLength: maxLoads });
 const layouts = fc.constantFrom({}, { satellites: { second: 'x' } }, { psa: true });
-
-/** A table with a composite key gets the scope `id`. Its extracts then cover their rows' values, stated ones, or all. */
-function withCoverage(shape, delivery, how) {
-  if (!shape.composite || delivery.kind !== 'extract') return delivery;
-  if (how === 'all') return { ...delivery, covers: 'all' };
-  if (how === 'rows') return { ...delivery, covered: delivery.rows.map(({ key }) => key[0]) };
-  const rows = delivery.rows.filter(({ key }) => how.includes(key[0]));
-  return { ...delivery, rows, covers: { id: how }, covered: how };
-}
-
-async function correct({ table, shape, model, erased }, { action, pick, ends, set }) {
-  const standing = model.standing();
-  const { id } = standing[pick % standing.length] ?? {};
-  if (action === 'undo' && id) {
-    const before = model.versions();
-    const { changes } = pick % 3 ? {} : await table.undo({ load: id, dryRun: true });
-    await table.undo({ load: id });
-    model.undo(id);
-    const lacking = (versions, others) => versions.filter((one) => !others.some((other) => same(one, other))).length;
-    const expected = [lacking(model.versions(), before), lacking(before, model.versions())];
-    if (changes) assert.deepEqual([changes.versionsAdded, changes.versionsRemoved], expected, 'the dry run');
-  }
-  if (action === 'undo to' && id) {
-    await table.undo({ to: id });
-    for (const later of standing.filter((load) => load.id > id)) model.undo(later.id);
-  }
-  // Another key keeps the erased one's scope value, and with it the record of which extracts covered that.
-  const [key, other] = shape.composite
-    ? [
-        [1, null],
-        [1, 'x'],
-      ]
-    : [[2], [1]];
-  const exists = (wanted) => model.versions().some((version) => same(version.key, wanted));
-  if (action === 'erase' && exists(key) && exists(other)) {
-    await table.erase(keyRow(shape, key));
-    model.erase(key);
-    erased.add(identity(key));
-  }
-  const versions = model.versions();
-  if (action === 'amend' && versions.length) {
-    const period = { key: versions[pick % versions.length].key, from: Math.min(...ends), to: Math.max(...ends), set };
-    const values = set && Object.fromEntries(Object.entries(set).map(([at, value]) => [VALUE_NAMES[at], value]));
-    const { loadId } = await table.amend({
-      key: keyRow(shape, period.key),
-      from: new Date(period.from),
-      to: new Date(period.to),
-      ...(values ? { set: values } : { remove: true }),
-    });
-    assert.equal(loadId, model.amend([period]));
-  }
-}
 
 /** The periods in which each key referred to one value of `v`. */
 function referencesOf(shape, model) {
@@ -106,10 +29,10 @@ test('scopes, undos and amendments give what the rules give, at every step and f
   check(
     { duckdb: 10, postgres: 6, other: 1 },
     scenarios({ maxLoads, minLoads: 3 }),
-    afterEachLoad(fc.constantFrom('rows', 'rows', 'all', [1], [1, null])),
+    afterEachLoad(coverages),
     afterEachLoad(fc.array(corrections, { maxLength: 2 })),
     layouts,
-    ({ shape, deliveries }, coverages, steps, layout) =>
+    ({ shape, deliveries }, covers, steps, layout) =>
       withClock(async ({ store, config, setClock }) => {
         setClock(NOW);
         const settings = { ...layout, references: { kinds: 'v' }, ...(shape.composite && { scope: 'id' }) };
@@ -126,7 +49,7 @@ test('scopes, undos and amendments give what the rules give, at every step and f
         }
         for (const [at, drawn] of deliveries.entries()) {
           const rows = drawn.rows.filter(({ key }) => !erased.has(identity(key)));
-          const delivery = withCoverage(shape, { ...drawn, rows }, at ? coverages[at] : 'rows');
+          const delivery = withCoverage(shape, { ...drawn, rows }, at ? covers[at] : 'rows');
           if (!rows.length && delivery.kind !== 'extract') continue;
           assert.equal((await deliver(table, shape, delivery)).loadId, model.load(delivery));
           if (!at) await store.refreshPits();

@@ -38,10 +38,13 @@ export function diffOf(shape, versions, from, to) {
   );
 }
 
+export const actionOf = ({ kind }) => (kind === 'undo' || kind === 'amend' ? kind : 'load');
+
 export function restatedOf(shape, model, since, until) {
   const beliefs = Array.from({ length: until - since + 1 }, (_, step) => model.versions(since + step));
   const positions = model
     .standing(since)
+    .filter(({ kind }) => kind !== 'amend')
     .flatMap(({ kind, asOf, rows }) => (kind === 'changes' ? rows.map(({ time }) => time ?? asOf) : [asOf]));
   const horizon = Math.max(...positions, ...beliefs[0].map(({ from }) => from));
   const found = [];
@@ -57,7 +60,7 @@ export function restatedOf(shape, model, since, until) {
           ...change,
           moment: since + step,
           load_id: id,
-          action: kind === 'undo' ? 'undo' : 'load',
+          action: actionOf({ kind }),
         };
         const earlier = found.find((one) => one.to === piece.from && same(one.what, what));
         if (earlier) earlier.to = piece.to;

@@ -32,7 +32,7 @@ export function statementOf({ kind, asOf }, row) {
 }
 
 /** Rule 7: an extract that has `covered` says nothing of a key whose first part is not among those values. */
-const statesAbsence = ({ kind, covered }, key) => kind === 'extract' && (!covered || covered.includes(key[0]));
+export const statesAbsence = ({ kind, covered }, key) => kind === 'extract' && (!covered || covered.includes(key[0]));
 
 function statementsIn(load, key) {
   const own = load.rows.filter((row) => same(row.key, key)).map((row) => statementOf(load, row));

@@ -6,7 +6,7 @@ export function log(program: Command): void {
   const command = program
     .command('log')
     .summary('list the loads')
-    .description('Lists each load, undo and erasure, with what it changed and what it cost.')
+    .description('Lists each load, amendment, undo and erasure, with what it changed and what it cost.')
     .argument('[table]', 'only this table');
 
   addTableReadFlags(command).action((table: string | undefined, flags: TableReadFlags) =>

@@ -33,17 +33,29 @@ export const STORIES: { title: string; steps: Step[] }[] = [
         run: ['load balances balances/eod_2024-04-01.csv balances/eod_2024-04-03.csv --key account'],
       },
       {
+        say: "We file a report of each day's total, and give a name to what we know at this moment.",
+        run: ['sql - < totals.sql', 'tag filed'],
+      },
+      {
         say: 'It turns up late. Then the file for the 3rd is sent again: 9,500 was a typo for 950.',
         run: ['load balances balances/late/eod_2024-04-02.csv', 'load balances balances/resent/eod_2024-04-03.csv'],
       },
       { say: 'The balance as we know it now:', run: ['history balances --key A-100'] },
       {
-        say: 'And as we knew it then, after the first two files:',
-        run: ['history balances --key A-100 --after-load 2'],
+        say: 'And as we knew it then, when we filed the report:',
+        run: ['history balances --key A-100 --known-at filed'],
       },
-      { say: 'So why does a report of that day read differently now?', run: ['restated balances --since-load 2'] },
+      {
+        say: 'The report gives other totals today. Which files did that?',
+        run: ['explain --since filed - < totals.sql'],
+      },
     ],
   },
 ];
 
-export const THINGS_TO_TRY = ['log', 'history balances --beliefs', "sql 'select * from bids_history'"];
+export const THINGS_TO_TRY = [
+  'log',
+  'restated balances --since filed',
+  'history balances --beliefs',
+  "sql 'select * from bids_history'",
+];

@@ -72,6 +72,10 @@ class BigQueryEngine implements Engine {
     return workspace.jobs.script('sql', script, { isRepeatable: false }).finally(() => workspace.close());
   }
 
+  fork(): Engine {
+    return new BigQueryEngine(this.dataset, this.options);
+  }
+
   async interrupt(): Promise<void> {
     await Promise.all([...this.open].map(({ jobs }) => jobs.cancel()));
   }

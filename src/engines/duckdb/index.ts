@@ -26,15 +26,31 @@ class DuckDbEngine implements Engine {
   private users = 0;
   private standIn?: DuckDbEngine;
 
-  constructor(path: string, options: EngineOptions) {
+  /** The engine that this one was forked from. */
+  private readonly parent?: DuckDbEngine;
+
+  constructor(path: string, options: EngineOptions, parent?: DuckDbEngine) {
+    this.parent = parent;
     this.path = path;
     this.options = options;
     this.dialect = dialectFor(options.placement ?? new Placement());
   }
 
+  /** A file is shared by its path. An in-memory database has none, so a fork borrows its parent's. */
+  private async holdFile(): Promise<HeldFile> {
+    const { parent, path, options } = this;
+    if (!parent || path !== IN_MEMORY) return hold(path, options, this.waiting.signal);
+    parent.held ??= parent.holdFile();
+    return { file: (await parent.held).file, letGo: () => undefined };
+  }
+
+  fork(): Engine {
+    return new DuckDbEngine(this.path, this.options, this);
+  }
+
   /** The caller must call `done` exactly once. The file stays open until then. */
   private async connect(): Promise<{ file: OpenFile; connection: Connection; done(): void }> {
-    this.held ??= hold(this.path, this.options, this.waiting.signal);
+    this.held ??= this.holdFile();
     this.users++;
     try {
       const { file } = await this.held;

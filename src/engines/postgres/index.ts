@@ -20,11 +20,13 @@ class PostgresEngine implements Engine {
   private readonly schema: string;
   private readonly options: EngineOptions;
   private readonly pool: Pool;
+  readonly fork: () => Engine;
 
   constructor(address: Address, options: EngineOptions) {
     this.dialect = dialectFor(address.schema, options.placement);
     this.schema = address.schema;
     this.options = options;
+    this.fork = () => new PostgresEngine(address, options);
     this.pool = new Pool(address, options.wait, new Tracer('postgres', options));
   }
 

@@ -14,6 +14,7 @@ import { TrinoWorkspace } from './workspace.ts';
 
 class TrinoEngine implements Engine {
   readonly dialect: Dialect;
+  readonly fork: () => Engine;
   private readonly client: Client;
   private readonly locks: Locks;
   private readonly open = new Set<Workspace>();
@@ -23,6 +24,7 @@ class TrinoEngine implements Engine {
     this.client = new Client(parseAddress(url), new Tracer('trino', options), options.placement);
     this.dialect = dialectOf(this.client.address, this.client.placement);
     this.locks = new Locks(this.client, options);
+    this.fork = () => new TrinoEngine(url, options);
   }
 
   /** Remembers a workspace until it is closed, so that closing the engine leaves no work table behind. */

@@ -111,6 +111,7 @@ export function badValue(place: string, request: ColumnRequest, value: string, t
   return new RirekiError(
     unclear ? 'bad_input' : 'bad_value',
     `${place}, column ${request.name}: ${quoted(value)} ${reason}`,
+    { column: request.name },
   );
 }
 
@@ -120,5 +121,6 @@ export function badColumn(place: string, request: ColumnRequest, nativeType: str
   return new RirekiError(
     'bad_value',
     `${place}: column ${request.name} has the type ${nativeType}, ${cause}. Cast it in a query (query:SQL)${request.role === 'value' ? ', or leave it out with ignore' : ''}.`,
+    { column: request.name },
   );
 }

@@ -5,6 +5,7 @@ import { tableShape } from '../../model/validation/shapes.ts';
 import { nearest } from '../../model/validation/suggest.ts';
 import type { OpenOptions } from '../options.ts';
 import type { Store } from '../store.ts';
+import { forLibrary } from './errors.ts';
 import * as is from './kinds.ts';
 import { type AnyParameter, OPEN_OPTIONS, ROWS, type Signature, STORE, TABLE } from './signatures.ts';
 
@@ -17,6 +18,8 @@ const SETTINGS = Object.keys(tableShape.shape);
 const ALL_OPTIONS = [OPEN_OPTIONS, ...[TABLE, STORE, ROWS].flatMap((calls) => Object.values<Signature>(calls).flat())]
   .filter(is.isMapping)
   .flatMap((options) => Object.keys(options));
+
+const OPTION_NAMES = new Set(ALL_OPTIONS);
 
 /** The message never repeats the value, which may be a secret. Null counts as left out. */
 function checkedValue(call: string, name: string, kind: is.Kind, value: unknown): unknown {
@@ -63,20 +66,59 @@ function checkedArguments(call: string, parameters: AnyParameter[], values: unkn
   );
 }
 
-/** A copy of `target` whose methods check their arguments first. */
+/** Passes on what a sequence yields, with the errors in it, and the one that may end it, fitted by `fit`. */
+async function* withFittedErrors(
+  items: AsyncIterable<unknown>,
+  fit: (error: unknown) => unknown,
+): AsyncIterable<unknown> {
+  try {
+    for await (const item of items) {
+      // A refused delivery is yielded with its error.
+      if (is.isMapping(item) && item.error instanceof RirekiError)
+        forLibrary(item.error, OPTION_NAMES, String(item.table));
+      yield item;
+    }
+  } catch (error) {
+    throw fit(error);
+  }
+}
+
+/** The iterator of rows. It is not a generator, which would slow every row down. */
+function withFittedRowErrors(
+  rows: AsyncIterable<unknown>,
+  fit: (error: unknown) => unknown,
+): AsyncIterableIterator<unknown> {
+  const iterator = rows[Symbol.asyncIterator]() as AsyncIterableIterator<unknown>;
+  const next = iterator.next.bind(iterator);
+  return Object.assign(iterator, { next: () => next().catch((error) => Promise.reject(fit(error))) });
+}
+
+/** A copy of `target` whose methods check their arguments first, and whose errors are fitted to the library. */
 function withChecks<T extends object>(
   target: T,
   label: string,
   signatures: Record<string, Signature>,
   notify: Notify,
+  table?: string,
 ): T {
+  const fit = (error: unknown) => forLibrary(error, OPTION_NAMES, table);
   const methods = Object.entries(signatures).map(([name, [returns, ...parameters]]) => {
-    function method(...values: unknown[]) {
+    function call(values: unknown[]) {
       const checked = checkedArguments(`${label}.${name}()`, parameters, values, notify);
-      const result = Reflect.apply(Reflect.get(target, name) as (...values: unknown[]) => object, target, checked);
-      return returns === 'rows' ? withChecks(result, 'rows', ROWS, notify) : result;
+      return Reflect.apply(Reflect.get(target, name) as (...values: unknown[]) => unknown, target, checked);
     }
-    return [name, returns === 'promise' ? async (...values: unknown[]) => method(...values) : method];
+    const method = {
+      promise: (...values: unknown[]) => (async () => call(values))().catch((error) => Promise.reject(fit(error))),
+      other: (...values: unknown[]) => withFittedErrors(call(values) as AsyncIterable<unknown>, fit),
+      rows(...values: unknown[]) {
+        const rows = call(values) as AsyncIterable<unknown>;
+        return {
+          ...withChecks(rows, 'rows', ROWS, notify, table),
+          [Symbol.asyncIterator]: () => withFittedRowErrors(rows, fit),
+        };
+      },
+    }[returns];
+    return [name, method];
   });
   return { ...target, ...Object.fromEntries(methods) };
 }
@@ -85,12 +127,16 @@ export function checkedStore(store: Store, notify: Notify): Store {
   function table(name: string, settings?: TableSettings) {
     checkedValue('store.table()', 'name', is.text.required, name);
     checkedValue('store.table()', 'settings', is.mapping, settings);
-    return withChecks(store.table(name, settings), 'table', TABLE, notify);
+    return withChecks(store.table(name, settings), 'table', TABLE, notify, name);
   }
   return {
     ...withChecks(store, 'store', STORE, notify),
     table: table as Store['table'],
   };
+}
+
+export function fittedError(error: unknown): unknown {
+  return forLibrary(error, OPTION_NAMES);
 }
 
 export function checkedOpenOptions(database: unknown, options: unknown): OpenOptions {

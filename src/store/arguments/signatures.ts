@@ -48,13 +48,13 @@ export const OPEN_OPTIONS: OptionKinds<OpenOptions> = {
   onProgress: is.callback,
 };
 
-const known = { knownAt: is.time, afterLoad: is.number };
+const known = { knownAt: is.time, afterLoad: is.number, signal: is.signal };
 const filtered = { ...known, where: is.text };
 const keyed = { ...filtered, key: is.key };
 const window = { from: is.time, to: is.time };
 const since = { since: is.time, sinceLoad: is.number };
 const reading = { sourceDb: is.text, settings: is.mapping };
-const writing = { dryRun: is.flag, force: is.flag, reload: is.flag, note: is.text };
+const writing = { dryRun: is.flag, force: is.flag, reload: is.flag, note: is.text, signal: is.signal };
 const running = { ...writing, delivery: is.oneOf(...DELIVERY_KINDS) };
 const loading = { ...running, ...reading, asOf: is.time, asOfColumn: is.text, together: is.flag, covers: is.covers };
 const events = { ...known, ...reading, on: is.pairs, from: is.time, to: is.time, extendFirst: is.flag };

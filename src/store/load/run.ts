@@ -9,7 +9,7 @@ import { configuredInputs, hasBatchSource } from './inputs.ts';
 import { loadAll } from './many.ts';
 import { RunSnapshots } from './snapshots.ts';
 
-export type RunOptions = Pick<LoadOptions, 'delivery' | 'dryRun' | 'force' | 'reload' | 'note'>;
+export type RunOptions = Pick<LoadOptions, 'delivery' | 'dryRun' | 'force' | 'reload' | 'note' | 'signal'>;
 
 function tablesToRun(session: Session, names: string[]): string[] {
   const sourced = Object.keys(session.config.tables ?? {}).filter((name) => hasBatchSource(session.configured(name)));

@@ -10,6 +10,7 @@ import type { TableSettings } from '../../model/settings.ts';
 import type { KeyValue } from '../../queries/keys.ts';
 import { dropTable, rowsToDrop } from '../../vault/operations/drop.ts';
 import { tablesNeeding } from '../../vault/schema/hubs.ts';
+import { cancellable, cancellableSource } from '../cancellation.ts';
 import { signed } from '../load/outcomes.ts';
 import { writeTable } from '../locks.ts';
 import type {
@@ -76,8 +77,16 @@ export function tableOperations(
   givenWith: (settings?: TableSettings) => Promise<TableSettings>,
 ): TableOperations {
   return {
-    import: async (source, options = {}) =>
-      importVersions(session, name, await givenWith(options.settings), source, options),
+    import: (source, options = {}) =>
+      cancellable(session, options.signal, async (importing) =>
+        importVersions(
+          importing,
+          name,
+          await givenWith(options.settings),
+          cancellableSource(source, options.signal),
+          options,
+        ),
+      ),
     amend: async (amendment, options = {}) =>
       amend(session, name, await givenWith(options.settings), amendment, options),
     undo: (options = {}) => undo(session, name, options),

@@ -64,20 +64,24 @@ export function storePits(session: Session): StorePits {
   return {
     refreshPits: (names) => refreshPits(session, listOf(names)),
     pit: (name, options = {}) =>
-      rowsOf(session, async (asking) => {
-        const { workspace, catalog } = asking;
-        const settings = settingsOfPit(pitsIn(session, catalog), name);
-        const knownAt = await momentOf(asking, tablesOfHub(catalog, settings.hub), options);
-        const { pit, definitions, times } = await planPit(workspace, catalog, name, settings, knownAt);
-        const columns = pitSpec(pit).columns.map((column, at) => ourColumn(column.name, column.type, `c${at}`));
-        const rows = pitRows(pit, definitions, { snapshots: sql`(${snapshotRows(times)})` });
-        return {
-          rows: sql`select ${list(columns.map((column) => sql`${identifier(column.name)} as ${identifier(column.slot)}`))} from (${rows}) as pit`,
-          columns,
-          order: ['c1', 'c0'],
-          zone: pit.timezone,
-        };
-      }),
+      rowsOf(
+        session,
+        async (asking) => {
+          const { workspace, catalog } = asking;
+          const settings = settingsOfPit(pitsIn(session, catalog), name);
+          const knownAt = await momentOf(asking, tablesOfHub(catalog, settings.hub), options);
+          const { pit, definitions, times } = await planPit(workspace, catalog, name, settings, knownAt);
+          const columns = pitSpec(pit).columns.map((column, at) => ourColumn(column.name, column.type, `c${at}`));
+          const rows = pitRows(pit, definitions, { snapshots: sql`(${snapshotRows(times)})` });
+          return {
+            rows: sql`select ${list(columns.map((column) => sql`${identifier(column.name)} as ${identifier(column.slot)}`))} from (${rows}) as pit`,
+            columns,
+            order: ['c1', 'c0'],
+            zone: pit.timezone,
+          };
+        },
+        options,
+      ),
   };
 }
 

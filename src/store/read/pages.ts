@@ -8,7 +8,7 @@ import { allRows, oneRow } from '../../sql/results.ts';
 import { batchesOf, type ReadContext } from './context.ts';
 import { type Batch, type ShownColumn, shownIn } from './output/batch.ts';
 
-/** Some rows of a read. */
+/** One page of a read's rows. */
 export interface Page extends Batch {
   offset: number;
   size: number;
@@ -20,18 +20,18 @@ export interface Page extends Batch {
 
 interface PageOptions extends Slice {
   tallies?: Tallies;
-  /** For rows that cost more to find than to keep: they are counted as they go by, and not by a second query. */
+  /** Counts the rows in the same query that finds them, for a report that is too costly to run twice. */
   isCostly?: boolean;
 }
 
-/** Fewer keys than this are derived in no time. */
+/** Deriving this many keys takes no noticeable time. */
 const FEW_KEYS = 10_000;
 
 export function shownBatches(context: ReadContext, report: Report): AsyncIterable<Batch> {
   return shownIn(report.zone, batchesOf(context, report));
 }
 
-/** For small reports. */
+/** All the rows of a small report, in one batch. */
 export async function wholeOf(context: ReadContext, report: Report): Promise<Batch> {
   let columns: ShownColumn[] = [];
   const rows: Cell[][][] = [];
@@ -65,8 +65,9 @@ export async function pageOf(context: ReadContext, report: Report, options: Page
 }
 
 /**
- * A page of a past belief, from the leading keys alone: all of it may take long to derive. `today` is the same read as
- * it is known now, and only suggests where to cut. None if the table is small, or those keys do not fill the page.
+ * A page of a past belief, derived from the first keys alone, because deriving all of them may take long. `today` is the
+ * same read without a known-at time, and is used only to choose those keys. The result is undefined if the table is
+ * small, or if those keys do not fill the page.
  */
 export async function leadingPage(
   context: ReadContext,

@@ -5,6 +5,8 @@ import { RirekiError } from '../../model/errors.ts';
 import type { Result } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
 import { laidOut } from '../../sql/text/layout.ts';
+import { cancellable, cancellableSequence } from '../cancellation.ts';
+import type { KnownOptions } from '../options.ts';
 import type { Row } from '../row-types.ts';
 import type { Session } from '../session.ts';
 import {
@@ -94,6 +96,26 @@ function rowsFrom<T>(session: Session, { shownBatches, sql, into, toParquet }: R
   };
 }
 
+/** A source whose every use can be cancelled by the signal. */
+function cancellableUses(
+  parent: Session,
+  signal: AbortSignal | undefined,
+  sourceIn: (session: Session) => RowSource,
+): RowSource {
+  return {
+    shownBatches: () =>
+      cancellableSequence(parent, signal, async function* (session) {
+        for await (const batch of sourceIn(session).shownBatches()) {
+          yield batch;
+          session.signal.throwIfAborted();
+        }
+      }),
+    sql: () => cancellable(parent, signal, (session) => sourceIn(session).sql()),
+    toParquet: (path) => cancellable(parent, signal, (session) => sourceIn(session).toParquet(path)),
+    into: (table) => cancellable(parent, signal, (session) => sourceIn(session).into(table)),
+  };
+}
+
 async function openContext(session: Session, purpose: ReadContext['purpose']) {
   const { workspace, catalog, close } = await session.openReader();
   const context = openReadContext({ session, workspace, catalog, purpose });
@@ -111,8 +133,19 @@ async function withContext<R>(
 }
 
 /** The rows of one query, which is planned again for each use. */
-export function rowsOf<T = Row>(session: Session, planner: Planner): Rows<T> {
-  return rowsFrom(session, {
+export function rowsOf<T = Row>(
+  session: Session,
+  planner: Planner,
+  { signal }: Pick<KnownOptions, 'signal'> = {},
+): Rows<T> {
+  return rowsFrom(
+    session,
+    cancellableUses(session, signal, (using) => querySource(using, planner)),
+  );
+}
+
+function querySource(session: Session, planner: Planner): RowSource {
+  return {
     async *shownBatches() {
       const context = await openContext(session, 'read');
       try {
@@ -131,13 +164,22 @@ export function rowsOf<T = Row>(session: Session, planner: Planner): Rows<T> {
     toParquet: (path) =>
       withContext(session, 'read', async (context) => writeParquet(context, await planner(context), path)),
     into: (table) => writeInto(session, table, planner),
-  });
+  };
 }
 
+type Computation = (context: ReadContext) => Promise<ZonedBatch>;
+
 /** Rows that are worked out in memory from several queries, again for each use. Their zone-aware times are in UTC. */
-export function computedRows(session: Session, compute: (context: ReadContext) => Promise<ZonedBatch>): Rows {
+export function computedRows(session: Session, compute: Computation, { signal }: Pick<KnownOptions, 'signal'>): Rows {
+  return rowsFrom(
+    session,
+    cancellableUses(session, signal, (using) => computedSource(using, compute)),
+  );
+}
+
+function computedSource(session: Session, compute: Computation): RowSource {
   const computed = () => withContext(session, 'read', compute);
-  return rowsFrom(session, {
+  return {
     async *shownBatches() {
       const batch = await computed();
       yield* shownWithZone(batch.zone, [batch]);
@@ -157,7 +199,7 @@ export function computedRows(session: Session, compute: (context: ReadContext) =
         return { rows: sql`select * from ${received} as received`, columns, order: [], zone: batch.zone };
       });
     },
-  });
+  };
 }
 
 /** The rows that a writing statement returned. They are held in memory, because the statement must not run again. */

@@ -3,16 +3,17 @@ import { RirekiError } from '../../model/errors.ts';
 import { listOf, type Names } from '../../model/settings.ts';
 import { Pairing } from '../../queries/pairs.ts';
 import type { Report } from '../../queries/report.ts';
-import { strandsOf } from '../../queries/strands.ts';
-import { type PlacedColumn, timeline } from '../../queries/timeline.ts';
+import { type ColumnAt, timeline } from '../../queries/timeline/index.ts';
+import { timelineTables } from '../../queries/timeline/tables.ts';
 import { meetingCondition } from '../../queries/where.ts';
 import { bare } from '../../sql/text/users-sql.ts';
+import { cancellableSource } from '../cancellation.ts';
 import type { Source } from '../options.ts';
 import type { NotInferred, Row } from '../row-types.ts';
 import type { Session } from '../session.ts';
 import type { ReadContext } from './context.ts';
+import { planJoin } from './events/join.ts';
 import { explain } from './explain/index.ts';
-import { planJoin } from './join-rate.ts';
 import { derivedOnce, knownTables } from './known-at.ts';
 import { planLog } from './log.ts';
 import type { ExplainOptions, JoinOptions, SqlOptions, TableReadOptions, TimelineOptions } from './options.ts';
@@ -45,16 +46,16 @@ export interface StoreReads {
 }
 
 async function planTimeline(context: ReadContext, labels: string[], options: TimelineOptions): Promise<Report> {
-  const strands = strandsOf(context.catalog, labels, new Pairing(options.on));
-  const definitions = strands.map(({ definition }) => definition);
+  const tables = timelineTables(context.catalog, labels, new Pairing(options.on));
+  const definitions = tables.map(({ definition }) => definition);
   const known = await knownTables(context, definitions, options);
   // The joining columns were found in today's definitions, and may have had other types.
-  const asKnown = ({ place, column }: PlacedColumn): PlacedColumn => ({
+  const asKnown = ({ place, column }: ColumnAt): ColumnAt => ({
     place,
     column: known[place]?.definition.columns.find(({ slot }) => slot === column.slot) ?? column,
   });
-  const [first, ...others] = strands.map((strand, at) =>
-    derivedOnce(context, { ...strand, ...known[at], via: strand.via.map(asKnown) }),
+  const [first, ...others] = tables.map((table, at) =>
+    derivedOnce(context, { ...table, ...known[at], via: table.via.map(asKnown) }),
   );
   if (first && others.length) return timeline(first, others);
   throw new RirekiError('usage', 'A timeline merges two tables or more. For one, use history.');
@@ -63,14 +64,18 @@ async function planTimeline(context: ReadContext, labels: string[], options: Tim
 export function storeReads(session: Session): StoreReads {
   return {
     join: (events: Source, tables: Names, options: JoinOptions) =>
-      rowsOf(session, (context) => planJoin(context, events, listOf(tables), options)),
+      rowsOf(
+        session,
+        (context) => planJoin(context, cancellableSource(events, options.signal), listOf(tables), options),
+        options,
+      ),
     timeline: (tables: string[], options: TimelineOptions = {}) =>
-      rowsOf(session, (context) => planTimeline(context, tables, options)),
+      rowsOf(session, (context) => planTimeline(context, tables, options), options),
     log: (options = {}) =>
-      rowsOf(session, async (context) => meetingCondition(await planLog(context, options), options.where)),
+      rowsOf(session, async (context) => meetingCondition(await planLog(context, options), options.where), options),
     sql: (query: string, options: SqlOptions = {}) =>
-      rowsOf(session, (context) => planUsersQuery(context, query, options)),
-    explain: (query, options) => computedRows(session, (context) => explain(context, query, options)),
+      rowsOf(session, (context) => planUsersQuery(context, query, options), options),
+    explain: (query, options) => computedRows(session, (context) => explain(context, query, options), options),
     tag: (name, options = {}) => createTag(session, name, options),
     tags: () => rowsOf(session, planTags),
     async execute(statement) {

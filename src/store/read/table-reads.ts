@@ -13,6 +13,7 @@ import { show, showEvery } from '../../queries/show.ts';
 import type { TableAsKnown } from '../../queries/table-as-known.ts';
 import { meetingCondition } from '../../queries/where.ts';
 import { timeOfLoad } from '../../vault/log/log.ts';
+import { cancellableSource } from '../cancellation.ts';
 import type { Source } from '../options.ts';
 import type {
   BeliefColumns,
@@ -27,8 +28,8 @@ import type {
 import type { Session } from '../session.ts';
 import { optionalTime, timeWindow } from './clock.ts';
 import type { ReadContext } from './context.ts';
+import { planRate } from './events/rate.ts';
 import { exactKey } from './exact-key.ts';
-import { planRate } from './join-rate.ts';
 import { BEFORE_ANY_LOAD, knowledgeAt, knownTable, materializer, refuseReversed } from './known-at.ts';
 import { planTableLog } from './log.ts';
 import type {
@@ -150,12 +151,16 @@ export function tableReads(session: Session, name: string): TableReads {
     planner: TablePlanner<Options>,
     options: Options,
   ): Rows {
-    return rowsOf(session, async (context) => {
-      const known = await knownTable(context, name, options);
-      const key = await exactKey(context.workspace, context.catalog.table(name), options.key);
-      const report = await planner(known, { ...options, key }, context);
-      return meetingCondition(report, options.where);
-    });
+    return rowsOf(
+      session,
+      async (context) => {
+        const known = await knownTable(context, name, options);
+        const key = await exactKey(context.workspace, context.catalog.table(name), options.key);
+        const report = await planner(known, { ...options, key }, context);
+        return meetingCondition(report, options.where);
+      },
+      options,
+    );
   }
   return {
     async get(key: KeyValue, options = {}) {
@@ -168,8 +173,16 @@ export function tableReads(session: Session, name: string): TableReads {
     changes: (options = {}) => read(planChanges, options),
     diff: (options) => read(planDiff, options),
     restated: (options) => read(planRestated, options),
-    rate: (events, options) => read((known, _, context) => planRate(context, events, known, options), options),
+    rate: (events, options) =>
+      read(
+        (known, _, context) => planRate(context, cancellableSource(events, options.signal), known, options),
+        options,
+      ),
     log: (options = {}) =>
-      rowsOf(session, async (context) => meetingCondition(await planTableLog(context, name, options), options.where)),
+      rowsOf(
+        session,
+        async (context) => meetingCondition(await planTableLog(context, name, options), options.where),
+        options,
+      ),
   };
 }

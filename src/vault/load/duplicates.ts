@@ -53,6 +53,7 @@ function conflict(definition: Definition, { kind }: Delivered, found: Cells[]): 
       ...lines,
       `${others ? `${counted(others, 'more row')} disagree in the same way. ` : ''}Nothing was loaded. ${remedy}`,
     ].join('\n'),
+    { key: Object.fromEntries(keyOf(definition).map(({ name, slot }) => [name, first[slot] ?? null])) },
   );
 }
 

@@ -15,7 +15,7 @@ import { VaultReader } from './reader.ts';
 import { openEnd, versionsOf, withValidity } from './versions.ts';
 
 export { currentRows, historyRows, isOpen } from '../schema/history-table.ts';
-export { beliefs } from './beliefs.ts';
+export { beliefs, versionsAsLearned } from './beliefs.ts';
 
 /** A step with the statements, and their validity, that the vault's rows give. `where` picks the rows that count. */
 export function statementsFromVault(spec: TimelineSpec, vault: VaultReader, where: Sql): Sql {

@@ -21,6 +21,7 @@ export interface SourceTable {
 
 /** This error refuses a table whose updates and deletes would fail if it were in a publication. */
 export class WouldBlockWrites extends RirekiError {
+  // @ts-expect-error The source's table takes the place of the history's name.
   readonly table: Pick<SourceTable, 'id' | 'name'>;
 
   constructor(table: Pick<SourceTable, 'id' | 'name'>, message: string) {

@@ -4,12 +4,14 @@ import { RirekiError, required } from '../../../model/errors.ts';
 import { listOf } from '../../../model/settings.ts';
 import { type Instant, instantOf } from '../../../model/time.ts';
 import type { Cell } from '../../../model/types.ts';
+import { counted } from '../../../model/words.ts';
 import { happenedBy } from '../../../queries/history.ts';
 import { asKnownAt, tablesNamedIn } from '../../../queries/past-sql.ts';
 import { distinctNames } from '../../../queries/report.ts';
 import { instant } from '../../../sql/expressions.ts';
-import { sql, unionAll } from '../../../sql/fragment.ts';
+import { sql, step, unionAll } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
+import { onePer } from '../../../sql/windows.ts';
 import { logOf } from '../../../vault/log/log.ts';
 import { clockOf } from '../clock.ts';
 import { batchesOf, type ReadContext } from '../context.ts';
@@ -38,7 +40,10 @@ const MOVE_COLUMNS: ShownColumn[] = [
   { name: 'source', type: 'text' },
 ];
 
-/** The tables' log entries between two states of knowledge, in the order of their load times. */
+/**
+ * The tables' log entries between two states of knowledge, in the order of their load times. An undo of several loads
+ * has a log row for each, but no state lies between them. It is one entry, under the number of the earliest load.
+ */
 async function entriesBetween(
   { workspace }: ReadContext,
   tables: Definition[],
@@ -47,19 +52,25 @@ async function entriesBetween(
 ): Promise<LogEntry[]> {
   const entries = tables.map(
     (table) => sql`
-      select table_name, load_time, load_id, action, source from (${logOf(table)}) as entries
+      select table_name, load_time, load_id, action, source, count(*) over (partition by load_time) as load_count
+      from ${step('log_entries', logOf(table))} as entries
       where load_time > ${instant(since(table.name))} and ${happenedBy(sql`load_time`, until?.(table.name))}`,
   );
-  const rows = await allRows(
-    workspace,
-    sql`select * from (${unionAll(entries)}) as entries order by load_time, table_name, load_id`,
+  const firsts = onePer(
+    'first_entries',
+    step('entries', unionAll(entries)),
+    sql`partition by table_name, load_time order by load_id`,
   );
+  const rows = await allRows(workspace, sql`select * from ${firsts} as entries order by load_time, table_name`);
   return rows.map((row) => ({
     table: String(row.table_name),
     time: instantOf(String(row.load_time)),
     loadId: row.load_id ?? null,
     action: row.action ?? null,
-    source: row.source ?? null,
+    source:
+      Number(row.load_count) > 1
+        ? `${row.source} and ${counted(Number(row.load_count) - 1, 'later load')}`
+        : (row.source ?? null),
   }));
 }
 

@@ -17,6 +17,7 @@ function integerOf(cell: string, column: string, integers: Integers): number | b
   throw new RirekiError(
     'bad_value',
     `${column}: ${cell} is too large for a JavaScript number. Open the store with integers: 'bigint' or 'string'.`,
+    { column },
   );
 }
 
@@ -38,6 +39,7 @@ function dateOf(cell: string, column: string, zone: string): Date {
   throw new RirekiError(
     'bad_value',
     `${column}: ${cell} cannot be given as a Date. Open the store without times: 'date'.`,
+    { column },
   );
 }
 

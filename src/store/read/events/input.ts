@@ -1,49 +1,49 @@
-import { RirekiError, required } from '../../model/errors.ts';
-import { sameName } from '../../model/settings.ts';
-import { isTime } from '../../model/types.ts';
-import { quoted } from '../../model/words.ts';
-import type { EventColumn } from '../../queries/events.ts';
-import type { ReportColumn } from '../../queries/report.ts';
-import { broughtTo, type ColumnRequest } from '../../sources/delivery.ts';
-import { tableRelation } from '../../sources/table.ts';
-import { identifier, list, type Sql, sql } from '../../sql/fragment.ts';
-import { noRows } from '../../sql/patch.ts';
-import { inputOf } from '../load/inputs.ts';
-import type { Source } from '../options.ts';
-import type { ReadContext } from './context.ts';
-import { passedColumns, selecting, typedColumns } from './in-database.ts';
-import type { EventOptions } from './options.ts';
+import { RirekiError, required } from '../../../model/errors.ts';
+import { sameName } from '../../../model/settings.ts';
+import { isTime } from '../../../model/types.ts';
+import { quoted } from '../../../model/words.ts';
+import type { EventColumn } from '../../../queries/events/lookup.ts';
+import type { ReportColumn } from '../../../queries/report.ts';
+import { broughtTo, type ColumnRequest } from '../../../sources/delivery.ts';
+import { tableRelation } from '../../../sources/table.ts';
+import { identifier, list, type Sql, sql } from '../../../sql/fragment.ts';
+import { noRows } from '../../../sql/patch.ts';
+import { inputOf } from '../../load/inputs.ts';
+import type { Source } from '../../options.ts';
+import type { ReadContext } from '../context.ts';
+import { passedColumns, selecting, typedColumns } from '../in-database.ts';
+import type { EventOptions } from '../options.ts';
 
-/** A column that a read compares or adds up. */
-export type Need = Pick<ColumnRequest, 'header' | 'role' | 'type'>;
+/** A column that a read compares or adds up, and whose type must therefore be known. */
+export type NeededColumn = Pick<ColumnRequest, 'header' | 'role' | 'type'>;
 
-export interface Selection {
+export interface TypedEvents {
   rows: Sql;
   /** Every column of the events, if they were asked for. */
   shown: ReportColumn[];
-  columnFor(need: Need): EventColumn;
-  /** `rows` is for printing, and cannot be run here. */
-  isStandIn?: boolean;
+  columnFor(need: NeededColumn): EventColumn;
+  /** Whether `rows` names a table that the user must provide, so that it can be printed but not run. */
+  isOnlyForPrinting?: boolean;
 }
 
-/** Events, opened and not yet typed. */
-export interface Events {
+/** Events whose column names are known, but not yet their types. */
+export interface OpenEvents {
   name: string;
   headers: string[];
-  /** With no rows, some sources name no columns: any that is asked for is then added to `headers`. */
+  /** Some sources have no column names when they have no rows. Any column that is asked for is then added. */
   isBlank?: boolean;
-  select(needs: Need[], showsAll: boolean): Promise<Selection>;
+  select(needs: NeededColumn[], showsAll: boolean): Promise<TypedEvents>;
 }
 
-interface Opening {
+interface EventReading {
   options: EventOptions;
   /** Names that the events should have among their columns. */
   expectedHeaders: string[];
   zone: string;
 }
 
-/** The place of the first of these names that the events have. */
-export function headerOf({ name, headers, isBlank }: Events, names: string[], remedy: string): number {
+/** The position, among the events' columns, of the first of these names that they have. */
+export function headerOf({ name, headers, isBlank }: OpenEvents, names: string[], remedy: string): number {
   const exact = headers.indexOf(names[0] ?? '');
   const places = names.map((wanted) => headers.findIndex((header) => sameName(header, wanted)));
   const place = exact >= 0 ? exact : places.find((found) => found >= 0);
@@ -53,10 +53,10 @@ export function headerOf({ name, headers, isBlank }: Events, names: string[], re
   throw new RirekiError('not_found', `${name} has no column ${quoted(names[0] ?? '')}. ${columns} ${remedy}`);
 }
 
-function noEvents(name: string): Events {
+function noEvents(name: string): OpenEvents {
   const headers: string[] = [];
   const columnAt = (header: number) => ({ slot: `c${header}`, type: 'unknown' as const });
-  const select = async (): Promise<Selection> => ({
+  const select = async (): Promise<TypedEvents> => ({
     rows: noRows(headers.map((_, header) => ({ name: `c${header}`, type: 'unknown' }))),
     shown: headers.map((name, header) => ({ name, ...columnAt(header) })),
     columnFor: ({ header }) => columnAt(header),
@@ -64,12 +64,12 @@ function noEvents(name: string): Events {
   return { name, headers, isBlank: true, select };
 }
 
-/** Events from a file, from objects or from another database: typed as a load would, and brought to the target. */
+/** Events from a file, objects or another database. They are typed as in a load, and copied to the history's database. */
 async function deliveredEvents(
   context: ReadContext,
   source: Source,
-  { options, expectedHeaders, zone }: Opening,
-): Promise<Events> {
+  { options, expectedHeaders, zone }: EventReading,
+): Promise<OpenEvents> {
   const { session, workspace } = context;
   const { settings = {}, sourceDb } = options;
   const input = await inputOf(session, source, { sourceDb });
@@ -79,15 +79,15 @@ async function deliveredEvents(
   const delivery = await input.open(reading);
   const { headers } = delivery;
   if (!headers.length) return noEvents(input.name);
-  async function select(needs: Need[], showsAll: boolean): Promise<Selection> {
+  async function select(needs: NeededColumn[], showsAll: boolean): Promise<TypedEvents> {
     const passed = (showsAll ? headers : []).map(
-      (_, header): Need => needs.find((need) => need.header === header) ?? { header, role: 'value' },
+      (_, header): NeededColumn => needs.find((need) => need.header === header) ?? { header, role: 'value' },
     );
     const wanted = [...new Set([...passed, ...needs])];
     const requests = wanted.map((need) => ({ ...need, name: headers[need.header] ?? '', text: settings }));
     const typed = await delivery.select(requests).catch(async (error: unknown) => {
       if (!(error instanceof RirekiError) || !['bad_input', 'bad_value'].includes(error.code)) throw error;
-      // A column that is only passed on need not be understood. If the fault is elsewhere, it comes again.
+      // A column that is only passed on can stay text. If the fault is in a needed column, the second try fails too.
       const asText = requests.map((request, at) =>
         needs.some((need) => need === wanted[at]) ? request : { ...request, type: 'text' as const, declared: true },
       );
@@ -96,38 +96,38 @@ async function deliveredEvents(
       return lenient;
     });
     const columns = typed.columns.map(({ type }, at) => ({ slot: `c${at}`, type }));
-    const columnFor = (need: Need) => required(columns[wanted.indexOf(need)], 'a column of the events');
+    const columnFor = (need: NeededColumn) => required(columns[wanted.indexOf(need)], 'a column of the events');
     let rows: Sql;
-    const isStandIn = context.purpose === 'print';
-    if (isStandIn) {
+    const isOnlyForPrinting = context.purpose === 'print';
+    if (isOnlyForPrinting) {
       session.notice(
         `The query cannot read ${input.name} from elsewhere: it expects those rows in a table named events.`,
       );
-      const standIns = wanted.map(({ header }, at) => sql`${identifier(headers[header] ?? '')} as c${at}`);
-      rows = sql`select ${list(standIns)} from events`;
+      const named = wanted.map(({ header }, at) => sql`${identifier(headers[header] ?? '')} as c${at}`);
+      rows = sql`select ${list(named)} from events`;
     } else rows = await broughtTo(workspace, delivery, typed);
     return {
       rows,
       columnFor,
-      isStandIn,
+      isOnlyForPrinting,
       shown: passed.map((need) => ({ name: headers[need.header] ?? '', ...columnFor(need) })),
     };
   }
   return { name: input.name, headers, select };
 }
 
-/** Events in the target database are read where they are, with their own types, so that the query runs anywhere. */
-async function residentEvents(context: ReadContext, source: string, opening: Opening): Promise<Events> {
+/** Events in the history's own database are read in place, with their own types, so the printed query runs as it is. */
+async function eventsInDatabase(context: ReadContext, source: string, how: EventReading): Promise<OpenEvents> {
   const { workspace, purpose } = context;
   const written = source.slice(source.indexOf(':') + 1);
   const relation = await tableRelation(
     workspace,
     source.startsWith('table:') ? { table: written } : { query: written },
   );
-  async function select(needs: Need[], showsAll: boolean): Promise<Selection> {
-    // Times that are kept as text or as numbers need the care that a file's get.
+  async function select(needs: NeededColumn[], showsAll: boolean): Promise<TypedEvents> {
+    // Times that are stored as text or as numbers must be parsed, as those of a file are.
     if (needs.some(({ role, header }) => role === 'time' && !isTime(relation.columns[header]?.type ?? 'text'))) {
-      return (await deliveredEvents(context, source, opening)).select(needs, showsAll);
+      return (await deliveredEvents(context, source, how)).select(needs, showsAll);
     }
     const needed = await typedColumns(
       relation,
@@ -146,7 +146,7 @@ async function residentEvents(context: ReadContext, source: string, opening: Ope
   return { name: relation.name, headers: relation.columns.map(({ name }) => name), select };
 }
 
-export function openEvents(context: ReadContext, source: Source, opening: Opening): Promise<Events> {
-  const isResident = typeof source === 'string' && /^(table|query):/.test(source) && !opening.options.sourceDb;
-  return isResident ? residentEvents(context, source, opening) : deliveredEvents(context, source, opening);
+export function openEvents(context: ReadContext, source: Source, how: EventReading): Promise<OpenEvents> {
+  const isInDatabase = typeof source === 'string' && /^(table|query):/.test(source) && !how.options.sourceDb;
+  return isInDatabase ? eventsInDatabase(context, source, how) : deliveredEvents(context, source, how);
 }
