@@ -15,6 +15,11 @@ export interface Capabilities {
   deletesByJoin?: boolean;
   /** Whether a table must be patched by one `merge`, because no transaction holds several statements together. */
   patchesByMerge?: boolean;
+  /**
+   * Whether a load's cost lies in how often it scans a table, and even a delete of one row is a scan. A load then
+   * counts while it compares, and leaves the deletion of superseded rows in `latest_*` to a later load.
+   */
+  paysForScans?: boolean;
   /** Whether it stores a `with` query that is read twice, unless told not to. That would keep filters from reaching it. */
   materializesRepeatedSteps?: boolean;
   /** Whether it plans a `with` query again for each use, and refuses a plan that grows too large. */

@@ -41,6 +41,8 @@ export interface Dialect extends Quoting {
   clock: string;
   /** Keeps a condition with a subquery from becoming a join, on an engine that might then scan once for each row. */
   asFilter?(condition: string): string;
+  /** A subquery that reads only metadata, and gives the number of rows in a table of ours, or a higher number. */
+  mostRowsIn?(name: string): string;
   /** The name itself if the engine allows it for a column, and otherwise the nearest name that it does allow. */
   storableName(name: string): string;
 }

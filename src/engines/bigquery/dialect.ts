@@ -88,10 +88,11 @@ export function dialectFor(
   placement = new Placement(),
 ): Dialect {
   placement.refuseAsVault(dataset);
+  const table = (name: string) => [project, placement.schemaOf(name, dataset), name].map(identifier).join('.');
   return {
     placement,
     identifier,
-    table: (name) => [project, placement.schemaOf(name, dataset), name].map(identifier).join('.'),
+    table,
     text,
     bytes: (hex) => `from_hex(${hex})`,
     cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,
@@ -104,6 +105,7 @@ export function dialectFor(
     wallClock: (timestamptz, zone) => inZone('datetime', timestamptz, zone),
     micros: (timestamp) => `unix_micros(timestamp(${timestamp}, 'UTC'))`,
     clock: "current_datetime('UTC')",
+    mostRowsIn: (name) => `(select count(*) from ${table(name)})`,
     storableName: (name) =>
       [...name.replace(UNSTORABLE, '_').replace(RESERVED_PREFIX, 'c')].slice(0, LONGEST_NAME).join(''),
     backslashEscapes: true,
@@ -113,6 +115,7 @@ export function dialectFor(
       snapshots: false,
       joinsOnNulls: false,
       hasAsOfJoin: false,
+      paysForScans: true,
     },
   };
 }

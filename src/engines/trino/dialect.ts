@@ -66,11 +66,12 @@ function micros(timestamp: string): string {
 
 export function dialectOf(home: { catalog: string; schema: string }, placement = new Placement()): Dialect {
   placement.refuseAsVault(home.schema);
+  const table = (name: string, suffix = '') =>
+    `${schemaName({ ...home, schema: placement.schemaOf(name, home.schema) })}.${quoteName(name.toLowerCase() + suffix)}`;
   return {
     placement,
     identifier: quoteName,
-    table: (name) =>
-      `${schemaName({ ...home, schema: placement.schemaOf(name, home.schema) })}.${quoteName(name.toLowerCase())}`,
+    table: (name) => table(name),
     text: quoteText,
     bytes: (hex) => `from_hex(${hex})`,
     cast: (expression, type) => `cast(${expression} as ${typeName(type)})`,
@@ -83,6 +84,8 @@ export function dialectOf(home: { catalog: string; schema: string }, placement =
     wallClock,
     micros,
     clock: wallClock('current_timestamp(6)', 'UTC'),
+    // Iceberg's list of files counts deleted rows too, until the table is optimized.
+    mostRowsIn: (name) => `(select sum(record_count) from ${table(name, '$files')})`,
     // Names that start with $ belong to the connector, and metastores store lists of names separated by commas.
     storableName: (name) => name.toLowerCase().replace(/^\$|[,\p{Cc}]|^ | $/gu, '_'),
     capabilities: {
@@ -92,6 +95,7 @@ export function dialectOf(home: { catalog: string; schema: string }, placement =
       joinsOnNulls: false,
       hasAsOfJoin: false,
       patchesByMerge: true,
+      paysForScans: true,
       limitsPlans: true,
     },
   };

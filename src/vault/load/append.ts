@@ -17,7 +17,7 @@ import { versionColumns } from '../rules/key-lookup.ts';
 import { fullTimelines, noSequence, TRACKING } from '../rules/positions.ts';
 import { historyTime, isChange, openEnd, versionsOf } from '../rules/versions.ts';
 import { asHistoryKey, historyRows, isOpen } from '../schema/history-table.ts';
-import { latestPatch } from '../schema/latest-table.ts';
+import { latestPatch, leavesSuperseded } from '../schema/latest-table.ts';
 import { aliased, anyDiffers, fieldsOf, keySlots, satellitesOf, slot, slots } from '../schema/satellites.ts';
 import { historyKey } from '../schema/tables.ts';
 import { needsRow, satelliteDiffers, trackingDiffers } from './needs-row.ts';
@@ -175,6 +175,7 @@ export function append(
 ): PathResult {
   const rows = step('appended', sql`select * from ${narrowed} where is_appended`);
   const known = step('known_keys', sql`select * from ${rows} where is_first and is_known`);
+  const deletesOld = counts.knownKeys > 0 && !leavesSuperseded(workspace.dialect, definition);
   return {
     rows,
     rowNumbers,
@@ -182,7 +183,7 @@ export function append(
     effects: counts.effects,
     patches: () => ({
       history: historyPatch(workspace, definition, rows, counts),
-      latest: latestPatch(definition, counts.knownKeys ? known : undefined, newestStatements(definition, rows)),
+      latest: latestPatch(definition, deletesOld ? known : undefined, newestStatements(definition, rows)),
     }),
   };
 }

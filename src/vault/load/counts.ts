@@ -4,21 +4,25 @@ import { DAY, type Instant, instantOf, later } from '../../model/time.ts';
 import { countsIn, measuring } from '../../sql/counts.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, countIf, instant } from '../../sql/expressions.ts';
-import { allOf, labelled, list, type Sql, sql, step } from '../../sql/fragment.ts';
+import { allOf, labelled, list, raw, type Sql, sql, step } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import type { Numbered } from '../../sql/row-numbers.ts';
 import { keySlots, slot } from '../schema/satellites.ts';
+import { hubOf, hubSpec } from '../schema/tables.ts';
 import { appendMeasures } from './append.ts';
-import type { Comparison } from './narrow.ts';
+import type { Comparison, Narrowed } from './narrow.ts';
 
 export interface Counting extends Comparison {
   /** The last time that a row may have without being later than its extract. */
   endOfAsOf?: Instant;
   /** A table with the erased keys whose rows were left out. */
   erased?: Sql;
+  /** How many keys of the state are present, if the load log tells. */
+  presentKeys?: number;
 }
 
 const NONE = sql`0`;
+const UNKNOWN = sql`-1`;
 
 function narrowedMeasures({ stored: { definition }, delivered, endOfAsOf }: Counting, narrowed: Numbered) {
   const { kind, asOf, time, deleted } = delivered;
@@ -42,23 +46,33 @@ function narrowedMeasures({ stored: { definition }, delivered, endOfAsOf }: Coun
 }
 
 /** The counts that need other tables than the narrowed one, each as a subquery. */
-function otherMeasures({ stored: { definition }, delivered, rows, state, erased }: Counting, narrowed: Sql) {
+function otherMeasures({ dialect }: Workspace, counting: Counting, { rows: narrowed, totals }: Narrowed) {
+  const { stored, delivered, rows, state, erased, presentKeys } = counting;
+  const { definition } = stored;
   const isWhole = delivered.kind === 'extract';
   const size = (of: Sql | undefined | false) => (of ? sql`(select count(*) from ${of} as counted)` : NONE);
   // A duplicate of an unchanged row shows in the totals, unless a row that is marked deleted can hide it.
   const suspects = isWhole && delivered.deleted ? step('staged', rows) : narrowed;
   const repeated = sql`select 1 as one from ${suspects} group by ${list(keySlots(definition))} having count(*) > 1`;
+  const hubRows = dialect.mostRowsIn?.(hubSpec(hubOf(definition)).name);
   return {
     repeatedKeys: size(delivered.kind !== 'changes' && step('repeated_keys', repeated)),
-    extractRows: size(isWhole && step('staged', rows)),
+    extractRows: totals?.extractRows ?? size(isWhole && step('staged', rows)),
     /** How many keys were present just before an extract. */
-    werePresent: size(isWhole && step('were_present', sql`select 1 as one from ${state} as state where is_present`)),
+    werePresent:
+      presentKeys === undefined
+        ? size(isWhole && step('were_present', sql`select 1 as one from ${state} as state where is_present`))
+        : sql`${presentKeys}`,
     erasedKeys: size(erased),
+    /** How many of the hub's keys, at most, have no stored state. It is -1 if that is not known without a scan. */
+    otherHubKeys: totals && hubRows ? sql`coalesce(${raw(hubRows)}, 0) - coalesce(${totals.storedKeys}, 0)` : UNKNOWN,
+    /** How many rows, narrowed or not, are dated too far after the as-of to keep their time. It may be -1 too. */
+    untimedRows: totals?.untimedRows ?? UNKNOWN,
   };
 }
 
-export async function countNarrowed(workspace: Workspace, counting: Counting, narrowed: Numbered) {
-  const [own, other] = [narrowedMeasures(counting, narrowed), otherMeasures(counting, narrowed.rows)];
+export async function countNarrowed(workspace: Workspace, counting: Counting, narrowed: Narrowed) {
+  const [own, other] = [narrowedMeasures(counting, narrowed), otherMeasures(workspace, counting, narrowed)];
   const { asOf, time } = counting.delivered;
   const times = asOf
     ? [sql`${clock} as clock_time`, ...(time ? [sql`max(written_time) as last_written`] : [])]

@@ -21,17 +21,18 @@ interface KeySource {
   hash: Sql;
   parts: KeyPart[];
   rows: Sql;
+  /** Whether the hub is known to lack all these keys, and so need not be read. */
+  isUnseen?: boolean;
 }
 
 /** Inserts those of `rows` that the table lacks. Of several rows with one hash key, the earliest is kept. */
-function adding(spec: TableSpec, rows: Sql, { isEachOnce = false } = {}): Write {
+function adding(spec: TableSpec, rows: Sql, { isEachOnce = false, isUnseen = false } = {}): Write {
   const seen = step('seen', rows);
   const once = isEachOnce ? seen : onePer('rireki_first_seen', seen, sql`partition by hash_key order by load_time`);
-  return insertion(
-    spec,
-    sql`select ${list(spec.columns.map(({ name }) => sql`seen.${identifier(name)}`))} from ${once} as seen
-        left join ${table(spec.name)} as known on known.hash_key = seen.hash_key where known.hash_key is null`,
-  );
+  const all = sql`select ${list(spec.columns.map(({ name }) => sql`seen.${identifier(name)}`))} from ${once} as seen`;
+  const lacking = sql`${all}
+        left join ${table(spec.name)} as known on known.hash_key = seen.hash_key where known.hash_key is null`;
+  return insertion(spec, isUnseen ? all : lacking);
 }
 
 function hubRows({ key }: HubDefinition, { hash, parts, rows }: KeySource): Sql {
@@ -43,15 +44,16 @@ function hubRows({ key }: HubDefinition, { hash, parts, rows }: KeySource): Sql 
 }
 
 function inserts(definition: Definition, hubs: HubDefinition[], own: KeySource[], links: { link: Link; rows: Sql }[]) {
-  const referred = links.map(({ link, rows }) => {
+  const referred = links.map(({ link, rows }): KeySource => {
     const parts = referenceParts(definition, link);
     return { hub: link.hub, hash: hashOf(parts), parts, rows };
   });
   const intoHubs = hubs.flatMap((hub) => {
     const sources = [...own, ...referred].filter((source) => source.hub === hub.name);
     const isEachOnce = sources.every((source) => own.includes(source));
+    const isUnseen = sources.every((source) => source.isUnseen);
     return sources.length
-      ? [adding(hubSpec(hub), unionAll(sources.map((each) => hubRows(hub, each))), { isEachOnce })]
+      ? [adding(hubSpec(hub), unionAll(sources.map((each) => hubRows(hub, each))), { isEachOnce, isUnseen })]
       : [];
   });
   const intoLinks = links.map(({ link, rows }) =>
@@ -82,6 +84,7 @@ export function hubAndLinkInserts(
     hash: sql`hash_key`,
     parts: keyParts(definition),
     rows: stamped(sql`is_first and not is_known`),
+    isUnseen: found.otherHubKeys === 0,
   };
   const links = (found.presentRows ? definition.links : []).map((link) => {
     const values = referenceOf(definition, link).filter(({ role }) => role !== 'key');

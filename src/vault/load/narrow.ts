@@ -17,25 +17,18 @@ import { required } from '../../model/errors.ts';
 import type { StoredType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { differs, instant, nullOf } from '../../sql/expressions.ts';
-import { anyOf, commaThen, list, nothing, raw, type Sql, sql, step } from '../../sql/fragment.ts';
+import { anyOf, list, named, raw, type Sql, sql, step } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
 import { type Numbered, stageNumbered } from '../../sql/row-numbers.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { countedTime, isRepeat, startOf } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
-import {
-  aliased,
-  fieldsOf,
-  type SatelliteColumn,
-  satellitesOf,
-  slot,
-  slotColumns,
-  slots,
-} from '../schema/satellites.ts';
+import { fieldsOf, type SatelliteColumn, satellitesOf, slot, slotColumns } from '../schema/satellites.ts';
 import { rowsNeededToAppend } from './append.ts';
 import { type Horizon, isAppendable, mayChain, perKeyColumns, withAmendedUntil, withPerKeyColumns } from './route.ts';
 import { asOfSequence, type Delivered, marksAbsence, timeInExtract } from './stage.ts';
+import { isWorthTallying, type Joined, type Tally, tally } from './tally.ts';
 
 export interface Comparison {
   stored: VaultReader;
@@ -47,28 +40,40 @@ export interface Comparison {
   horizon: Horizon;
 }
 
+/** The narrowed rows. `totals` is set if the whole extract was counted on the way. */
+export type Narrowed = Numbered & Partial<Pick<Tally, 'totals'>>;
+
+function bySlot(fields: SatelliteColumn[], value: (field: SatelliteColumn) => Sql, prefix = ''): Record<string, Sql> {
+  return Object.fromEntries(fields.map((field) => [prefix + field.slot, value(field)]));
+}
+
 /** The columns that come from the key's `state`. A table that `isNew` has no state to join. */
-function stateColumns(definition: Definition, { isNew = false, chains = false } = {}): Sql {
+function stateColumns(definition: Definition, { isNew = false, chains = false } = {}): Record<string, Sql> {
   const kept = (name: string, type: StoredType) => (isNew ? nullOf(type) : raw(`state.${name}`));
   const isTrue = (name: string) => (isNew ? sql`false` : sql`coalesce(${kept(name, 'boolean')}, false)`);
   const before = (value: Sql, name: string) =>
     chains ? sql`case when is_first then ${value} else ${raw(`previous_${name}`)} end` : value;
   const holds = holdsPlaceholder(definition, 'state.');
   const values = (field: SatelliteColumn) => before(kept(field.slot, field.type), field.slot);
-  return sql`${isNew ? sql`false` : sql`state.is_present is not null`} as is_known,
-      ${before(isTrue('is_present'), 'present')} as was_present, ${before(kept('source_time', 'timestamp'), 'time')} as was_time,
-      ${kept('latest_instant', 'timestamp')} as latest_instant, ${kept('latest_time', 'timestamp')} as latest_time,
-      ${kept('latest_start', definition.timeType)} as latest_start, ${before(isTrue('has_values'), 'present')} as has_values
-      ${commaThen(aliased(fieldsOf(satellitesOf(definition)), values, 'was_'))}
-      ${holds ? sql`, ${isNew ? sql`false` : holds} as held_placeholder` : nothing}`;
+  return {
+    is_known: isNew ? sql`false` : sql`state.is_present is not null`,
+    was_present: before(isTrue('is_present'), 'present'),
+    was_time: before(kept('source_time', 'timestamp'), 'time'),
+    latest_instant: kept('latest_instant', 'timestamp'),
+    latest_time: kept('latest_time', 'timestamp'),
+    latest_start: kept('latest_start', definition.timeType),
+    has_values: before(isTrue('has_values'), 'present'),
+    ...bySlot(fieldsOf(satellitesOf(definition)), values, 'was_'),
+    ...(holds && { held_placeholder: isNew ? sql`false` : holds }),
+  };
 }
 
 function hashed(definition: Definition, rows: Sql): Sql {
   return sql`select ${hashKey(definition)} as hash_key, found.* from ${rows} as found`;
 }
 
-/** A whole extract's rows that differ from the state, and the absence of each key that it lacks. */
-function differingRows({ stored: { definition }, delivered, rows, state }: Comparison): Sql {
+/** A whole extract's rows beside their keys' states, and the stored keys that it lacks. */
+function besideState({ stored: { definition }, delivered, rows, state }: Comparison): Joined {
   const fields = fieldsOf(satellitesOf(definition));
   const key = keyOf(definition);
   const asOf = required(delivered.asOf, "an extract's as-of");
@@ -78,18 +83,43 @@ function differingRows({ stored: { definition }, delivered, rows, state }: Compa
     : sql`(is_delivered is not null)`;
   const time = timeInExtract(sql`written_time`, asOf);
   const valuesDiffer = anyOf(fields.map((field) => differs(slot(field, 'staged.'), slot(field, 'state.'))));
-  const differing = step(
-    'differing',
-    sql`select ${list(aliased(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`))},
-      ${instant(asOf)} as inscription_time, ${asOfSequence(definition, delivered)} as source_sequence,
-      ${isPresent} as is_present, ${time} as source_time, written_time ${commaThen(slots(fields, 'staged.'))},
-      coalesce(is_delivered, false) as is_delivered, ${stateColumns(definition)}
-    from ${step('extract_rows', sql`select *, true as is_delivered from ${step('staged', rows)}`)} as staged
-    full join ${state} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}
-    where ${differs(isPresent, sql`coalesce(state.is_present, false)`)}
+  return {
+    columns: {
+      ...bySlot(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`),
+      inscription_time: instant(asOf),
+      source_sequence: asOfSequence(definition, delivered),
+      is_present: isPresent,
+      source_time: time,
+      written_time: sql`written_time`,
+      ...bySlot(fields, (field) => slot(field, 'staged.')),
+      is_delivered: sql`coalesce(is_delivered, false)`,
+      ...stateColumns(definition),
+    },
+    from: sql`${step('extract_rows', sql`select *, true as is_delivered from ${step('staged', rows)}`)} as staged
+    full join ${state} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}`,
+    isDiffering: sql`${differs(isPresent, sql`coalesce(state.is_present, false)`)}
       or ${differs(time, sql`state.source_time`)} or ${isPresent} and ${valuesDiffer}`,
+  };
+}
+
+/** A whole extract's rows that differ from the state, and the absence of each key that it lacks. */
+function narrowExtract(workspace: Workspace, comparison: Comparison): Narrowed {
+  const { stored, delivered } = comparison;
+  const joined = besideState(comparison);
+  const { differing, totals }: Partial<Tally> & Pick<Tally, 'differing'> = isWorthTallying(workspace, joined)
+    ? tally(workspace, joined)
+    : {
+        differing: step(
+          'differing',
+          sql`select ${named(joined.columns)} from ${joined.from} where ${joined.isDiffering}`,
+        ),
+      };
+  const statements = withPerKeyColumns(
+    stored.definition,
+    delivered,
+    step('hashed', hashed(stored.definition, differing)),
   );
-  return withPerKeyColumns(definition, delivered, step('hashed', hashed(definition, differing)));
+  return { ...stageNumbered(workspace, 'narrowed', routed(comparison, statements)), totals };
 }
 
 /** All the changes, or the rows of a partial extract, beside their keys' latest states. */
@@ -105,7 +135,7 @@ function besideLatest({ dialect }: Workspace, { stored, delivered, rows }: Compa
   return step(
     'beside_latest',
     sql`select ${list(own.map((name) => raw(`staged.${name}`)))}, true as is_delivered,
-      ${stateColumns(definition, { chains: mayChain(delivered) })}
+      ${named(stateColumns(definition, { chains: mayChain(delivered) }))}
     from ${withPerKeyColumns(definition, delivered, step('hashed', hashed(definition, staged)))} as staged
     left join ${stored.latestOf(staged, dialect)} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}`,
   );
@@ -136,15 +166,14 @@ function narrowFirstLoad(workspace: Workspace, comparison: Comparison): Numbered
   );
   const stateless = step(
     'without_state',
-    sql`select *, true as is_delivered, ${stateColumns(definition, { isNew: true, chains: mayChain(delivered) })}
+    sql`select *, true as is_delivered, ${named(stateColumns(definition, { isNew: true, chains: mayChain(delivered) }))}
     from ${needsSort ? kept.rows : perKey(kept.rows)}`,
   );
   return { ...kept, rows: step('narrowed', routed(comparison, stateless)) };
 }
 
-export function narrow(workspace: Workspace, comparison: Comparison): Numbered {
+export function narrow(workspace: Workspace, comparison: Comparison): Narrowed {
   if (comparison.stored.isNew) return narrowFirstLoad(workspace, comparison);
-  const isWhole = comparison.delivered.kind === 'extract';
-  const statements = isWhole ? differingRows(comparison) : besideLatest(workspace, comparison);
-  return stageNumbered(workspace, 'narrowed', routed(comparison, statements));
+  if (comparison.delivered.kind === 'extract') return narrowExtract(workspace, comparison);
+  return stageNumbered(workspace, 'narrowed', routed(comparison, besideLatest(workspace, comparison)));
 }

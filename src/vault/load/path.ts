@@ -8,7 +8,7 @@ import { storedOrigins, TRACKING } from '../rules/positions.ts';
 import type { DerivedPatches } from '../rules/rederive.ts';
 import { isChange } from '../rules/versions.ts';
 import { anyDiffers, satellitesOf, slot } from '../schema/satellites.ts';
-import { needsRow } from './needs-row.ts';
+import { needsRow, trackingDiffers } from './needs-row.ts';
 
 export interface PathResult {
   /** A step with statements, whose `needs_row` columns say which vault tables get a row for them. */
@@ -56,6 +56,8 @@ export function effectMeasures(definition: Definition, { isOwn, isIncoming, keys
     changedLater: changesWith(sql`source_time > was_time`),
     changedEarlier: changesWith(sql`source_time < was_time`),
     changedSameTime: changesWith(sql`source_time = was_time`),
+    /** The statements whose presence or time is not that of the one which they follow or replace. */
+    restamped: statements(trackingDiffers('was_')),
     lateRows: landing(sql`is_late`),
     corrections: landing(sql`is_correction`),
     /** The late changes that hold only until a stored extract. */

@@ -5,6 +5,7 @@ import type { Instant } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { type Sql, sql, step } from '../../sql/fragment.ts';
 import { asLogged } from '../cdc/index.ts';
+import type { LogHead } from '../log/head.ts';
 import { withoutErased } from '../operations/erase/digests.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { append } from './append.ts';
@@ -16,14 +17,13 @@ import { hasDuplicates, withoutDuplicates } from './duplicates.ts';
 import { narrow } from './narrow.ts';
 import { type Effects, type PathResult, sumOf } from './path.ts';
 import { replay } from './replay.ts';
-import type { Horizon } from './route.ts';
 import { type Delivered, staged } from './stage.ts';
 import { stateAt } from './state-at.ts';
 
 export interface PlanRequest {
   stored: VaultReader;
   delivered: Delivered;
-  horizon: Horizon;
+  horizon: LogHead;
   hub?: HubDefinition;
   /** The last time that a row may have without being later than its extract. */
   endOfAsOf?: Instant;
@@ -33,6 +33,7 @@ export interface PlanRequest {
 export interface Plan {
   stored: VaultReader;
   delivered: Delivered;
+  logHead: LogHead;
   /** Each key's state before the delivery, with the columns of `latest_*`. */
   state: Sql;
   /** A work table with the scope values that the delivery covers, if it is an extract of a part of the table. */
@@ -73,12 +74,14 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
   const state = delivered.kind === 'extract' ? stateAt(workspace, stored, delivered, horizon, latest) : latest;
 
   // 3. Keep the statements that may say something new, and choose each key's path.
-  async function compare(statements: Sql) {
-    const comparison = { ...request, horizon, rows: statements, state, erased };
+  async function compare(statements: Sql, presentKeys?: number) {
+    const comparison = { ...request, horizon, rows: statements, state, erased, presentKeys };
     const numbered = narrow(workspace, comparison);
     return { narrowed: numbered.rows, found: await countNarrowed(workspace, comparison, numbered) };
   }
-  const first = await compare(rows);
+  // The log can spare a count. Were its number wrong, the rows would seem to have duplicates, and be counted after all.
+  const isChecked = delivered.kind === 'extract' && !delivered.deleted && !covered && state === latest;
+  const first = await compare(rows, isChecked ? request.horizon.currentExtract?.presentKeys : undefined);
   refuseUnplaceable(definition, first.found);
 
   // 4. Two rare things alter the rows, which are then compared again: a change of the clocks, and duplicates.
@@ -96,16 +99,21 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
     ? await replay(workspace, { stored, kind: delivered.kind, incoming, keys })
     : undefined;
 
-  const effects = replayed ? sumOf(appended.effects, replayed.effects) : appended.effects;
+  const together = replayed ? sumOf(appended.effects, replayed.effects) : appended.effects;
+
+  // 6. Rows that were read again only because of an overlap are not stored again, unless something new came with them.
+  const isIdle = delivered.overlapsLast && found.keys === found.knownKeys && onlyRepeats(together);
+  const effects = isIdle ? { ...together, newRows: together.newRows.map(() => 0) } : together;
   const rowsRead = delivered.kind === 'extract' ? first.found.extractRows : first.found.deliveredRows;
   return {
     stored,
     delivered,
+    logHead: request.horizon,
     state,
     covered,
     narrowed,
     found,
-    paths: [...(found.appended.rows ? [appended] : []), ...(replayed ? [replayed] : [])],
+    paths: isIdle ? [] : [...(found.appended.rows ? [appended] : []), ...(replayed ? [replayed] : [])],
     effects,
     counts: { rows: rowsRead, ...keyCounts(definition, delivered, found, effects) },
     retimed,
@@ -114,6 +122,11 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
     lastTime: found.lastTime,
     clock: (replayed ?? found).clock,
   };
+}
+
+/** Whether the statements would add nothing but tracking rows, each of which says what is stored already. */
+function onlyRepeats({ newRows: [, ...satelliteRows], restamped, lateRows, corrections, repairs }: Effects): boolean {
+  return [...satelliteRows, restamped, lateRows, corrections, repairs].every((count) => count === 0);
 }
 
 function keyCounts(definition: Definition, { kind }: Delivered, found: NarrowedCounts, effects: Effects) {

@@ -27,6 +27,8 @@ export interface Delivered {
   asOfSequence?: string;
   /** What the delivery is said to cover. Otherwise an extract of a table with a scope covers the values in its rows. */
   covers?: 'all' | StatedValues;
+  /** Whether it starts before the end of the last delivery, as a source with `since` does, and so repeats some rows. */
+  overlapsLast?: boolean;
   /** This is set for changes that come from a database's log. */
   log?: ChangeLog;
   rows: Sql;

@@ -9,6 +9,7 @@ import type { TableSpec } from '../../sql/schema.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
 import { TRACKING } from '../rules/positions.ts';
 import { derivedWrites } from '../rules/rederive.ts';
+import { deletingSuperseded, leavesSuperseded } from '../schema/latest-table.ts';
 import { satellitesOf, slots } from '../schema/satellites.ts';
 import { satelliteSpec, trackingSpec } from '../schema/tables.ts';
 import { coverageInsert } from './coverage.ts';
@@ -85,7 +86,7 @@ export function statementInserts(
 export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Write[] {
   const definition = definitionAfter(plan);
   return [
-    ...hubAndLinkInserts(plan, hubs, arrival(stamp.loadTime, stamp.source)),
+    ...(plan.paths.length ? hubAndLinkInserts(plan, hubs, arrival(stamp.loadTime, stamp.source)) : []),
     ...statementInserts(definition, plan, stamp),
     ...(plan.covered ? [coverageInsert(definition, plan.covered, stamp.loadId, stamp.loadTime)] : []),
   ];
@@ -102,12 +103,28 @@ function united(a: Patch, b: Patch): Patch {
   };
 }
 
+const FEWEST_SUPERSEDED = 64;
+
+/**
+ * Whether this load is to delete the superseded rows of `latest_*`. Row ids are used up about as fast as rows are
+ * superseded, so that is done whenever they pass a multiple of an interval: 5% to 10% of the keys. The interval is a power
+ * of two, so that it stays the same from load to load.
+ */
+function clearsSuperseded(plan: Plan): boolean {
+  const { lastRowId, keysLogged } = plan.logHead;
+  const interval = 2 ** Math.floor(Math.log2(Math.max(keysLogged / 10, FEWEST_SUPERSEDED)));
+  return !plan.stored.isNew && (lastRowId % interval) + rowIdsNeeded(plan) >= interval;
+}
+
 /** The writes that bring `*_history` and `latest_*` up to date, for the touched keys only. */
-export function derivedPatches(workspace: Workspace, { stored, paths }: Plan): Write[] {
+export function derivedPatches(workspace: Workspace, plan: Plan): Write[] {
+  const { stored, paths } = plan;
   const patches = paths.map((path) => path.patches());
   if (!patches.length) return [];
-  return derivedWrites(workspace, stored.definition, {
+  const writes = derivedWrites(workspace, stored.definition, {
     history: patches.map(({ history }) => history).reduce(united),
     latest: patches.map(({ latest }) => latest).reduce(united),
   });
+  const clears = leavesSuperseded(workspace.dialect, stored.definition) && clearsSuperseded(plan);
+  return clears ? [...writes, deletingSuperseded(stored.definition)] : writes;
 }

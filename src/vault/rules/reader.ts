@@ -7,6 +7,7 @@ import { commaThen, identifier, list, raw, type Sql, sql, step, table } from '..
 import { noRows, sameKey } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { isLogged, isStanding, standingLoads } from '../log/log.ts';
+import { withoutSuperseded } from '../schema/latest-table.ts';
 import { aliased, type Satellite, slotColumns } from '../schema/satellites.ts';
 import {
   amendmentsSpec,
@@ -55,12 +56,13 @@ export class VaultReader {
   }
 
   latest(): Sql {
-    return this.rowsOf(latestSpec(this.definition));
+    const rows = this.rowsOf(latestSpec(this.definition));
+    return this.isNew ? rows : withoutSuperseded(this.definition, rows);
   }
 
   /** The latest states of the keys of some `rows`, and perhaps more. Finding their addresses first spares reading the rest. */
-  latestOf(rows: Sql, { capabilities: { rowAddress } }: Dialect): Sql {
-    if (this.isNew || !rowAddress) return this.latest();
+  latestOf(rows: Sql, { capabilities: { rowAddress, paysForScans } }: Dialect): Sql {
+    if (this.isNew || !rowAddress || paysForScans) return this.latest();
     const latest = this.rowsOf(latestSpec(this.definition), [raw(`${rowAddress} as address`)]);
     const isSame = sameKey(slotColumns(keyOf(this.definition)), sql`staged`, sql`latest`);
     const addresses = step(

@@ -1,8 +1,44 @@
-/** `latest_*` holds each key's newest statement, so that a load which only adds to the history need not read the vault. */
+/**
+ * `latest_*` holds each key's newest statement, so that a load which only adds to the history need not read the vault.
+ *
+ * On an engine that pays for scans, such a load adds a key's new row without deleting the old one. The new row always
+ * has a later `latest_instant`, by which readers tell them apart.
+ */
 import { type Definition, keyOf } from '../../model/definition.ts';
-import { list, raw, type Sql, sql } from '../../sql/fragment.ts';
-import type { Patch } from '../../sql/patch.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import { identifier, list, raw, Sql, sql, step, table } from '../../sql/fragment.ts';
+import { type Patch, sameKey } from '../../sql/patch.ts';
+import type { Write } from '../../sql/writes.ts';
 import { fieldsOf, keySlots, satellitesOf, slotColumns, slots } from './satellites.ts';
+import { latestSpec } from './tables.ts';
+
+/** Whether loads leave superseded rows. A PSA's view of the table may be one of format 1, which would show them. */
+export function leavesSuperseded({ capabilities }: Dialect, { settings }: Definition): boolean {
+  return capabilities.paysForScans === true && !settings.psa;
+}
+
+/** A table or step with one row for each key. `rows` is `latest_*`, or a step with its columns. */
+export function withoutSuperseded(definition: Definition, rows: Sql = table(latestSpec(definition).name)): Sql {
+  const ranked = step(
+    'ranked_states',
+    sql`select *, row_number() over (partition by ${list(keySlots(definition))} order by latest_instant desc) as recency
+    from ${rows}`,
+  );
+  const columns = latestSpec(definition).columns.map(({ name }) => identifier(name));
+  const newest = step('newest_states', sql`select ${list(columns)} from ${ranked} where recency = 1`);
+  return new Sql((dialect) => (dialect.capabilities.paysForScans ? newest : rows).render(dialect));
+}
+
+export function deletingSuperseded(definition: Definition): Write {
+  const { name } = latestSpec(definition);
+  const key = list(keySlots(definition));
+  return {
+    verb: 'delete',
+    table: name,
+    patch: sql`select ${key}, max(latest_instant) as newest_instant from ${table(name)} group by ${key} having count(*) > 1`,
+    where: sql`${sameKey(slotColumns(keyOf(definition)), sql`stored`, sql`patch`)} and stored.latest_instant < patch.newest_instant`,
+  };
+}
 
 /** The rows of `latest_*` for some `keys`, from their whole timelines of `statements` with validity. */
 export function latestRows(definition: Definition, keys: Sql, statements: Sql): Sql {

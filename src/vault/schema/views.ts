@@ -1,9 +1,10 @@
 import type { Definition } from '../../model/definition.ts';
 import { identifier, list, type Sql, sql, table } from '../../sql/fragment.ts';
 import { currentRows } from './history-table.ts';
+import { withoutSuperseded } from './latest-table.ts';
 import { linkViews } from './links.ts';
 import { archiveSlot, physicalName, slot } from './satellites.ts';
-import { currentName, historySpec, latestSpec } from './tables.ts';
+import { currentName, historySpec } from './tables.ts';
 
 export interface View {
   name: string;
@@ -17,7 +18,7 @@ function newestArchived(definition: Definition): View {
   });
   return {
     name: physicalName('psa', definition.name, 'latest'),
-    query: sql`select ${list(columns)} from ${table(latestSpec(definition).name)} as latest where latest.is_present`,
+    query: sql`select ${list(columns)} from ${withoutSuperseded(definition)} as latest where latest.is_present`,
   };
 }
 
