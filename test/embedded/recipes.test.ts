@@ -5,7 +5,7 @@ import { open } from '../../src/index.ts';
 import { freshDatabase } from '../support/database.ts';
 
 const page = readFileSync(new URL('../../docs/recipes.md', import.meta.url), 'utf8');
-const [showing, joining, , rating] = [...page.matchAll(/```sql\n(.*?)```/gs)].map(([, query]) => query);
+const [showing, joining, , rating, timing] = [...page.matchAll(/```sql\n(.*?)```/gs)].map(([, query]) => query);
 
 test('the SQL of the recipes gives what the commands give', async (t) => {
   const store = await open(freshDatabase());
@@ -27,4 +27,5 @@ test('the SQL of the recipes gives what the commands give', async (t) => {
   await agree(joining, store.join('table:clicks', 'bids', { time: 'clicked_at' }), ['cost', 'max_cpc']);
   const rates = bids.rate('table:clicks', { time: 'clicked_at', from: '2022-03-01', to: '2022-03-08' });
   await agree(rating, rates, ['user_id', 'max_cpc', 'events', 'per_hour']);
+  assert.deepEqual(await sorted(store.sql(timing), ['max_cpc', 'hours']), ['10,168', '30,51', '60,108']);
 });
