@@ -1,3 +1,4 @@
+/** The SQL that recognises dates and times in text, and parses them. */
 import type { TextSettings, TimeUnit } from '../../model/settings.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { strptimePatterns } from './date-format.ts';
@@ -21,10 +22,10 @@ const INFINITE_COUNTS = { infinity: '9223372036825200000', '-infinity': '-922337
 
 /** A date whose day, month or century could be read in two ways. */
 export const UNCLEAR_DATE = String.raw`(?:(?:[0-2]?\d|3[01])[-/](?:[0-2]?\d|3[01])[-/](?:\d\d|[12]\d{3})|(?:[0-2]?\d|3[01])\.(?:0?\d|1[0-2])\.[12]\d{3})(?:,?[T ]+\d\d?:\d\d.*)?`;
-/** Of those, one with a number above 12, which cannot be its month. */
+/** Matches an unclear date that has a number above 12, which cannot be its month. */
 export const TELLS_ORDER = String.raw`\s*(?:\d+\D)?(?:1[3-9]|[23]\d)\D.*`;
 
-/** Rewrites other usual spellings, such as `2022年3月1日 9時00分` and `09:00 UTC`, in ISO's. */
+/** Rewrites other usual spellings, such as `2022年3月1日 9時00分` and `09:00 UTC`, in ISO form. */
 const TIDYING: [string, string][] = [
   [String.raw`^(\d{4}) ?年 ?(\d\d?) ?月 ?(\d\d?) ?日 ?(\d|$)`, String.raw`\1-\2-\3 \4`],
   [String.raw`(\d\d?)時(\d\d)分`, String.raw`\1:\2:`],
@@ -86,24 +87,20 @@ export function infiniteCount(count: Sql): Sql {
   return sql`case ${count} ${list(cases, ' ')} end`;
 }
 
-/** A quick test that is cheaper than a pattern. It keeps out the year 0, and years that start with a space or a sign. */
-const isLike = (value: Sql, form: string) =>
-  sql`strlen(${value}) = ${form.length} and ${value} like ${text(form)} and ${value} >= '0001'`;
 const isInfinite = (value: Sql) => sql`${value} in ('infinity', '-infinity')`;
 
-/** Null unless the text is a date as programs write it. A direct cast to a date would read `2024-01-1x` as one. */
+/** A fast parser for `2024-01-02`, which gives null for other text. A cast alone would accept `2024-01-1x`. */
 export function usualDate(value: Sql): Sql {
-  return sql`case when ${isLike(value, '____-__-__')} or ${isInfinite(value)}
-    then cast(try_cast(${value} as timestamp) as date) end`;
+  return sql`case when ${fits(value, DATE)} or ${isInfinite(value)} then try_cast(${value} as date) end`;
 }
 
-/** Null unless the text is in ISO's order, as programs write it. */
+/** A fast parser for ISO times, which gives null for other text. */
 export function usualTime(value: Sql, readers: TimeReaders): Sql {
-  return sql`case when ${isLike(value, '____-__-_____:__:__')} or ${isInfinite(value)}
+  return sql`case when ${isInfinite(value)}
     then ${readers.local(sql`try_cast(${value} as timestamp)`)} else ${standard(value, readers)} end`;
 }
 
-/** Null where the text is not a time. `isExpected` says that the column is known to hold times. */
+/** The general parser, which gives null if the text is not a time. `isExpected` says that the column is known to hold times. */
 export function parsedTime(value: Sql, settings: TextSettings, isExpected: boolean, readers: TimeReaders): Sql {
   const { date_format: format, time_unit: unit } = settings;
   const bare = trimmed(value);
