@@ -98,3 +98,20 @@ test('two extracts with one as-of are refused, and the remedies keep both', () =
     await table.load(second, { asOf: '2024-01-01 18:00' });
     assert.deepEqual(await lines(store.sql('select v from t_history order by valid_from')), ['a', 'b']);
   }));
+
+test('a file that version 0.1 loaded under a shorter reading of its name is not loaded again', () =>
+  withStore({}, async (store) => {
+    // Version 0.1 read the first name as its day alone. It found no date in the second, and used the time of the load.
+    const formerAsOfs = { 't_2024-01-02-0600.csv': '2024-01-02', 't_202401030600.csv': '2024-01-03 07:15:42' };
+    const names = [...Object.keys(formerAsOfs), 't_2024-01-04-0600.csv'];
+    const folder = folderWith(Object.fromEntries(names.map((name, at) => [name, `id,v\n1,${at}\n`])));
+    const table = store.table('t', { key: 'id' });
+    for (const [name, asOf] of Object.entries(formerAsOfs)) await table.load(join(folder, name), { asOf });
+    assert.equal((await table.load(join(folder, names[1]))).status, 'skipped');
+    assert.deepEqual(await statusesOf(table.loadEach(join(folder, '*.csv'))), ['skipped', 'skipped', 'loaded']);
+    assert.deepEqual(await lines(store.sql('select v, valid_from from t_history order by valid_from')), [
+      '0,2024-01-02 00:00:00',
+      '1,2024-01-03 07:15:42',
+      '2,2024-01-04 06:00:00',
+    ]);
+  }));

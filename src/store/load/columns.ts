@@ -16,7 +16,7 @@ import type { Plan } from '../../vault/load/plan.ts';
 import type { Delivered, Value } from '../../vault/load/stage.ts';
 import { checkWidening } from '../../vault/operations/check-widening.ts';
 
-/** What a load wants from a delivery. `columns` are the stored ones, then any new ones. */
+/** The columns that a load needs from a delivery: first the stored ones, then any new ones. */
 export interface Wanted {
   table: string;
   settings: TableSettings;
@@ -26,7 +26,7 @@ export interface Wanted {
 }
 
 /** A delivery's rows, typed, with the expression for each column that it has. */
-export interface Selection extends Pick<Delivered, 'rows' | 'time' | 'sequence' | 'deleted' | 'isPresent'> {
+export interface TypedDelivery extends Pick<Delivered, 'rows' | 'time' | 'sequence' | 'deleted' | 'isPresent'> {
   /** The table's columns, with the types that the delivery needs. */
   columns: Column[];
   values: Delivered['columns'];
@@ -51,7 +51,7 @@ export function textSettingsOf(settings: TableSettings, name: string): TextSetti
 }
 
 /** Finds the table's columns among a delivery's, and has them typed. */
-export async function selectColumns(target: Workspace, delivery: Delivery, wanted: Wanted): Promise<Selection> {
+export async function selectColumns(target: Workspace, delivery: Delivery, wanted: Wanted): Promise<TypedDelivery> {
   const { table, settings, kind, previous } = wanted;
   const { headers } = delivery;
   const columns = wanted.columns.map((column) => {
@@ -92,7 +92,7 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
   const types = typed.columns.map(({ type }) => type);
   const valueAt = (at?: number): Value | undefined =>
     at === undefined ? undefined : { value: raw(`delivered.c${at}`), type: required(types[at], 'a type') };
-  const values: Selection['values'] = new Map();
+  const values: TypedDelivery['values'] = new Map();
   const sparse = new Set(delivery.sparseHeaders);
   for (const [at, column] of columns.entries()) {
     const value = valueAt(places[at]);

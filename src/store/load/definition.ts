@@ -16,7 +16,7 @@ import { retypedColumns, type SchemaChangePlan } from '../../vault/operations/al
 import { referenceOf } from '../../vault/schema/links.ts';
 import { hubName } from '../locks.ts';
 import type { Session } from '../session.ts';
-import type { Selection } from './columns.ts';
+import type { TypedDelivery } from './columns.ts';
 
 function sequenceTypeFor(name: string, had: ColumnType, now: ColumnType): ColumnType {
   const type = widened(had, now);
@@ -30,14 +30,14 @@ function sequenceTypeFor(name: string, had: ColumnType, now: ColumnType): Column
 /** The change of definition under which a delivery's typed columns can be stored. */
 export function changeFor(
   { session, catalog, name, settings }: { session: Session; catalog: Catalog; name: string; settings: TableSettings },
-  selection: Selection,
+  selection: TypedDelivery,
   asOfSequence?: string,
 ): SchemaChangePlan {
   const previous = catalog.find(name);
   const { columns } = selection;
   const timeType = previous?.timeType ?? timeTypeOf(settings, { zoneAware: selection.hasZoneAwareTime });
   const had = previous?.sequenceType ?? 'unknown';
-  const placed = asOfSequence !== undefined && had === 'unknown' ? 'decimal(38,0)' : 'unknown';
+  const ofAsOf = asOfSequence !== undefined && had === 'unknown' ? 'decimal(38,0)' : 'unknown';
   const links = linksFor(session, catalog, name, settings, columns);
   checkLinksKept(previous, links);
   const own = {
@@ -48,7 +48,7 @@ export function changeFor(
     timeType,
     openEnd: openEndOf(settings, timeType),
     hub: (settings.hub ?? name).toLowerCase(),
-    sequenceType: sequenceTypeFor(name, had, selection.sequence?.type ?? placed),
+    sequenceType: sequenceTypeFor(name, had, selection.sequence?.type ?? ofAsOf),
     columns,
     links,
     hasWholeArchive: previous?.hasWholeArchive ?? Boolean(settings.psa),

@@ -28,7 +28,7 @@ import { VaultReader } from '../../vault/rules/reader.ts';
 import { settingsIn, writeTable } from '../locks.ts';
 import type { LoadOptions, Progress } from '../options.ts';
 import type { Session } from '../session.ts';
-import { refuseMissingColumns, type Selection, selectColumns, type Wanted } from './columns.ts';
+import { refuseMissingColumns, selectColumns, type TypedDelivery, type Wanted } from './columns.ts';
 import { fingerprintOf, typedCoverage, withStatedColumns } from './covers.ts';
 import { changeFor, changeNotices, withAppearances, withTimeOfRetyping } from './definition.ts';
 import { about, logRowOf, type Skip, shownTime, skipped, summaryOf } from './outcomes.ts';
@@ -38,11 +38,11 @@ import { alreadyLoaded, type DeliveryTiming, TIMED_CHANGES, timingOf } from './t
 export interface InputOptions extends LoadOptions {
   /** A stream's position or a high-water mark, for the log row. It is asked for once the rows have been read. */
   position?(): string | undefined;
-  /** Gives an extract a place among the changes of its instant. */
+  /** The sequence that orders an extract among the changes that have the same time. */
   asOfSequence?: string;
   log?: ChangeLog;
-  /** For an input whose rows must first be made into timed changes. */
-  selectChanges?(workspace: Workspace, wanted: Wanted, hub?: HubDefinition): Promise<Selection>;
+  /** Replaces `selectColumns`, for an input whose rows must first be turned into timed changes. */
+  selectChanges?(workspace: Workspace, wanted: Wanted, hub?: HubDefinition): Promise<TypedDelivery>;
   /** One more check of the planned load, which `force` does not override. */
   check?(workspace: Workspace, plan: Plan): Promise<void>;
   /** One more guard. It returns why the planned load looks like a mistake, if it does. */
@@ -75,7 +75,7 @@ interface PlannedLoad {
   loadTime: Instant;
 }
 
-/** Loads one delivery, all or nothing. `given` is laid over the table's remembered settings. */
+/** Loads one delivery, all or nothing. `given` overrides the table's remembered settings. */
 export async function loadInput(
   session: Session,
   name: string,
@@ -94,9 +94,11 @@ export async function loadInput(
     const isPart = input.resumeFrom?.(canResume ? await lastPosition(workspace, stored) : undefined);
     const timing = options.selectChanges ? TIMED_CHANGES : timingOf(input, settings, options, isPart);
     const logHead = await readLogHead(workspace, stored);
-    const isNewest = timing.asOf !== undefined && timing.asOf > (logHead.lastAsOf ?? '');
+    // A file whose name version 0.1 read differently may be in the log under any as-of.
+    const loggedAsOf = timing.former ? undefined : timing.asOf;
+    const isNewest = loggedAsOf !== undefined && loggedAsOf > (logHead.lastAsOf ?? '');
     if (stored && !isNewest) {
-      const earlier = await alreadyLoaded(input, timing, options, () => earlierLoads(workspace, stored, timing.asOf));
+      const earlier = await alreadyLoaded(input, timing, options, () => earlierLoads(workspace, stored, loggedAsOf));
       if (earlier) return { summary: skipped(session, stored, input, timing, earlier, options), notices: [] };
     }
     const reading = readingFor(session, workspace, settings);
@@ -245,7 +247,7 @@ async function commitLoad(
   };
 }
 
-/** The given settings over the remembered ones. Settings that contradict what is stored are refused. */
+/** A table's remembered settings, overridden by the given ones. Settings that contradict what is stored are refused. */
 export function settingsFor(
   catalog: Catalog,
   name: string,
