@@ -88,6 +88,8 @@ test('broken JSON is refused by line', async () => {
   await refused('{"id":1}\n{"id":2\n{"id":3}\n', /line 3: this is not valid JSON/);
   await refused('[\n{"id":1},\n{"id":2}', /line 3: the array is never closed/);
   await refused('[{"id":1},\n5]', /line 2: "5]" is not an object/);
+  await refused('{"id":1,\n"v": NaN}', /line 2: JSON has no NaN\. .*null/);
+  await refused('{"id":1,"v":[-Infinity]}', /line 1: JSON has no -?Infinity/);
   await refused('{"id":1,"id":2}', /Duplicate key/);
   const reading = readFile('a.jsonl', '{"id":1,"v":1}\n\n{"id":2,"v":"x"}', { columns: { v: { type: 'integer' } } });
   await assert.rejects(reading, /line 3, column v: "x"/);

@@ -11,6 +11,8 @@ import { parsedObject } from './parse.ts';
 const QUOTE_OR_BRACE = /["{}]/g;
 const SEPARATORS = /[\s,]*/y;
 const SCALAR = /[^\s,:"[\]{}]*/y;
+/** Python's `json` module writes these by default. */
+const NOT_A_JSON_NUMBER = /^(?:NaN|-?Infinity)\b/;
 const MAX_DEPTH = 1000;
 const PATHS_SHOWN = 5;
 
@@ -85,7 +87,11 @@ export class RowSplitter {
     } catch (error) {
       if (error instanceof RangeError) this.fail('the row is nested too deeply. Store that value as a string.');
       const [, reason = messageOf(error), at] = /^([\s\S]*) at position (\d+)$/.exec(messageOf(error)) ?? [];
-      return this.invalid(reason, this.line + lineEndsIn(json.slice(0, Number(at ?? 0))));
+      const offset = Number(at ?? 0);
+      const line = this.line + lineEndsIn(json.slice(0, offset));
+      const word = NOT_A_JSON_NUMBER.exec(json.slice(offset))?.[0];
+      if (word) this.fail(`JSON has no ${word}. Have the file's writer put null there, or the word in quotes.`, line);
+      return this.invalid(reason, line);
     }
   }
 
