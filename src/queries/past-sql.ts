@@ -3,7 +3,7 @@ import { RirekiError } from '../model/errors.ts';
 import { counted } from '../model/words.ts';
 import { identifier, list, raw, Sql, sql } from '../sql/fragment.ts';
 import { allTokensOf } from '../sql/text/tokens.ts';
-import { bare, type Token, tokensOf } from '../sql/text/users-sql.ts';
+import { bare, type QueryWord, tokensOf } from '../sql/text/users-sql.ts';
 import { currentRows, historyRows, versions } from '../vault/rules/from-vault.ts';
 import { physicalName } from '../vault/schema/satellites.ts';
 import type { TableAsKnown } from './table-as-known.ts';
@@ -17,7 +17,7 @@ export function tablesNamedIn(query: string, tables: Definition[]): Definition[]
 }
 
 /** A name with a schema would bypass our `with` clause, and mix today's rows with the past's. */
-function refuseQualified(tokens: Token[], names: string[]): void {
+function refuseQualified(tokens: QueryWord[], names: string[]): void {
   const isQualified = (name: string) =>
     tokens.some(({ word }, at) => (word === name && tokens[at - 1]?.word === '.') || word.endsWith(`.${name}`));
   const name = names.find(isQualified);

@@ -84,7 +84,7 @@ async function copiesIn(name: string, whole: Delivery, dating: Dating): Promise<
   if (undated) {
     throw new RirekiError(
       'bad_input',
-      `${name}: ${asOf.name} is ${undated.dated ?? 'empty'} in ${counted(Number(undated.total), 'row')}, which so belong to no extract. Nothing was loaded. Fill it in, or leave such rows out.`,
+      `${name}: ${asOf.name} is ${undated.dated ?? 'empty'} in ${counted(Number(undated.total), 'row')}, so it is not known which extract they belong to. Nothing was loaded. Fill it in, or leave such rows out.`,
     );
   }
   return found.map(({ dated, total, digest }) => ({ time: String(dated), type, digest: `${total}:${digest}` }));

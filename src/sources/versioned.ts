@@ -33,17 +33,17 @@ export interface VersionedOptions {
 }
 
 /** A column of the typed rows. */
-export interface Placed {
+export interface TypedColumnAt {
   at: number;
   type: ColumnType;
   zoneAware?: boolean;
 }
 
-/** A delivery less the tool's own columns. The two times and the mark are typed after those that are asked for. */
+/** A delivery without the other tool's bookkeeping columns. Its two times and its mark of deletion are typed last. */
 export interface Versioned extends Delivery {
   origin: ImportOrigin;
-  /** Once `select` has answered. */
-  own(): { validFrom: Placed; validTo: Placed; deleted?: Placed };
+  /** Says where those columns are in the typed rows. Call it after `select`. */
+  own(): { validFrom: TypedColumnAt; validTo: TypedColumnAt; deleted?: TypedColumnAt };
 }
 
 export function versioned(whole: Delivery, options: VersionedOptions, text: TextSettings): Versioned {
@@ -72,7 +72,7 @@ export function versioned(whole: Delivery, options: VersionedOptions, text: Text
     own.push({ header: placeOf(layout.deleted), name: layout.deleted, role: 'value', text: {} });
   const hidden = [...own.map(({ header }) => header), ...layout.bookkeeping.map(placeOf)];
   const shown = whole.headers.flatMap((_, at) => (hidden.includes(at) ? [] : [at]));
-  let placed: Placed[] = [];
+  let ownColumns: TypedColumnAt[] = [];
   return {
     ...whole,
     origin,
@@ -80,13 +80,13 @@ export function versioned(whole: Delivery, options: VersionedOptions, text: Text
     async select(requests) {
       const asked = requests.map((request) => ({ ...request, header: required(shown[request.header], 'a column') }));
       const typed = await whole.select([...asked, ...own]);
-      placed = typed.columns.map((column, at) => ({ ...column, at })).slice(asked.length);
+      ownColumns = typed.columns.map((column, at) => ({ ...column, at })).slice(asked.length);
       return typed;
     },
     own: () => ({
-      validFrom: required(placed[0], 'a start'),
-      validTo: required(placed[1], 'an end'),
-      deleted: placed[2],
+      validFrom: required(ownColumns[0], 'a start'),
+      validTo: required(ownColumns[1], 'an end'),
+      deleted: ownColumns[2],
     }),
   };
 }

@@ -1,6 +1,6 @@
 import type { Cell } from '../model/types.ts';
 
-/** A batch is written out as one string, so its size is bounded as well as its rows. */
+/** A batch is written out as one string, so its characters are limited as well as its rows. */
 export const BATCH_CHARACTERS = 4 * 1024 * 1024;
 
 export function lengthOfRow(row: Cell[]): number {
@@ -9,7 +9,7 @@ export function lengthOfRow(row: Cell[]): number {
   return length;
 }
 
-/** Yields `count` rows in batches that end once they pass `BATCH_CHARACTERS`. It asks for a row only when it is due. */
+/** Yields `count` rows in batches that end once they pass `BATCH_CHARACTERS`. Each row is fetched only when it is needed. */
 export function* boundedBatches(count: number, rowAt: (index: number) => Cell[]): Iterable<Cell[][]> {
   for (let index = 0; index < count; ) {
     const batch: Cell[][] = [];

@@ -51,9 +51,9 @@ export interface Scratch extends Workspace {
 
 /** With transactions, all of these happen or none does. Without, they run in this order, and `log` is the commit. */
 export interface Writes {
-  /** Rows that readers ignore until the log has a row with their load time. */
+  /** The vault's new rows, which readers ignore until the log has a row with their load time. */
   vault?: Write[];
-  /** The engine must not let it through once the turn has lost its locks. */
+  /** The row of the load log. The engine must refuse this write if the turn has lost its locks. */
   log: Write;
   /** Changes that can be worked out again from the vault and the log, if they are cut short. */
   derived?: Write[];
@@ -71,7 +71,7 @@ export interface Turn extends Workspace {
   refuseLossyRewrites?(tables: string[]): Promise<void>;
   /** An expression, for a commit's `log`, of `bytesBilled` plus the cost of that commit. */
   billedWithCommit?(): Sql;
-  /** It may be called several times in a turn, and work tables outlive it. */
+  /** Writes and commits. It may be called several times in a turn, and the work tables stay. */
   commit(writes: Writes): Promise<void>;
 }
 

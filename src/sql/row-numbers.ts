@@ -18,7 +18,7 @@ export function stageNumbered(workspace: Workspace, name: string, rows: Sql) {
   return {
     rows: rowAddress ? step(name, sql`select *, ${raw(rowAddress)} as row_address from ${staged}`) : staged,
     columns: rowAddress ? [sql`row_address`] : [],
-    /** Measure these as `addresses`. */
+    /** The caller adds these aggregates to its counts, under the name `addresses`. */
     range,
     /** The first address may be too large for a JavaScript number, so it is taken from the `row` as text. */
     numbers: (row: Cells, { size }: Counted<typeof range>): RowNumbers | undefined =>

@@ -10,7 +10,7 @@ export function hubName(session: Session, catalog: Catalog | undefined, table: s
   return (catalog?.find(table)?.hub ?? session.configured(table).hub ?? table).toLowerCase();
 }
 
-/** The given settings over the remembered ones. */
+/** A table's remembered settings, overridden by the given ones. */
 export function settingsIn(catalog: Catalog | undefined, name: string, given: TableSettings): TableSettings {
   return mergedSettings(catalog?.find(name)?.settings ?? {}, given);
 }

@@ -36,7 +36,7 @@ export type SettingsOf<T> = IfTyped<T, Omit<TableSettings, keyof ColumnNaming<T>
 export type SourceOf<T> = IfTyped<T, string | Iterable<T> | AsyncIterable<T>, Source>;
 
 export interface LoadOptionsOf<T> extends Omit<LoadOptions, 'settings'> {
-  /** Laid over the table's settings, and remembered. */
+  /** These override the table's settings, and are remembered. */
   settings?: SettingsOf<T>;
 }
 

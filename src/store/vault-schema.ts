@@ -13,7 +13,7 @@ export function splitVaultSchema(database: string): { database: string; vaultSch
   return { database: database.slice(0, start) + (others && `?${others}`), vaultSchema: found.slice(PARAMETER.length) };
 }
 
-/** The URL's wins over the config's. The name must be one that every engine takes as it is. */
+/** The URL's `vault_schema` overrides the config's. The name must be one that every engine accepts without quotes. */
 export function chosenVaultSchema(inUrl: string | undefined, config: Config): string | undefined {
   const name = inUrl ?? config.vault_schema;
   if (name === undefined || /^[a-z_][a-z\d_]{0,62}$/.test(name)) return name;

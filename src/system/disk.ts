@@ -1,7 +1,7 @@
 import { messageOf, RirekiError } from '../model/errors.ts';
 import { temporaryPrefix } from './temporary.ts';
 
-/** A quota or a limit on a file's size counts too. */
+/** Whether an error's message says that the disk is full. An exceeded quota or limit on a file's size counts too. */
 export function isDiskFull(message: string): boolean {
   return /: (No space left on device|Dis[kc] quota exceeded|File too large)$/m.test(message);
 }

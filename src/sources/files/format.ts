@@ -1,3 +1,4 @@
+/** Tells a file's format from its name and its first bytes. */
 import { RirekiError } from '../../model/errors.ts';
 import type { FileSettings, InputFormat } from '../../model/settings.ts';
 import type { FileSource } from './source.ts';
@@ -29,6 +30,12 @@ const UNREADABLE: [hex: string, what: string][] = [
 async function startOf(source: FileSource): Promise<Buffer> {
   for await (const bytes of bytesOf(source)) return bytes.subarray(0, 1024);
   return Buffer.alloc(0);
+}
+
+/** How the documents of a JSON file are laid out, given its first characters. The names are DuckDB's. */
+export function jsonLayoutOf(start: string): 'array' | 'unstructured' | 'newline_delimited' {
+  if (/^\s*\[\s*(?:[{\]]|null)/.test(start)) return 'array';
+  return /^\s*\{\s*\n/.test(start) ? 'unstructured' : 'newline_delimited';
 }
 
 /**

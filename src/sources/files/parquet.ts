@@ -1,3 +1,4 @@
+/** Reads a Parquet file in place, with the types that it declares. */
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { ForeignColumn, Workspace } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';

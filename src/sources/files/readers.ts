@@ -1,3 +1,4 @@
+/** Picks the reader for a file's format. */
 import { sql } from '../../sql/fragment.ts';
 import type { Delivery, Reading } from '../delivery.ts';
 import { type Format, formatOf } from './format.ts';

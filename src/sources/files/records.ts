@@ -20,7 +20,7 @@ import { RowMeter, refuseLongRows } from './long-rows.ts';
 import type { FileRelation } from './relation.ts';
 import { literalPath } from './source.ts';
 
-interface Field {
+interface RecordField {
   name: string;
   at: number;
   kinds: Set<Kind>;
@@ -29,10 +29,10 @@ interface Field {
   lastRow: number;
 }
 
-const holdsOnly = ({ kinds }: Field, ...allowed: Kind[]) =>
+const holdsOnly = ({ kinds }: RecordField, ...allowed: Kind[]) =>
   [...kinds].every((kind) => kind === '-' || allowed.includes(kind));
 
-function columnOf(field: Field, trustsStrings: boolean): SourceColumn {
+function columnOf(field: RecordField, trustsStrings: boolean): SourceColumn {
   const { name, at, kinds } = field;
   const column = textColumn(name, `c${at}`);
   const [value, kind] = [raw(`c${at}`), sql`substring(kinds, ${at + 1}, 1)`];
@@ -71,8 +71,8 @@ export class Records {
   private readonly name: string;
   private readonly unit: string;
   private readonly flattens: boolean;
-  private readonly fields: Field[] = [];
-  private readonly byName = new Map<string, Field>();
+  private readonly fields: RecordField[] = [];
+  private readonly byName = new Map<string, RecordField>();
   private readonly meter = new RowMeter();
   private longestLine = MEGABYTE;
 
@@ -91,7 +91,7 @@ export class Records {
     throw new RirekiError('bad_input', `${this.place(place)}: ${problem}`);
   }
 
-  addField(name: string): Field {
+  addField(name: string): RecordField {
     const field = { name, at: this.fields.length, kinds: new Set<Kind>(), appearances: 0, lastRow: 0 };
     refuseIfTooWide(this.name, this.fields.push(field));
     this.byName.set(name, field);
@@ -99,7 +99,7 @@ export class Records {
   }
 
   /** As in CSV, a column without a name is ignored if it is empty and refused if it is not. */
-  private newField(name: string, value: unknown, place: number): Field | undefined {
+  private newField(name: string, value: unknown, place: number): RecordField | undefined {
     if (hasLoneSurrogate(name)) this.refuse(place, `the name ${quoted(name)} cannot be kept: ${HALF_A_CHARACTER}.`);
     if (name.trim()) return this.addField(name);
     if (value === null || value === undefined || value === '') return undefined;
@@ -159,14 +159,14 @@ export class Records {
   }
 
   /** Under `flatten`, `"owner": null` may stand for a missing object rather than for a column of its own. */
-  private mayBeObject(field: Field): boolean {
+  private mayBeObject(field: RecordField): boolean {
     return this.flattens && holdsOnly(field);
   }
 
   /** `path` holds the lines. With `trustsStrings`, a string is never taken for a number or a boolean. */
   async relation(home: Scratch, path: string, { trustsStrings }: { trustsStrings: boolean }): Promise<FileRelation> {
     await refuseLongRows(this.name, home, this.meter.mostAtOnce);
-    const hasMembers = ({ name }: Field) => this.fields.some((other) => other.name.startsWith(`${name}.`));
+    const hasMembers = ({ name }: RecordField) => this.fields.some((other) => other.name.startsWith(`${name}.`));
     const fields = this.fields.filter((field) => !(this.mayBeObject(field) && hasMembers(field)));
     const values = fields.map(({ at }) => raw(`cells[${at + 3}] as c${at}`));
     const rows = sql`select cells[1] as place, cells[2] as kinds ${commaThen(values)}

@@ -1,3 +1,4 @@
+/** The last step of every file reader: rows without a key are set aside, and the rest become a delivery. */
 import type { Delivery, Reading } from '../delivery.ts';
 import { typedDelivery } from '../typing/index.ts';
 import type { Relation } from '../typing/relation.ts';

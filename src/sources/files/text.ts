@@ -1,3 +1,4 @@
+/** A file's content as bytes or as text, unpacked and decoded as it is read. */
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';

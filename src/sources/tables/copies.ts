@@ -1,3 +1,4 @@
+/** Copies the wanted columns of a source table, so that they can be read more than once and always show one state. */
 import { required } from '../../model/errors.ts';
 import { type ColumnType, isDecimal } from '../../model/types.ts';
 import type { ForeignColumn, Scratch, Workspace } from '../../sql/engine.ts';
@@ -7,7 +8,7 @@ import type { SourceWorkspace } from '../../sql/source.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
 
 export interface TableColumn extends SourceColumn, ForeignColumn {
-  /** Whether it is a decimal that was copied as text, and so may hold `NaN`. */
+  /** Whether the column is a decimal that was copied as text, and so may hold `NaN`. */
   mayBeNaN?: boolean;
 }
 

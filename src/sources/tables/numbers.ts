@@ -1,3 +1,4 @@
+/** Chooses a type for a source's numbers that have no declared size, such as PostgreSQL's bare `numeric`. */
 import { type ColumnType, decimal, MAX_DIGITS } from '../../model/types.ts';
 import { cast, countIf } from '../../sql/expressions.ts';
 import { identifier, list, raw, type Sql, sql } from '../../sql/fragment.ts';

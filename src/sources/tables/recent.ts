@@ -1,3 +1,4 @@
+/** The `since` setting: reads only the rows of a source table that are at or past the last load's high-water mark. */
 import { RirekiError } from '../../model/errors.ts';
 import { findHeader } from '../../model/headers.ts';
 import type { TableSettings } from '../../model/settings.ts';

@@ -104,7 +104,7 @@ export function dependsOnTexts({ request }: TextColumn): boolean {
   return type === 'integer' || isDecimal(type) || (type === 'date' && request.role !== 'key');
 }
 
-/** The type that the texts need. If no type will do, it is one that some text fails, so that the refusal can show it. */
+/** The type that the texts need. If none fits them all, parsing as the returned type fails at a text that the refusal then shows. */
 export function chosenType(column: TextColumn, found: ColumnShapes): ColumnType {
   const type = knownType(column.request);
   if (!type) return newType(column, found);

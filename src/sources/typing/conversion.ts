@@ -1,3 +1,4 @@
+/** Converts a column that already has a type, and says which rows the conversion would change. */
 import {
   type ColumnType,
   digitsOf,
@@ -96,7 +97,7 @@ function newType(from: ColumnType, { role }: ColumnRequest): ColumnType | undefi
   return from === 'json' ? 'text' : from;
 }
 
-/** How to give a typed column the requested type, or a wider one. Undefined if that takes parsing text. */
+/** Converts a typed column to the requested type or a wider one. Returns undefined if its text must be parsed instead. */
 export function conversionOf(
   value: Sql,
   from: ColumnType,

@@ -1,3 +1,4 @@
+/** Translates the `date_format` setting, such as `DD/MM/YYYY`, for DuckDB's `strptime`. */
 import { RirekiError } from '../../model/errors.ts';
 import { quoted } from '../../model/words.ts';
 

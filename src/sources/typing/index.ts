@@ -1,3 +1,7 @@
+/**
+ * Gives a source's columns the types that a load asks for. A column that has a type at its source is converted
+ * (typed-columns.ts), and a column of text is parsed (text-columns.ts). Neither may change a value.
+ */
 import { RirekiError } from '../../model/errors.ts';
 import { counted, grouped } from '../../model/words.ts';
 import { list, raw, sql } from '../../sql/fragment.ts';

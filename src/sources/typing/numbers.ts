@@ -1,3 +1,4 @@
+/** The SQL that recognises numbers in text, and parses them without losing a digit. */
 import { type ColumnType, type DecimalType, digitsOf } from '../../model/types.ts';
 import { list, nothing, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { fits, replaced, trimmed } from './patterns.ts';
@@ -19,7 +20,7 @@ const TELEPHONE = String.raw`\+[1-9](?:\d{9,}|\d{0,2}\.\d{9,})`;
 export const SPREADSHEET_ROUNDED = String.raw`-?[1-9](?:\.\d{1,5})?E\+(?:1[1-9]|[2-9]\d)`;
 const LENIENT = String.raw`[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?`;
 const NOT_FINITE = '(?i:nan|[-+]?inf(?:inity)?)';
-/** A number by one convention or the other: `1,234.5`, `1.234,5`, `1,5`, `1,2105E+03`. */
+/** A number that needs the `decimal` setting: `1,234.5`, `1.234,5`, `1,5`, `1,2105E+03`. */
 export const MARKED = String.raw`[-+${MINUS_SIGN}]?(?:[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|(?:${WHOLE}|[1-9]\d{0,2}(?:[. ${SPACES}]\d{3})+),\d+(?:[eE][-+]\d{1,3})?)`;
 
 /** How a column writes its numbers. */
@@ -50,11 +51,11 @@ function withoutMarks(value: Sql, mark: Notation['mark']): Sql {
   const groups = `[${mark === '.' ? ',' : '.'} '’${SPACES}]`;
   const grouped = String.raw`[-+]?[1-9]\d{0,2}(?:${groups}\d{2,3})*${groups}\d{3}(?:[${mark}]\d+)?`;
   const ungrouped = sql`case when ${fits(value, grouped)} then regexp_replace(${value}, ${text(groups)}, '', 'g') else ${value} end`;
-  // The marks are swapped, so that a stray point becomes a comma and the text is no number.
+  // The marks are swapped, so that a stray point becomes a comma and the text is refused.
   return mark === '.' ? ungrouped : sql`translate(${ungrouped}, ',.', '.,')`;
 }
 
-/** The text as a number that SQL can read, or null if it is none. */
+/** The text as a number that SQL can read, or null if it is not a number. */
 export function numberText(value: Sql, { mark, isLenient, isNumber, excluded }: Notation): Sql {
   const bare = withoutMarks(sql`replace(${trimmed(value)}, ${text(MINUS_SIGN)}, '-')`, mark);
   const unlessExcluded =
@@ -66,17 +67,17 @@ export function numberText(value: Sql, { mark, isLenient, isNumber, excluded }: 
 const part = (number: Sql, pattern: string) => sql`regexp_extract(${number}, ${text(pattern)}, 1)`;
 const exponent = (number: Sql) => sql`coalesce(try_cast(${part(number, '[eE](.+)')} as integer), 0)`;
 
-/** The digits before the point of a `numberText`. */
+/** Counts the digits before the point of a `numberText`. */
 export function wholeDigits(number: Sql): Sql {
   return sql`(strlen(${part(number, String.raw`^[-+]?0*(\d*)`)}) + ${exponent(number)})`;
 }
 
-/** The digits after its point, less trailing zeros. */
+/** Counts the digits after the point of a `numberText`, without trailing zeros. */
 export function neededScale(number: Sql): Sql {
   return sql`(strlen(rtrim(${part(number, String.raw`\.(\d*)`)}, '0')) - ${exponent(number)})`;
 }
 
-/** Its digits, less leading and trailing zeros. */
+/** Counts the digits of a `numberText`, without leading and trailing zeros. */
 export function significantDigits(number: Sql): Sql {
   return sql`strlen(trim(regexp_replace(${replaced(number, ['[eE].*', ''])}, '\\D', '', 'g'), '0'))`;
 }
@@ -93,7 +94,7 @@ function decimalOf(number: Sql, type: DecimalType): Sql {
   return sql`coalesce(cast(${digits} * ${unit} as ${raw(type)}), ${direct})`;
 }
 
-/** Null unless the text is digits and at most a decimal mark, and fits the type. */
+/** A fast parser for plain digits with at most a decimal mark. It gives null for other text, and if the type is too small. */
 export function usualExact(value: Sql, type: 'integer' | DecimalType, { mark = '.' }: Notation): Sql {
   if (type === 'integer') return plainInteger(value);
   const { precision, scale } = digitsOf(type);
@@ -103,7 +104,7 @@ export function usualExact(value: Sql, type: 'integer' | DecimalType, { mark = '
   return sql`case when ${fits(value, `-?${whole}${fraction}`)} then ${decimalOf(pointed, type)} end`;
 }
 
-/** Null where the text is no number, or the type would lose a digit of it. */
+/** The general parser. It gives null if the text is not a number, or if the type would lose one of its digits. */
 export function parsedExact(value: Sql, type: 'integer' | DecimalType, notation: Notation): Sql {
   const { precision, scale } = digitsOf(type);
   const number = numberText(value, notation);
@@ -111,13 +112,13 @@ export function parsedExact(value: Sql, type: 'integer' | DecimalType, notation:
     then try_cast(${number} as ${raw(type === 'integer' ? 'bigint' : type)}) end`;
 }
 
-/** Null unless the text is written as a program writes an integer, and is small enough for one. */
+/** Parses an integer of 64 bits that is written in its shortest form. It gives null for `007`, `+7` and `7.0`. */
 export function plainInteger(value: Sql): Sql {
   const integer = sql`try_cast(${value} as bigint)`;
   return sql`case when cast(${integer} as varchar) = ${value} then ${integer} end`;
 }
 
-/** Null unless the text is a number so short that a float is sure to hold it. */
+/** A fast parser for numbers that are so short that a float is sure to hold them. It gives null for other text. */
 export function usualFloat(value: Sql, { mark }: Notation): Sql {
   const pattern = mark === ',' ? String.raw`-?\d{1,15}` : String.raw`-?\d{1,8}(?:\.\d{1,9})?`;
   return sql`case when ${fits(value, pattern)} then try_cast(${value} as double) end`;

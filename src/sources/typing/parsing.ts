@@ -1,3 +1,4 @@
+/** The SQL that parses a column of text as a given type. A text that does not fit becomes null. */
 import { type ColumnType, isDecimal, isTime } from '../../model/types.ts';
 import { hasDaylightSaving } from '../../model/zones.ts';
 import { converted, nullOf, wallClock, zoned } from '../../sql/expressions.ts';
@@ -20,7 +21,7 @@ import { parsedTime, type TimeReaders, usualDate, usualTime } from './times.ts';
 export interface TextColumn {
   request: ColumnRequest;
   source: SourceColumn;
-  /** Null where the text is one of `null_values`. */
+  /** The column's text, which is null where it is one of `null_values`. */
   value: Sql;
   zone: string;
 }
@@ -57,7 +58,10 @@ export function expectsTimes({ request }: TextColumn): boolean {
   return request.role === 'time' || isTime(request.type ?? 'unknown');
 }
 
-/** The time on the zone's clocks. It is null the first time that they show a repeated hour, as it would read back wrong. */
+/**
+ * The local time in a zone. When the clocks go back an hour is repeated, and a local time in it is read as the later
+ * instant. So the result is null for an instant in the earlier of the two hours.
+ */
 export function exactWallClock(timestamptz: Sql, zone: string): Sql {
   const shown = wallClock(timestamptz, zone);
   const canRepeat = zone !== 'UTC' && hasDaylightSaving(zone);
@@ -65,7 +69,7 @@ export function exactWallClock(timestamptz: Sql, zone: string): Sql {
 }
 
 function timeReaders(type: 'timestamp' | 'timestamptz', zone: string): TimeReaders {
-  // Counting microseconds is far quicker than the calendar, which is left with the infinities.
+  // Converting by way of microseconds is far faster than a zone conversion, which only infinite times need.
   const moment = (time: Sql) => sql`coalesce(make_timestamptz(epoch_us(${time})), ${zoned(time, 'UTC')})`;
   if (type === 'timestamptz')
     return { local: (time) => (zone === 'UTC' ? moment(time) : zoned(time, zone)), utc: moment };
@@ -96,7 +100,7 @@ function parsedJson({ value, source, zone }: TextColumn): Sql {
   return sql`case when ${isJson} then ${converted(document, 'text', 'json', zone)} end`;
 }
 
-/** Like `parsed`, but only for the forms that programs write, and far quicker. Undefined if the type has no such form. */
+/** A much faster `parsed` that knows only the forms that programs write. Returns undefined if the type has no fast parser. */
 export function parsedIfUsual(column: TextColumn, type: ColumnType): Sql | undefined {
   const { value, request, zone } = column;
   if (type === 'integer' || isDecimal(type)) return usualExact(value, type, notationOf(column));

@@ -27,7 +27,7 @@ export interface ColumnProfile {
 export interface Profile {
   rows: number;
   columns: ColumnProfile[];
-  /** The fewest likely columns that tell its rows apart; none if no few do. */
+  /** The fewest columns that are unique together. It is missing if no three or fewer were found. */
   key?: string[];
   /** The likeliest column for a key, whether or not it tells the rows apart. */
   likeliest?: string;

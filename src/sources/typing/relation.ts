@@ -25,8 +25,9 @@ export interface SourceColumn {
 
 /** Rows as a source has them. */
 export interface Relation {
-  /** What messages call it. */
+  /** The name that messages use for the source. */
   name: string;
+  /** The workspace in which the rows can be queried. */
   home: Workspace;
   /** A query in `home`. */
   rows: Sql;

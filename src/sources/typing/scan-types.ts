@@ -73,18 +73,18 @@ export async function scanTypes(
   columns: TextColumn[],
 ): Promise<Map<TextColumn, ColumnShapes>> {
   if (!columns.length) return new Map();
-  const each = (select: (column: TextColumn, name: (part: string) => Sql) => Sql) =>
+  const perColumn = (select: (column: TextColumn, name: (part: string) => Sql) => Sql) =>
     list(columns.map((column, at) => select(column, (part) => raw(`rireki_${part}_${at}`))));
-  const numbers = each((column, name) => {
+  const numbers = perColumn((column, name) => {
     const number = expectsTimes(column) ? sql`cast(null as varchar)` : numberText(column.value, notationOf(column));
     return sql`${column.value} as ${name('text')}, ${number} as ${name('number')}`;
   });
-  const shapes = each(
+  const shapes = perColumn(
     (column, name) => sql`${shapeOf({ ...column, value: name('text') }, name('number'))} as ${name('shape')}`,
   );
   const row = await oneRow(
     home,
-    sql`select ${each((_, name) => findings(name))}
+    sql`select ${perColumn((_, name) => findings(name))}
       from (select *, ${shapes} from (select ${numbers} from (${rows}) as source) as texts) as shaped`,
   );
   return new Map(

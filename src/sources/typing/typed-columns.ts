@@ -76,7 +76,7 @@ async function findLossy(relation: Relation, columns: TypedColumn[], rows: Sql):
   return doubtful.filter((_, at) => Number(lost[`c${at}`]) > 0);
 }
 
-/** Settles the columns that have a value in their first rows, so that only the others are scanned for emptiness. */
+/** Finds the columns that have a value in their first rows, so that only the others need a scan to see if they are empty. */
 export async function checkFirstRows(relation: Relation, columns: TypedColumn[]): Promise<void> {
   const maybeEmpty = columns.filter(({ conversion }) => conversion.type === 'unknown' && conversion.otherwise);
   const firstRows = sql`select * from (${relation.rows}) as delivered limit ${FIRST_ROWS}`;

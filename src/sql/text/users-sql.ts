@@ -3,14 +3,14 @@ import { RirekiError } from '../../model/errors.ts';
 import { Sql, usersSql } from '../fragment.ts';
 import { allTokensOf, endOf, withoutSemicolon } from './tokens.ts';
 
-export interface Token {
-  /** In lower case, and out of its quotes if it is a name. */
+export interface QueryWord {
+  /** The token in lower case, without its quotes if it is a name. */
   word: string;
   end: number;
 }
 
 /** A query's tokens without its comments, in the form in which names and keywords are compared. */
-export function tokensOf(query: string): Token[] {
+export function tokensOf(query: string): QueryWord[] {
   return allTokensOf(query)
     .filter(({ kind }) => kind !== 'comment')
     .map((token) => ({

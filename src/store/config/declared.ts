@@ -17,7 +17,7 @@ export async function readDeclared(
   return workspace.declaredTables(wanted).finally(() => workspace.close());
 }
 
-/** The primary key, else the shortest unique key that cannot hold a null: two rows may both have a null in one that can. */
+/** The primary key, or else the shortest unique key with no nullable column, since a unique key allows repeated nulls. */
 export function declaredKey({ primaryKey, uniqueKeys, columns }: DeclaredTable): string[] | undefined {
   const isNeverNull = (name: string) => columns.some((column) => column.name === name && !column.isNullable);
   return primaryKey ?? uniqueKeys.filter((key) => key.every(isNeverNull)).sort((a, b) => a.length - b.length)[0];

@@ -37,7 +37,7 @@ export class ExistingConfig {
     return Object.keys(this.config.tables ?? {});
   }
 
-  /** Whether a `database` setting names this database. One that needs a variable which is not set is taken to. */
+  /** Whether a `database` setting names this database. A setting that needs an unset variable is assumed to name it. */
   private isAt(written: string | undefined, database: string | undefined): boolean {
     if (written === undefined || database === undefined) return written === database;
     const place = placeOf(

@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { splitPath } from '../../model/locations.ts';
 import { isConnectionString, withoutPasswords } from '../../model/secrets.ts';
 
-/** For an editor's completion. A global install has none here. */
+/** Points an editor to the JSON schema, for completion. A global install does not have the schema at this path. */
 const SCHEMA = './node_modules/rireki/rireki.schema.json';
 const LINE_BREAKING = /[\p{Cc}\u2028\u2029]/gu;
 

@@ -52,11 +52,11 @@ async function split(
     const dating = datingOf(whole, column, settings);
     if (dating) {
       const copies = await datedCopies(input, whole, dating);
-      if (!copies.length) session.notice(`${input.name}: it has no rows, and so no extract to load.`);
+      if (!copies.length) session.notice(`${input.name}: it has no rows, so there is no extract to load.`);
       return copies;
     }
     if (!asOfColumn(request.given, request.options)) return [input];
-    throw noSuchColumn(whole.headers, column, 'which is to give the as-of', `${IF_RENAMED}, or give --as-of.`);
+    throw noSuchColumn(whole.headers, column, 'which is named as the as-of column', `${IF_RENAMED}, or give --as-of.`);
   }
   return input.filtered ? session.read(readIn) : readIn(scratch);
 }

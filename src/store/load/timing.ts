@@ -15,7 +15,7 @@ export interface DeliveryTiming {
   kind: DeliveryKind;
   /** Whether each row has its own time, so that the delivery needs no as-of. */
   isTimed: boolean;
-  /** None if the delivery is timed, or if it is undated and so counts as of now. */
+  /** It is missing if the delivery is timed, or if it is undated and so counts as taken now. */
   asOf?: Instant;
   /** The last time that the as-of covers. An as-of that is only a date covers its whole day. */
   endOfAsOf?: Instant;
@@ -30,7 +30,7 @@ export interface DeliveryTiming {
 
 export const TIMED_CHANGES: DeliveryTiming = { kind: 'changes', isTimed: true };
 
-/** `isPart` says that the source will leave rows out, as one with `since` does, so that it is no whole extract. */
+/** `isPart` says that the source will leave rows out, as one with `since` does, so that it is not a whole extract. */
 export function timingOf(input: Input, settings: TableSettings, options: LoadOptions, isPart = false): DeliveryTiming {
   const given = options.delivery ?? settings.delivery;
   if (!given && input.kind === 'objects') {

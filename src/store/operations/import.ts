@@ -6,7 +6,7 @@ import { deletedName } from '../../model/roles.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import { parseDuration } from '../../model/time.ts';
 import type { Input } from '../../sources/delivery.ts';
-import { type Placed, type Versioned, versioned } from '../../sources/versioned.ts';
+import { type TypedColumnAt, type Versioned, versioned } from '../../sources/versioned.ts';
 import { raw } from '../../sql/fragment.ts';
 import type { Value } from '../../vault/load/stage.ts';
 import { changeOfCurrentState } from '../../vault/operations/import/current-state.ts';
@@ -48,7 +48,7 @@ function withoutStreamSettings(settings: TableSettings, headers: string[]): Tabl
   };
 }
 
-const valueAt = ({ at, type }: Placed): Value => ({ value: raw(`delivered.c${at}`), type });
+const valueAt = ({ at, type }: TypedColumnAt): Value => ({ value: raw(`delivered.c${at}`), type });
 
 /** Takes over a table of versions, as one load of changes. */
 export async function importVersions(

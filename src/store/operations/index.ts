@@ -70,7 +70,7 @@ async function drop(session: Session, name: string, options: DropOptions): Promi
   return { table: name, rows };
 }
 
-/** `givenWith` lays a call's settings over the table's own and the config's. */
+/** `givenWith` returns the table's own and the config's settings, overridden by those of one call. */
 export function tableOperations(
   session: Session,
   name: string,

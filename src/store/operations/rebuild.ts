@@ -59,7 +59,7 @@ function redefinition(session: Session, catalog: Catalog, previous: Definition, 
   return { previous, next: { ...own, links, hubKey: required(hubs[0], 'a hub').next.key }, hubs };
 }
 
-/** Derives a table's history again. `given` is laid over its remembered settings, and applies to the past too. */
+/** Derives a table's history again. `given` overrides its remembered settings, and applies to the past too. */
 export function rebuild(
   session: Session,
   name: string,

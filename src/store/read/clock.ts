@@ -1,4 +1,4 @@
-/** In which zone a read takes the times that it is given, and shows its own. */
+/** The time zone in which a read interprets its arguments and shows its results. */
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { type Instant, parseTime } from '../../model/time.ts';

@@ -65,7 +65,7 @@ export function refuseReversed(since: Instant, knownAt: Instant | undefined): vo
   );
 }
 
-/** One moment for one table, or for the tables of one hub, whose loads take turns. Undefined means today. */
+/** One moment for one table, or for the tables of one hub, whose loads never overlap. Undefined means today. */
 export async function momentOf(
   context: ReadContext,
   tables: Definition[],

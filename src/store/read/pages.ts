@@ -12,9 +12,9 @@ import { type Batch, type ShownColumn, shownIn } from './output/batch.ts';
 export interface Page extends Batch {
   offset: number;
   size: number;
-  /** How many rows the whole read has, as `total`, and any other tallies. */
+  /** How many rows the whole read has, as `total`, and any other counts. */
   counts: { total: number } & Record<string, number>;
-  /** The rows are right, but `total` counts only as far as they go. */
+  /** Set if `total` counts only up to the end of this page. */
   isUncounted?: boolean;
 }
 

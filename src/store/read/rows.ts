@@ -69,7 +69,7 @@ async function writeEncoded(
 }
 
 function rowsFrom<T>(session: Session, { shownBatches, sql, into, toParquet }: RowSource): Rows<T> {
-  // `T` is the caller's word for what the rows are.
+  // `T` is the caller's claim about the rows, and is not checked.
   const objects = (batch: ZonedBatch) => objectsOf(batch, session.options) as T[];
   async function* batches(): AsyncIterable<Batch> {
     for await (const { columns, rows } of shownBatches()) yield { columns, rows };

@@ -18,7 +18,7 @@ export const CONTACTS: TableSpec = {
   ],
 };
 
-/** Often enough that a table in contact never looks stale, and no oftener: each write is billed on BigQuery. */
+/** A contact is written just often enough that a followed table never looks stale, because BigQuery bills each write. */
 const WRITES_PER_INTERVAL = 6;
 
 /** When each table's next contact is worth writing, by `performance.now()`. */

@@ -23,7 +23,10 @@ export async function loadEventFile(
   const started = performance.now();
   const { file } = input;
   if (!file)
-    throw new RirekiError('usage', 'Events may be loaded in any order, a file at a time. Leave out --together.');
+    throw new RirekiError(
+      'usage',
+      '--together is not for files of events, which are loaded one at a time and in any order. Leave it out.',
+    );
   const { stored, loads } = await session.read(async (workspace, catalog) => {
     const stored = catalog.find(name);
     return { stored, loads: stored && !options.reload ? await earlierLoads(workspace, stored) : [] };

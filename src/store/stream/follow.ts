@@ -30,7 +30,7 @@ const PAUSE_MILLISECONDS = 100;
 const BACK_OFF = { first: 500, longest: 30_000, attemptsIfOnce: 5 };
 const LONGEST_SLEEP_MILLISECONDS = 3_600_000;
 
-interface Turn {
+interface ScheduledFollower {
   follower: Follower;
   dueAt: number;
   failures: number;
@@ -49,7 +49,7 @@ function tablesToFollow(session: Session, names: string[]): string[] {
 }
 
 /** Schedules a retry if a source or a database that has worked before is unreachable or busy. Any other failure is thrown. */
-async function backOff(session: Session, turn: Turn, error: unknown, once: boolean): Promise<void> {
+async function backOff(session: Session, turn: ScheduledFollower, error: unknown, once: boolean): Promise<void> {
   const isTransient = error instanceof RirekiError && (error.code === 'connection' || error.code === 'busy');
   if (!isTransient || !turn.follower.hasConnected || (once && turn.failures >= BACK_OFF.attemptsIfOnce)) {
     for (const table of turn.follower.tables) await recordFailure(session, table, error);
@@ -99,7 +99,7 @@ export async function* follow(session: Session, names: string[], options: Follow
     await recordFailure(session, table, error);
   }
   const followers = await followersOf(session, tables, { once, every, signal, refused });
-  const turns = new Set<Turn>(followers.map((follower) => ({ follower, dueAt: 0, failures: 0 })));
+  const turns = new Set<ScheduledFollower>(followers.map((follower) => ({ follower, dueAt: 0, failures: 0 })));
   let freeUntil = 0;
   try {
     while (turns.size) {

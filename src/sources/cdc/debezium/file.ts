@@ -2,6 +2,7 @@ import { RirekiError } from '../../../model/errors.ts';
 import type { Scratch } from '../../../sql/engine.ts';
 import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
+import { jsonLayoutOf } from '../../files/format.ts';
 import { MAX_ROW_LENGTH, rowTooLong } from '../../files/limits.ts';
 import { blocksOf, type FileSource, fileSource, literalPath } from '../../files/source.ts';
 import { writtenTo } from '../../files/temporary-copy.ts';
@@ -63,10 +64,8 @@ async function documentsAt(scratch: Scratch, messages: Sql, places: number[]): P
 /** Reads a file of events: one to a line, in an array, or indented one after another as `jq` writes them. */
 export async function debeziumFile(source: FileSource, scratch: Scratch, encoding?: string): Promise<Events> {
   const path = await plainPath(source, scratch, encoding);
-  const head = await headOf(path);
-  const isArray = /^\s*\[\s*(?:[{\]]|null)/.test(head);
-  const isLines = !isArray && !/^\s*\{\s*\n/.test(head);
-  const format = isLines ? 'newline_delimited' : isArray ? 'array' : 'unstructured';
+  const format = jsonLayoutOf(await headOf(path));
+  const isLines = format === 'newline_delimited';
   const messages = sql`
     select cast(json as varchar) as message, cast(null as varchar) as message_key
     from read_json_objects(${literalPath(path)}, format = ${text(format)}, ignore_errors = ${isLines ? sql`true` : sql`false`},

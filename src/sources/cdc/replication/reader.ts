@@ -68,7 +68,7 @@ export class SlotReader {
   private extracts?: Extracts;
   private goal?: bigint;
   private heldBackSince?: number;
-  private nextSurvey = 0;
+  private nextHealthCheck = 0;
   private nextInspection = 0;
   private warnAtBytes = GIBIBYTE;
 
@@ -180,8 +180,8 @@ export class SlotReader {
   }
 
   /** Looks for a table that is no longer published, which would only seem quiet, and warns of a slot that grows. */
-  private async survey(): Promise<void> {
-    if (performance.now() < this.nextSurvey) return;
+  private async checkSourceHealth(): Promise<void> {
+    if (performance.now() < this.nextHealthCheck) return;
     const { slot, publication, notice } = this.source;
     const published = await publication.tables();
     await this.check([...this.active].filter(({ checked }) => !published.has(checked.id)));
@@ -193,7 +193,7 @@ export class SlotReader {
       );
       this.warnAtBytes = heldBytes * 2;
     } else if (heldBytes < GIBIBYTE) this.warnAtBytes = GIBIBYTE;
-    this.nextSurvey = performance.now() + SURVEY_MILLISECONDS;
+    this.nextHealthCheck = performance.now() + SURVEY_MILLISECONDS;
   }
 
   /**
@@ -208,7 +208,7 @@ export class SlotReader {
     // The end is taken first, so that the catalog shows every change of a table that the batch can hold.
     const end = await server.logEnd();
     await this.inspect();
-    await this.survey();
+    await this.checkSourceHealth();
     const tables = [...this.active];
     const start = earliest(tables.map(({ lsn }) => lsn));
     if (start === undefined || tables.some(({ position }) => !position))

@@ -1,3 +1,4 @@
+/** The fastest way to read CSV: DuckDB parses the types as it reads. See index.ts for the other two. */
 import { RirekiError } from '../../../model/errors.ts';
 import { type ColumnType, decimal, digitsOf, isDecimal } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';

@@ -1,3 +1,4 @@
+/** Reads JSON and JSON Lines: splitter.ts finds the rows, and ../records.ts hands them to DuckDB. */
 import { RirekiError } from '../../../model/errors.ts';
 import { sameName } from '../../../model/settings.ts';
 import type { Reading } from '../../delivery.ts';

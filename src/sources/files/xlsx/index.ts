@@ -1,3 +1,4 @@
+/** Reads one sheet of a workbook: finds its header and its footer, and hands the rows between them to DuckDB. */
 import { RirekiError, required } from '../../../model/errors.ts';
 import { sameName } from '../../../model/settings.ts';
 import { quoted } from '../../../model/words.ts';

@@ -1,3 +1,4 @@
+/** Parses the XML of a sheet into rows of values. */
 import type { LosslessNumber } from 'lossless-json';
 import { RirekiError } from '../../../model/errors.ts';
 import { grouped } from '../../../model/words.ts';

@@ -16,7 +16,7 @@ function unknownFormat(what: string): RirekiError {
   return new RirekiError('usage', `${what}. Rireki writes ${FORMATS.map((format) => `.${format}`).join(', ')}.`);
 }
 
-/** The file's extension decides; `fallback` is for a name that has none of ours. */
+/** The format that the file's extension names. `fallback` is used if the extension is not a known one. */
 export function formatOf(path: string, fallback?: OutputFormat): OutputFormat {
   const extension = extname(path.replace(GZIP, '')).slice(1).toLowerCase().replace('ndjson', 'jsonl');
   const format = FORMATS.find((known) => known === extension) ?? FORMATS.find((known) => known === fallback);
@@ -66,7 +66,7 @@ export async function replaceFile<T>(path: string, write: (draft: string) => Pro
   const draft = join(dirname(target), `.rireki-${randomUUID()}.tmp`);
   try {
     const existing = await stat(path).catch(() => undefined);
-    // A pipe or a device must stay what it is.
+    // A pipe or a device is written directly, since renaming a draft would replace it.
     if (existing && !existing.isFile()) return await write(path);
     if (existing) await refuseDatabase(target);
     await writeFile(draft, '', { flag: 'wx', mode: existing?.mode });

@@ -47,7 +47,7 @@ async function reportOf(workspace: Workspace, { query, zone }: UsersQuery): Prom
   return { rows: selecting(relation, columns), columns, order: [], zone };
 }
 
-/** Puts a read's rows in a table, all or nothing. Gives their number. */
+/** Puts a read's rows in a table, all or nothing. Returns the number of rows. */
 export async function writeInto(session: Session, given: string, planner: Planner): Promise<number> {
   const name = tableName(given);
   return session.write({ locks: [`into_${name}`] }, async (turn, catalog) => {

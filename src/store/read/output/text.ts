@@ -17,7 +17,7 @@ const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 
 function jsonWriter(type: StoredType): (cell: string) => string {
   if (type === 'boolean') return (cell) => cell;
-  // In JSON, a line break can only be spacing.
+  // A line break in JSON text is always white space between tokens, so it can be replaced.
   if (type === 'json') return (cell) => cell.replace(/[\r\n]+/g, ' ');
   // JSON has no NaN or Infinity, so they are written as text.
   if (isNumber(type)) return (cell) => (JSON_NUMBER.test(cell) ? cell : JSON.stringify(cell));

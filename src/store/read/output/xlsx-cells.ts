@@ -9,7 +9,7 @@ const DAYS_TO_1970 = 25_569;
 /** Excel counts a 29 February 1900 that never was. */
 const FIRST_DAY = '1900-03-01';
 
-/** Places in `cellXfs` of `STYLES`. */
+/** The index of each cell style in the `cellXfs` of `STYLES`. */
 const STYLE = { heading: 1, date: 2, time: 3, text: 4 };
 
 export const STYLES = `<numFmts count="2"><numFmt numFmtId="164" formatCode="yyyy\\-mm\\-dd"/>\

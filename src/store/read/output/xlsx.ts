@@ -4,7 +4,7 @@ import { headingCell, STYLES, tooLargeForExcel, valueCell } from './xlsx-cells.t
 
 const MAX_ROWS = 1_048_576;
 const MAX_COLUMNS = 16_384;
-/** Past this a zip file needs its 64-bit form. */
+/** A zip file that is larger than this needs the ZIP64 format. */
 const MAX_BYTES = 2 ** 32 - 1;
 const WIDEST = 60;
 
@@ -36,7 +36,7 @@ ${contentType('styles', 'styles')}</Types>`,
   'xl/styles.xml': `<styleSheet ${SPREADSHEET}>${STYLES}</styleSheet>`,
 };
 
-/** A, B, … Z, AA, … */
+/** Names a column as Excel does: A, B, … Z, AA, … */
 function letters(place: number): string {
   return (place >= 26 ? letters(Math.floor(place / 26) - 1) : '') + String.fromCharCode(65 + (place % 26));
 }
