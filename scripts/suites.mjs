@@ -3,7 +3,9 @@
  * files. `all` lists more files, for `--all`.
  */
 export const SUITES = {
-  duckdb: { files: ['test/embedded/*.test.ts', 'test/everywhere/*.test.ts'] },
+  duckdb: { files: ['test/embedded/*.test.ts', 'test/everywhere/*.test.ts', 'test/sources/{http,sqlite}.test.ts'] },
+  // These need git, python3 and openssl on the PATH.
+  sources: { files: ['test/sources/{cases,git,tls}.test.ts'] },
   quick: {
     files: [
       'test/embedded/{arguments,cli-load,cli-process,config,csv,demo,formats,output,secrets,viewer}.test.ts',
@@ -13,22 +15,27 @@ export const SUITES = {
   postgres: {
     server: 'postgres',
     variable: 'RIREKI_TEST_DB',
-    files: ['test/postgres/*.test.ts', 'test/everywhere/*.test.ts'],
+    files: ['test/postgres/*.test.ts', 'test/everywhere/*.test.ts', 'test/sources/cases.test.ts'],
   },
   postgres18: { server: 'postgres18', variable: 'RIREKI_TEST_DB', files: ['test/postgres/replication*.test.ts'] },
   bigquery: {
     server: 'bigquery',
     variable: 'RIREKI_TEST_DB',
-    files: ['test/bigquery/*.test.ts', 'test/everywhere/*.test.ts'],
+    files: ['test/bigquery/*.test.ts', 'test/everywhere/*.test.ts', 'test/sources/cases.test.ts'],
   },
   trino: {
     server: 'trino',
     variable: 'RIREKI_TEST_DB',
-    files: ['test/trino/*.test.ts', 'test/everywhere/{engine,cases-*,faults,kills,rules.property}.test.ts'],
+    files: [
+      'test/trino/*.test.ts',
+      'test/everywhere/{engine,cases-*,faults,kills,rules.property}.test.ts',
+      'test/sources/cases.test.ts',
+    ],
     all: ['test/everywhere/*.test.ts'],
   },
   mysql: { server: 'mysql', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'] },
   mariadb: { server: 'mariadb', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'] },
   kafka: { server: 'kafka', variable: 'RIREKI_TEST_KAFKA', files: ['test/kafka/*.test.ts'] },
+  s3: { server: 's3', variable: 'RIREKI_TEST_S3', files: ['test/s3/*.test.ts'] },
   browser: { files: ['test/browser/*.test.ts'] },
 };

@@ -81,6 +81,12 @@ export interface SourceSettings {
   files?: Names;
   /** Takes each day's `files` as the parts of one delivery. */
   together?: boolean;
+  /** Takes each stored version of an `s3://` object as an extract. */
+  versions?: boolean;
+  /** For URLs among `files`: HTTP headers, how long the server may stay silent, and how often to try again. */
+  headers?: Record<string, string>;
+  timeout?: string;
+  retries?: number;
   kafka?: KafkaSettings;
   replication?: ReplicationSettings;
   /** Where `table` or `query` is; by default, our database. */

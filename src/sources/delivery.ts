@@ -80,6 +80,8 @@ export interface Reading {
 export interface WrittenAsOf {
   time: string;
   isDateOnly: boolean;
+  /** Set if it is not from a path: it is when the file was last `modified`, or when this `version` of it was stored. */
+  origin?: 'modified' | 'version';
   /** Set if version 0.1 read the same path otherwise: as another `time`, or as undated. Its loads are logged so. */
   former?: { time?: string };
 }
@@ -105,6 +107,8 @@ export interface Input {
   position?(): string | undefined;
   /** For rows of the target database: those of them that meet a condition, which is given their columns. */
   filtered?(condition: (columns: ForeignColumn[]) => Sql | undefined): Input;
+  /** Fetches a remote input ahead of `open`, so that no lock is held meanwhile. */
+  download?(): Promise<void>;
   open(reading: Reading): Promise<Delivery>;
   /** Removes whatever was kept in order to open it again. */
   dispose?(): Promise<void>;

@@ -19,7 +19,7 @@ export interface TableSource {
   table?: string;
   query?: string;
   /** `import` sets this, to get the table's past rows too if its database keeps them. */
-  versions?: { validFrom?: string };
+  systemVersions?: { validFrom?: string };
   /** The time of a snapshot that it shares with other tables. */
   snapshotTime?: Instant;
   /** A condition that leaves rows out where they are, before any is read. */
@@ -48,8 +48,8 @@ export async function residentRelation<Home extends SourceWorkspace>(
 }
 
 /** A query of the source's rows. */
-export async function rowsOf(home: SourceWorkspace, { table, query = '', versions }: TableSource): Promise<Sql> {
-  return table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table, versions)}`;
+export async function rowsOf(home: SourceWorkspace, { table, query = '', systemVersions }: TableSource): Promise<Sql> {
+  return table === undefined ? bare(query) : sql`select * from ${await home.foreignTable(table, systemVersions)}`;
 }
 
 export async function tableRelation<Home extends SourceWorkspace>(

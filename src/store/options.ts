@@ -39,7 +39,7 @@ export interface OpenOptions {
   onSql?(statement: TracedStatement): void;
 }
 
-/** A path or glob, `-`, `table:NAME`, `query:SQL`, or rows as objects. */
+/** A path or glob, `-`, an `s3://` or `https://` URL, `git:PATH`, `table:NAME`, `query:SQL`, or rows as objects. */
 export type Source = string | Iterable<object> | AsyncIterable<object>;
 
 export interface LoadOptions {
@@ -52,6 +52,8 @@ export interface LoadOptions {
   sourceDb?: string;
   /** Takes several part files as one delivery. */
   together?: boolean;
+  /** Takes each stored version of an `s3://` object as an extract, as of when it was written. */
+  versions?: boolean;
   /** For a table with a `scope`: the part that is delivered, such as `{ branch: 12 }`, or `'all'`. */
   covers?: Covers;
   dryRun?: boolean;
@@ -117,7 +119,8 @@ export interface RebuildOptions extends Pick<LoadOptions, 'note' | 'settings'> {
   force?: boolean;
 }
 
-export interface ImportOptions extends Omit<LoadOptions, 'asOf' | 'asOfColumn' | 'delivery' | 'together' | 'covers'> {
+export interface ImportOptions
+  extends Omit<LoadOptions, 'asOf' | 'asOfColumn' | 'delivery' | 'together' | 'versions' | 'covers'> {
   /** The tool that wrote the table. By default, it is recognised from the table's columns. */
   from?: ImportOrigin;
   validFrom?: string;

@@ -11,6 +11,7 @@ interface LoadFlags extends DeliveryFlags, DefinitionFlags {
   asOf?: string;
   asOfColumn?: string;
   together?: boolean;
+  versions?: boolean;
   covers?: Covers;
 }
 
@@ -32,7 +33,10 @@ export function load(program: Command): void {
       "Takes in extracts or changes, in any order. Several files are several loads. The table's definition, and how its files are read, are remembered from one load to the next.",
     )
     .argument('<table>', 'the name of the history')
-    .argument('[input...]', "files, - for stdin, table:NAME or query:SQL (default: the table's source)")
+    .argument(
+      '[input...]',
+      "files, - for stdin, s3:// or https:// URLs, git:PATH, table:NAME or query:SQL (default: the table's source)",
+    )
     .option(
       '--as-of <time>',
       "the time at which the extract was taken (default: a date in the file's name, else now)",
@@ -44,17 +48,19 @@ export function load(program: Command): void {
       'the part of a table with a scope that is delivered, or all; may be repeated',
       covered,
     )
-    .option('--together', 'take several part files as one delivery');
+    .option('--together', 'take several part files as one delivery')
+    .option('--versions', 'take each stored version of an s3:// object, as of when it was written');
   addInputFlags(addDefinitionFlags(addDeliveryFlags(command)));
 
   command.action((table: string, inputs: string[], flags: LoadFlags) => {
     if (LOOKS_LIKE_A_FILE.test(table)) command.error(`error: name the table first: rireki load TABLE ${table}`);
-    const { asOf, asOfColumn, together, covers, sourceDb } = flags;
+    const { asOf, asOfColumn, together, versions, covers, sourceDb } = flags;
     const options = {
       ...deliveryOptions(flags),
       asOf,
       asOfColumn,
       together,
+      versions,
       covers,
       sourceDb,
       settings: tableSettings(flags),

@@ -39,7 +39,6 @@ export async function reportOutcomes(
   const ended: LoadOutcome[] = [];
   try {
     for await (const outcome of outcomes) {
-      endProgress();
       ended.push(outcome);
       if (format === 'jsonl') await printData([`${JSON.stringify(recordOf(outcome))}\n`]);
       if (outcome.status === 'refused') reportFailure(outcome.error);

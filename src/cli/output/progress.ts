@@ -14,18 +14,30 @@ export function showActivity(activity: string, since = Date.now()): void {
   });
 }
 
-let loadStart: number | undefined;
+/** Fewer loads than this say little about how long the rest will take. */
+const LOADS_TO_ESTIMATE_FROM = 3;
 
+/** When a table's deliveries began to load, and how many had been skipped by then. */
+let start: { table: string; time: number; finished: number } | undefined;
+
+function timeLeft(elapsed: number, done: number, left: number): string {
+  if (done < LOADS_TO_ESTIMATE_FROM) return '';
+  const seconds = Math.ceil((elapsed / done / 1000) * left);
+  return `, about ${seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`} left`;
+}
+
+/** One line serves all of a table's deliveries, so that it shows even if each of them is quick. */
 export function showProgress({ table, source, step, finished, total }: Progress): void {
   if (step === 'done') {
-    endProgress();
+    if (finished === total) endProgress();
     return;
   }
-  loadStart ??= Date.now();
-  showActivity(`${total > 1 ? `${finished + 1}/${total}  ` : ''}${table}: ${step} ${source}`, loadStart);
+  if (start?.table !== table) start = { table, time: Date.now(), finished };
+  const left = timeLeft(Date.now() - start.time, finished - start.finished, total - finished);
+  showActivity(`${total > 1 ? `${finished + 1}/${total}${left}  ` : ''}${table}: ${step} ${source}`, start.time);
 }
 
 export function endProgress(): void {
-  loadStart = undefined;
+  start = undefined;
   setStatus(undefined);
 }

@@ -107,12 +107,23 @@ const replication = section({
 
 const scopeValue = z.union([z.string(), z.number(), flag, z.null()], must('a single value'));
 
+const RETRIES = 'a whole number, such as 3';
 const SOURCE_KINDS = ['table', 'query', 'files', 'kafka', 'replication'] as const;
 const source = section({
   table: setting(text, 'A table to read.'),
   query: setting(text, 'A query to read.'),
-  files: setting(someNames, 'Paths or globs, relative to the config file.'),
+  files: setting(someNames, 'Paths or globs, relative to the config file; s3:// or https:// URLs; or git:PATH.'),
   together: setting(flag, "Takes each day's files as the parts of one delivery."),
+  versions: setting(flag, 'Takes each stored version of an s3:// object as an extract, as of when it was written.'),
+  headers: setting(
+    named(text, 'HTTP headers'),
+    'HTTP headers for the URLs in files. They are never printed or stored.',
+  ),
+  timeout: setting(duration, "How long a URL's server may stay silent. Default: 60s."),
+  retries: setting(
+    z.int(must(RETRIES)).check(z.gte(0, must(RETRIES))),
+    'How often a URL is tried again after a failure that may pass. Default: 3.',
+  ),
   kafka: setting(kafka, 'Kafka topics, for follow.'),
   replication: setting(replication, "PostgreSQL's logical replication, for follow."),
   database: setting(text, 'Where table or query is. Default: the database that keeps the history.'),

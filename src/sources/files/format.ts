@@ -44,14 +44,14 @@ export function jsonLayoutOf(start: string): 'array' | 'unstructured' | 'newline
  * that really is JSON.
  */
 export async function formatOf(source: FileSource, { input, encoding }: FileSettings): Promise<Format> {
-  const { name } = source;
+  const { name, fileName = name } = source;
   const start = await startOf(source);
   const hex = start.toString('hex', 0, 8);
   const unreadable = UNREADABLE.find(([signature]) => hex.startsWith(signature));
   if (unreadable) throw new RirekiError('bad_input', `${name} is ${unreadable[1]}.`);
   const signed = SIGNATURES.find(([signature]) => hex.startsWith(signature));
   if (signed) return signed[1];
-  const extension = /\.(\w+)(?:\.gz)?$/i.exec(name)?.[1]?.toLowerCase() ?? '';
+  const extension = /\.(\w+)(?:\.gz)?$/i.exec(fileName)?.[1]?.toLowerCase() ?? '';
   const named = Object.hasOwn(EXTENSIONS, extension) ? EXTENSIONS[extension] : undefined;
   const text = decoderFor(encoding, { fatal: false }).decode(start, { stream: true });
   const looksLikeJson = /^\s*(?:\[\s*)?(?:\{\s*["}]|\]\s*$)/.test(text);

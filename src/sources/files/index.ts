@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { RirekiError, required } from '../../model/errors.ts';
 import { counted } from '../../model/words.ts';
-import type { Delivery, Input } from '../delivery.ts';
+import type { Delivery, Input, WrittenAsOf } from '../delivery.ts';
 import { asOfIn, commonAsOf } from './as-of.ts';
 import { united } from './parts.ts';
 import { openFile } from './readers.ts';
@@ -28,17 +28,31 @@ async function watched(confirmUnchanged: () => Promise<void>, opening: Promise<D
   };
 }
 
+/** A file that a path names or a pattern matches, on this machine or elsewhere. */
+export interface FoundFile {
+  source: FileSource;
+  /** Its folders and name, which may tell its date and what it covers. */
+  path: string;
+  asOf?: WrittenAsOf;
+}
+
+function found(file: string | FoundFile): FoundFile {
+  if (typeof file !== 'string') return file;
+  return { source: fileSource(file), path: file, asOf: file === STDIN ? undefined : asOfIn(file) };
+}
+
 /** A file of any format; `-` is standard input. */
-export function fileInput(path: string): Input {
-  const source = fileSource(path);
+export function fileInput(file: string | FoundFile): Input {
+  const { source, path, asOf } = found(file);
   const { name, fingerprint, confirmUnchanged, dispose } = source;
   return {
     name,
     kind: 'file',
     file: source,
     paths: [path],
-    asOf: path === STDIN ? undefined : asOfIn(path),
+    asOf,
     fingerprint,
+    download: source.isRemote ? async () => void (await source.path()) : undefined,
     open: (reading) =>
       watched(
         confirmUnchanged,
@@ -48,12 +62,34 @@ export function fileInput(path: string): Input {
   };
 }
 
+function pathOfPart({ source, path, asOf }: FoundFile): string {
+  if (asOf?.origin !== 'version') return path;
+  throw new RirekiError('usage', `--together does not go with the versions of a file, such as ${source.name}.`);
+}
+
+/** Groups files by the day in their paths. Those that have none are one group. */
+export function byDay(files: FoundFile[]): FoundFile[][] {
+  const days = new Map<string | undefined, FoundFile[]>();
+  for (const file of files) {
+    const day = asOfIn(pathOfPart(file))?.time.slice(0, 10);
+    if (!days.get(day)?.push(file)) days.set(day, [file]);
+  }
+  return [...days.values()];
+}
+
+/** When the last of some files was written, if their server has told that of each. */
+function lastWritten(files: FoundFile[]): WrittenAsOf | undefined {
+  const written = files.flatMap(({ asOf }) => (asOf?.origin === 'modified' ? [asOf] : []));
+  return written.length === files.length ? written.sort((a, b) => (a.time < b.time ? -1 : 1)).at(-1) : undefined;
+}
+
 /** Several files as one delivery. */
-export function partsInput(paths: string[]): Input {
-  const first = required(paths[0], 'a file');
-  if (paths.length === 1) return fileInput(first);
-  const sources = paths.map(fileSource);
-  const name = `${first} and ${counted(paths.length - 1, 'more file')}`;
+export function partsInput(given: (string | FoundFile)[]): Input {
+  const files = given.map(found);
+  const first = required(files[0], 'a file');
+  if (files.length === 1) return fileInput(first);
+  const [sources, paths] = [files.map(({ source }) => source), files.map(pathOfPart)];
+  const name = `${first.source.name} and ${counted(paths.length - 1, 'more file')}`;
   async function forEach<T>(work: (source: FileSource) => Promise<T>): Promise<T[]> {
     const results: T[] = [];
     for (const source of sources) results.push(await work(source));
@@ -65,8 +101,11 @@ export function partsInput(paths: string[]): Input {
     kind: 'file',
     paths,
     get asOf() {
-      return commonAsOf(paths);
+      return commonAsOf(paths) ?? lastWritten(files);
     },
+    download: sources.some(({ isRemote }) => isRemote)
+      ? async () => void (await forEach((source) => source.path()))
+      : undefined,
     async fingerprint() {
       const digests = await forEach((source) => source.fingerprint());
       return createHash('sha256').update(digests.sort().join()).digest('hex');
@@ -82,16 +121,23 @@ export function partsInput(paths: string[]): Input {
   };
 }
 
+/** A character that makes a path a pattern. */
+export const PATTERN_MARK = /[*?[{]/;
+
+/** Excel's lock files and Spark's _SUCCESS markers lie beside the data, and are not part of it. */
+export function isMarker(path: string): boolean {
+  return /(?:^|\/)(?:~\$[^/]*|_SUCCESS)$/.test(path);
+}
+
 async function matching(pattern: string): Promise<string[]> {
-  if (pattern === STDIN || existsSync(pattern) || !/[*?[{]/.test(pattern)) return [pattern];
+  if (pattern === STDIN || existsSync(pattern) || !PATTERN_MARK.test(pattern)) return [pattern];
   const { glob } = await import('tinyglobby');
   // The search starts in the deepest folder that exists, so that brackets in its name are not taken for a pattern.
   let cwd = dirname(pattern);
   while (!existsSync(cwd) && cwd !== dirname(cwd)) cwd = dirname(cwd);
-  const found = await glob(relative(cwd, pattern).replaceAll(sep, '/'), { cwd, expandDirectories: false });
-  const paths = found.map((path) => join(cwd, path));
-  // Excel's lock files and Spark's _SUCCESS markers lie beside the data, and are not part of it.
-  const files = paths.filter((path) => !/(?:^|\/)(?:~\$[^/]*|_SUCCESS)$/.test(path));
+  const matches = await glob(relative(cwd, pattern).replaceAll(sep, '/'), { cwd, expandDirectories: false });
+  const paths = matches.map((path) => join(cwd, path));
+  const files = paths.filter((path) => !isMarker(path));
   if (files.length) return files.sort();
   throw new RirekiError('not_found', `No file matches ${pattern}. Check the pattern, and the folder that you are in.`);
 }
@@ -99,4 +145,8 @@ async function matching(pattern: string): Promise<string[]> {
 /** The files that patterns match, each once. The name of a file that exists is never a pattern. */
 export async function expandPaths(patterns: string[]): Promise<string[]> {
   return [...new Set((await Promise.all(patterns.map(matching))).flat())];
+}
+
+export async function localFiles(pattern: string): Promise<FoundFile[]> {
+  return (await expandPaths([pattern])).map(found);
 }

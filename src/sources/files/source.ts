@@ -15,6 +15,10 @@ const FINGERPRINT_BLOCK = 4 * MEGABYTE;
 export interface FileSource {
   /** What messages call it. */
   name: string;
+  /** Its own name, whose extension tells its format, if `name` goes on after that. */
+  fileName?: string;
+  /** Whether `path` has to fetch it first. */
+  isRemote?: boolean;
   /** The path of a regular file that holds the bytes. */
   path(): Promise<string>;
   fingerprint(): Promise<string>;
@@ -53,7 +57,7 @@ export async function* blocksOf(path: string, size: number): AsyncIterable<Buffe
 }
 
 /** Hashes each block and then the hashes, because Node can hash only a whole buffer off the main thread. */
-async function digestOf(path: string): Promise<string> {
+export async function fingerprintOf(path: string): Promise<string> {
   const digest = createHash('sha256');
   for await (const block of blocksOf(path, FINGERPRINT_BLOCK)) {
     digest.update(new Uint8Array(await subtle.digest('SHA-256', block as Buffer<ArrayBuffer>)));
@@ -92,7 +96,7 @@ export function fileSource(given: string): FileSource {
     name,
     path: async () => (await find()).path,
     fingerprint() {
-      digest ??= find().then(({ path }) => digestOf(path).catch((error) => unreadable(name, error)));
+      digest ??= find().then(({ path }) => fingerprintOf(path).catch((error) => unreadable(name, error)));
       return digest;
     },
     async confirmUnchanged() {

@@ -27,26 +27,33 @@ export async function writtenTo(path: string, content: Content): Promise<string>
   return path;
 }
 
-/** A private copy of input that can be read only once, such as a pipe, but may be needed again. */
+/** The copies that exist. One listener removes them all at exit, since a delivery may have thousands of parts. */
+const copies = new Set<TemporaryCopy>();
+
+function disposeOfAll(): void {
+  for (const copy of copies) copy.dispose();
+}
+
+/** A private copy of input that is remote or can be read only once, such as a pipe, but may be needed again. */
 export class TemporaryCopy {
   private folder?: string;
-  private readonly remove = () => {
-    if (this.folder) rmSync(this.folder, { recursive: true, force: true });
-    this.folder = undefined;
-  };
 
+  /** Replaces whatever was written before. */
   async write(content: Content): Promise<string> {
     try {
-      this.folder = mkdtempSync(temporaryPrefix());
+      this.folder ??= mkdtempSync(temporaryPrefix());
     } catch (cause) {
       throw temporaryFolderError(cause);
     }
-    process.once('exit', this.remove);
+    if (!copies.size) process.once('exit', disposeOfAll);
+    copies.add(this);
     return writtenTo(join(this.folder, 'input'), content);
   }
 
   dispose(): void {
-    process.off('exit', this.remove);
-    this.remove();
+    copies.delete(this);
+    if (!copies.size) process.off('exit', disposeOfAll);
+    if (this.folder) rmSync(this.folder, { recursive: true, force: true });
+    this.folder = undefined;
   }
 }

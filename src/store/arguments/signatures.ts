@@ -56,7 +56,15 @@ const since = { since: is.time, sinceLoad: is.number };
 const reading = { sourceDb: is.text, settings: is.mapping };
 const writing = { dryRun: is.flag, force: is.flag, reload: is.flag, note: is.text, signal: is.signal };
 const running = { ...writing, delivery: is.oneOf(...DELIVERY_KINDS) };
-const loading = { ...running, ...reading, asOf: is.time, asOfColumn: is.text, together: is.flag, covers: is.covers };
+const loading = {
+  ...running,
+  ...reading,
+  asOf: is.time,
+  asOfColumn: is.text,
+  together: is.flag,
+  versions: is.flag,
+  covers: is.covers,
+};
 const events = { ...known, ...reading, on: is.pairs, from: is.time, to: is.time, extendFirst: is.flag };
 
 export const TABLE: Signatures<Omit<Table, 'name'>> = {

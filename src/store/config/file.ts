@@ -13,12 +13,14 @@ const ODD_SPACE_HINT = ' This line holds a no-break or full-width space; YAML ne
 
 // YAML's own guesses would read the key 007 as 7 and the null value NULL as nothing. So all is text, but for these.
 const BOOLEANS =
-  /^tables\/[^/]+\/(psa|flatten|columns\/.+\/optional|source\/together|source\/kafka\/(ssl|ssl\/.+|options\/.+))$/;
-const NUMBERS = /^(tables\/[^/]+\/(max_removed|footer)|pit\/[^/]+\/keep)$/;
+  /^tables\/[^/]+\/(psa|flatten|columns\/.+\/optional|source\/(together|versions)|source\/kafka\/(ssl|ssl\/.+|options\/.+))$/;
+const NUMBERS = /^(tables\/[^/]+\/(source\/retries|max_removed|footer)|pit\/[^/]+\/keep)$/;
 const NULLABLE = /^(tables\/[^/]+\/)?open_end$/;
 const PATHS = /^(database|tables\/[^/]+\/(rejects|source\/(database|files(\/\d+)?)))$/;
 /** These settings are repeated in the log, and by a database that refuses them. */
 const LOGGED = /^tables\/[^/]+\/source\/(query|table)$/;
+/** So is a URL among these, whose path may hold a token. */
+const FILES = /^tables\/[^/]+\/source\/files/;
 
 function typed(text: string, written: string, folder: string): unknown {
   const place = written.replace(/^defaults\//, 'tables/defaults/');
@@ -48,7 +50,8 @@ function resolved(value: unknown, path: SettingPath, folder: string, unset: Unse
     const filledIn = (written: string) => {
       const { text, values, missing } = expandVariables(written);
       for (const variable of missing) unset.push({ owner, path: place, variable });
-      if (values.size && LOGGED.test(place.join('/'))) rememberExpansion(written, text, values);
+      const isLogged = LOGGED.test(place.join('/')) || (FILES.test(place.join('/')) && /^https?:/i.test(text));
+      if (values.size && isLogged) rememberExpansion(written, text, values);
       return text;
     };
     const result =

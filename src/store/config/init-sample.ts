@@ -13,9 +13,11 @@ import { declaredKey, readDeclared } from './declared.ts';
 import type { InitOptions } from './init.ts';
 import { comment, databaseLines, indented, oneOrList, openingLines, yamlKey, yamlValue } from './yaml-text.ts';
 
-function tableNameFor({ name, kind }: Input): string {
+function tableNameFor({ name, kind, file }: Input): string {
   const written =
-    kind === 'file' ? basename(name).replace(/(\.[a-z]\w*)+$/i, '') : (/^table:(?:.*\.)?(.*)/.exec(name)?.[1] ?? '');
+    kind === 'file'
+      ? basename(file?.fileName ?? name).replace(/(\.[a-z]\w*)+$/i, '')
+      : (/^table:(?:.*\.)?(.*)/.exec(name)?.[1] ?? '');
   const words = written
     .replace(/(?:19|20)\d\d[-_.]?\d\d[-_.]?\d\d(?:(?:T|[-_ ]?(?=\d{4}|\d\d[-_:.]\d\d))\d[\d:._-]*Z?)?/g, '_')
     .toLowerCase()

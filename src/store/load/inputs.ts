@@ -1,9 +1,9 @@
 import { RirekiError } from '../../model/errors.ts';
 import { listOf, type SourceSettings, type TableSettings } from '../../model/settings.ts';
 import type { Input } from '../../sources/delivery.ts';
-import { asOfIn } from '../../sources/files/as-of.ts';
-import { expandPaths, fileInput, partsInput } from '../../sources/files/index.ts';
+import { byDay, type FoundFile, fileInput, partsInput } from '../../sources/files/index.ts';
 import { objectsInput } from '../../sources/objects.ts';
+import { findFiles, type Search } from '../../sources/remote/index.ts';
 import { rowsOf, type TableSource, tableInput } from '../../sources/table.ts';
 import { recentRows } from '../../sources/tables/recent.ts';
 import type { Snapshot } from '../../sql/source.ts';
@@ -11,18 +11,19 @@ import type { LoadOptions, Source } from '../options.ts';
 import type { Session } from '../session.ts';
 
 const IN_DATABASE = /^(table|query):(.*)$/s;
+const FOR_FILES = ['together', 'versions', 'headers', 'timeout', 'retries'] as const;
 
 async function databaseInput(
   session: Session,
-  source: SourceSettings & Pick<TableSource, 'versions'>,
+  source: SourceSettings & Pick<TableSource, 'systemVersions'>,
   settings: TableSettings = {},
   snapshot?: Snapshot,
 ): Promise<Input> {
-  const { table, query, database, since, overlap, versions } = source;
+  const { table, query, database, since, overlap, systemVersions } = source;
   const elsewhere = database === undefined ? undefined : await session.otherEngine(database);
   // A load's own transaction cannot read an older snapshot, so even a table of our database is then read from outside it.
   const engine = snapshot?.workspace ? { workspace: snapshot.workspace } : elsewhere;
-  const rows = { table, query, versions, snapshotTime: snapshot?.time };
+  const rows = { table, query, systemVersions, snapshotTime: snapshot?.time };
   if (!engine) await session.engine.expectSource?.((workspace) => rowsOf(workspace, rows));
   if (since === undefined) return tableInput(rows, engine);
   return recentRows({ column: since, overlap, settings }, (filter) => tableInput({ ...rows, filter }, engine));
@@ -45,31 +46,33 @@ function checkSince(
   }
 }
 
-/** A source as one input. If it is a pattern, the files that it matches are the parts of one delivery. */
+function filesAt(
+  session: Session,
+  locations: string[],
+  search: Pick<Search, 'source' | 'versions' | 'onlyLatest'>,
+): Promise<FoundFile[]> {
+  return findFiles(locations, { ...search, signal: session.signal, notice: (message) => session.notice(message) });
+}
+
+/**
+ * A source as one input. If it is a pattern, the files that it matches are the parts of one delivery. A file in git is
+ * taken as it was last committed.
+ */
 export async function inputOf(
   session: Session,
   source: Source,
-  { sourceDb, versions }: Pick<LoadOptions, 'sourceDb'> & Pick<TableSource, 'versions'> = {},
+  { sourceDb, systemVersions }: Pick<LoadOptions, 'sourceDb'> & Pick<TableSource, 'systemVersions'> = {},
+  settings: TableSettings = {},
 ): Promise<Input> {
   if (typeof source !== 'string') return objectsInput(source);
   const [, kind, what] = IN_DATABASE.exec(source) ?? [];
-  if (kind) return databaseInput(session, { [kind]: what, database: sourceDb, versions });
-  return partsInput(await expandPaths([source]));
+  if (kind) return databaseInput(session, { [kind]: what, database: sourceDb, systemVersions });
+  return partsInput(await filesAt(session, [source], { source: settings.source, onlyLatest: true }));
 }
 
 /** Whether `load` with no input, and so `run`, has something to read. */
 export function hasBatchSource({ source }: TableSettings): boolean {
   return source !== undefined && ['table', 'query', 'files'].some((kind) => kind in source);
-}
-
-/** Groups files by the day of their as-of. Those that have none are one group. */
-function byDay(paths: string[]): string[][] {
-  const days = new Map<string | undefined, string[]>();
-  for (const path of paths) {
-    const day = asOfIn(path)?.time.slice(0, 10);
-    days.set(day, [...(days.get(day) ?? []), path]);
-  }
-  return [...days.values()];
 }
 
 /** The deliveries of a table's own source. One in a database is read from `snapshot`, if that is given. */
@@ -88,16 +91,16 @@ export async function configuredInputs(
     throw new RirekiError('usage', `There is nothing to load into ${name}. ${remedy}`);
   }
   checkSince(name, settings, options);
-  if (source.together && source.files === undefined) {
-    throw new RirekiError('config', `${name}: \`together\` is for a source of \`files\`. Remove it.`);
-  }
+  const misplaced = source.files === undefined && FOR_FILES.find((setting) => source[setting]);
+  if (misplaced) throw new RirekiError('config', `${name}: \`${misplaced}\` is for a source of \`files\`. Remove it.`);
+  const versions = options.versions ?? source.versions;
   const { files, together, covers } = source;
   const database = options.sourceDb ?? source.database;
   async function inputs(): Promise<Input[]> {
     if (files === undefined) return [await databaseInput(session, { ...source, database }, settings, snapshot)];
     return together
-      ? byDay(await expandPaths(listOf(files))).map(partsInput)
-      : inputsOf(session, name, settings, listOf(files), options);
+      ? byDay(await filesAt(session, listOf(files), { source, versions })).map(partsInput)
+      : inputsOf(session, name, settings, listOf(files), { ...options, versions });
   }
   return (await inputs()).map((input) => Object.assign(input, { covers }));
 }
@@ -112,8 +115,11 @@ export async function inputsOf(
 ): Promise<Input[]> {
   if (!sources.length) return configuredInputs(session, name, settings, options);
   const isFile = (source: Source): source is string => typeof source === 'string' && !IN_DATABASE.test(source);
-  const paths = await expandPaths(sources.filter(isFile));
-  const files = options.together && paths.length ? [partsInput(paths)] : paths.map(fileInput);
+  const found = await filesAt(session, sources.filter(isFile), { source: settings.source, versions: options.versions });
+  if (options.asOf !== undefined && found.some(({ asOf }) => asOf?.origin === 'version')) {
+    throw new RirekiError('usage', '--as-of does not go with git: or --versions, since each version has its own time.');
+  }
+  const files = options.together && found.length ? [partsInput(found)] : found.map(fileInput);
   const others = sources.filter((source) => !isFile(source));
   if (options.together && others.length && sources.length > 1)
     throw new RirekiError('usage', '--together takes only files.');

@@ -2,6 +2,7 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { LoadOutcome } from '../../model/results/summary.ts';
 import type { TableSettings } from '../../model/settings.ts';
+import { grouped } from '../../model/words.ts';
 import type { Input } from '../../sources/delivery.ts';
 import { instant } from '../../sql/expressions.ts';
 import { sql } from '../../sql/fragment.ts';
@@ -13,7 +14,8 @@ import type { Session } from '../session.ts';
 import { recordRefusal } from '../status/record.ts';
 import { asOfColumn, splitIntoCopies } from './dated-copies.ts';
 import { type InputOptions, loadInput, settingsFor } from './one.ts';
-import { about, isRefusal, type Skip, skipNotice, skipped } from './outcomes.ts';
+import { about, isRefusal, type Skip, skipNotice, skipped, skippedSummary } from './outcomes.ts';
+import { passedNotice, passedVersions, withTrustedAsOfs } from './remote.ts';
 import { alreadyLoaded, type DeliveryTiming, timingOf } from './timing.ts';
 
 /** What one call is to load. */
@@ -75,6 +77,8 @@ interface Queued {
   input: Input;
   /** Skips or refuses the input, if that can be decided without loading it. */
   settle?(): Promise<LoadOutcome | undefined>;
+  /** What to report in place of a refusal, for a version that an earlier run has gone past. */
+  ifRefused?: LoadOutcome;
   check?: InputOptions['check'];
 }
 
@@ -119,12 +123,15 @@ async function queued(
   inputs: Input[],
   options: InputOptions,
 ): Promise<Queued[]> {
-  if (inputs.length === 1) return inputs.map((input) => ({ input }));
+  if (inputs.length === 1 && !inputs[0]?.download) return inputs.map((input) => ({ input }));
   return session.read(async (workspace, catalog) => {
     const settings = settingsFor(catalog, name, given, options);
     const stored = catalog.find(name);
     const loads = stored ? await earlierLoads(workspace, stored) : [];
-    const placed = inputs.map((input) => ({ input, timing: timingOf(input, settings, options) })).sort(byAsOf);
+    const placed = (await withTrustedAsOfs(inputs, settings, options, loads))
+      .map((input) => ({ input, timing: timingOf(input, settings, options) }))
+      .sort(byAsOf);
+    const passed = passedVersions(placed, loads, options);
     const isScoped = settings.scope !== undefined;
     const { lastLoadId = 0 } = isScoped ? await readLogHead(workspace, stored) : {};
     const sharing = new Map<unknown, Input[]>(placed.map(({ timing }) => [timing.asOf, []]));
@@ -136,6 +143,7 @@ async function queued(
     return placed.map(({ input, timing }) => ({
       input,
       check: checkOf(input, timing, sharing.get(timing.asOf)),
+      ifRefused: stored && passed.has(input) ? skippedSummary(stored, input, timing) : undefined,
       async settle() {
         const earlier = await alreadyLoaded(input, timing, options, () => loads);
         if (stored && earlier) return skipped(session, stored, input, timing, earlier, options);
@@ -161,6 +169,16 @@ async function areEventFiles(
   return session.read(async (_, catalog) => catalog.find(name)?.settings.input === 'debezium');
 }
 
+/** Makes the cancellation of a backfill say how far it came. */
+function withProgress(error: unknown, finished: number, total: number): unknown {
+  if (!finished || !(error instanceof RirekiError) || error.code !== 'cancelled') return error;
+  return new RirekiError(
+    'cancelled',
+    `Cancelled after ${grouped(finished)} of ${grouped(total)} deliveries. Run the same command again to go on from there.`,
+    { cause: error },
+  );
+}
+
 /** Loads each input in the order of their as-ofs. One that is refused does not stop the others. */
 async function* loadInputs(
   session: Session,
@@ -171,29 +189,40 @@ async function* loadInputs(
 ): AsyncIterable<LoadOutcome> {
   const skips: Skip[] = [];
   const options: InputOptions = { ...givenOptions, onSkip: (skip) => skips.push(skip) };
+  const refusedAgain: Error[] = [];
   try {
     const areEvents = await areEventFiles(session, name, given, inputs, options);
     const load = areEvents ? (await import('../stream/event-files.ts')).loadEventFile : loadInput;
     const queue: Queued[] = areEvents
       ? inputs.map((input) => ({ input }))
       : await queued(session, name, given, inputs, options);
-    for (const [finished, { input, settle, check }] of queue.entries()) {
+    for (const [finished, { input, settle, check, ifRefused }] of queue.entries()) {
       const progress = { table: name, source: input.name, finished, total: inputs.length };
       const onStep: InputOptions['onStep'] = (step) => session.options.onProgress?.({ ...progress, step });
+      async function fetchAndLoad(): Promise<LoadOutcome> {
+        // A file of events is read before any lock is taken, and only once it is known to be new.
+        if (input.download && !areEvents) {
+          onStep?.('reading');
+          await input.download();
+        }
+        return load(session, name, given, input, { ...options, onStep, check });
+      }
       let outcome: LoadOutcome;
       try {
-        outcome = (await settle?.()) ?? (await load(session, name, given, input, { ...options, onStep, check }));
+        outcome = (await settle?.()) ?? (await fetchAndLoad());
       } catch (cause) {
         const error = about(input, cause);
-        if (!isRefusal(error)) throw error;
-        await recordRefusal(session, { name, given, input, options, error });
-        outcome = { table: name, source: input.name, status: 'refused', error };
+        if (!isRefusal(error)) throw withProgress(error, finished, inputs.length);
+        if (ifRefused) refusedAgain.push(error);
+        else await recordRefusal(session, { name, given, input, options, error });
+        outcome = ifRefused ?? { table: name, source: input.name, status: 'refused', error };
       }
       await input.dispose?.();
       session.options.onProgress?.({ ...progress, finished: finished + 1, step: 'done' });
       yield outcome;
     }
   } finally {
+    if (refusedAgain.length) session.notice(passedNotice(name, refusedAgain));
     if (skips.length) session.notice(skipNotice(name, skips));
     for (const input of inputs) await input.dispose?.();
   }

@@ -115,6 +115,10 @@ export function skipped(
   const skip = { ...earlier, source: input.name };
   if (onSkip) onSkip(skip);
   else session.notice(skipNotice(definition.name, [skip]));
+  return skippedSummary(definition, input, timing);
+}
+
+export function skippedSummary(definition: Definition, input: Input, timing: DeliveryTiming): LoadSummary {
   return {
     table: definition.name,
     source: input.name,

@@ -91,7 +91,7 @@ export async function verify(
     name === undefined ? catalog.tables : [catalog.table(name)],
   );
   const isFirstOfHub = (definition: Definition) => definitions.find(({ hub }) => hub === definition.hub) === definition;
-  const input = against === undefined ? undefined : await inputOf(session, against, options);
+  const input = against === undefined ? undefined : await inputOf(session, against, options, given);
   const problems: Problem[] = [];
   try {
     for (const definition of definitions)
