@@ -11,7 +11,7 @@ import { expandVariables } from './variables.ts';
 const ODD_SPACE = /[\u00a0\u3000]/;
 const ODD_SPACE_HINT = ' This line holds a no-break or full-width space; YAML needs plain ones.';
 
-// YAML's own guesses would read the key 007 as 7 and the null value NULL as nothing. So all is text, but for these.
+// YAML's own guesses would read the key 007 as 7 and the null value NULL as nothing. So every value is text, except these.
 const BOOLEANS =
   /^tables\/[^/]+\/(psa|flatten|columns\/.+\/optional|source\/(together|versions)|source\/kafka\/(ssl|ssl\/.+|options\/.+))$/;
 const NUMBERS = /^(tables\/[^/]+\/(source\/retries|max_removed|footer)|pit\/[^/]+\/keep)$/;
@@ -63,7 +63,7 @@ function resolved(value: unknown, path: SettingPath, folder: string, unset: Unse
   return owner;
 }
 
-/** Where a setting's name is written, or failing that the nearest setting around it. */
+/** The offset at which a setting's name is written. For a setting that is missing, it is that of the nearest parent. */
 function offsetOf(document: Document, path: SettingPath): number {
   if (path.length === 0) return 0;
   const [parent, name] = [document.getIn(path.slice(0, -1), true), path.at(-1)];
@@ -72,7 +72,7 @@ function offsetOf(document: Document, path: SettingPath): number {
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
 }
 
-/** The parser's reason, less the text that it quotes, which may be a secret. */
+/** The parser's reason, without the text that it quotes, which may be a secret. */
 function syntaxFault({ code, message }: YAMLError): string {
   if (code === 'DUPLICATE_KEY') return 'this setting is given twice. Keep one.';
   if (code === 'TAB_AS_INDENT') return 'YAML cannot be indented with tabs. Use spaces.';

@@ -34,7 +34,7 @@ function keyLines({ rows, key, likeliest }: Profile, declared?: string[]): strin
     return ['# The columns that identify a row, as the database declares them.', `key: ${oneOrList(declared)}`];
   const remark = key
     ? `Unique in the sample's ${counted(rows, 'row')}; check that it always will be.`
-    : `CHECK THIS: ${rows ? "no few columns tell the sample's rows apart" : 'the sample has no rows'}.`;
+    : `CHECK THIS: ${rows ? "no columns were found that tell the sample's rows apart" : 'the sample has no rows'}.`;
   return ['# The columns that identify a row.', `# ${remark}`, `key: ${oneOrList(key ?? [String(likeliest)])}`];
 }
 

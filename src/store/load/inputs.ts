@@ -122,6 +122,6 @@ export async function inputsOf(
   const files = options.together && found.length ? [partsInput(found)] : found.map(fileInput);
   const others = sources.filter((source) => !isFile(source));
   if (options.together && others.length && sources.length > 1)
-    throw new RirekiError('usage', '--together takes only files.');
+    throw new RirekiError('usage', '--together takes only files. Load a table or a query with a command of its own.');
   return [...files, ...(await Promise.all(others.map((source) => inputOf(session, source, options))))];
 }

@@ -42,7 +42,7 @@ export async function* loadAll(session: Session, request: LoadRequest): AsyncIte
   if (options.asOfColumn !== undefined && !asOfColumn(given, options)) {
     throw new RirekiError(
       'usage',
-      '--as-of-column dates extracts: it does not go with --as-of, or with timed changes.',
+      '--as-of-column gives each extract its as-of, so it cannot be combined with --as-of or with timed changes. Leave one out.',
     );
   }
   if (asOfColumn(given, options)) return yield* loadDatedCopies(session, { ...request, given });
@@ -82,7 +82,7 @@ interface Queued {
   check?: InputOptions['check'];
 }
 
-/** Dated deliveries first, oldest first; the others stay in the order given. */
+/** Puts dated deliveries first, oldest first. The others stay in the order in which they were given. */
 function byAsOf({ timing: a }: { timing: DeliveryTiming }, { timing: b }: { timing: DeliveryTiming }): number {
   if (a.asOf === b.asOf) return 0;
   return b.asOf === undefined || (a.asOf !== undefined && a.asOf < b.asOf) ? -1 : 1;
@@ -128,19 +128,19 @@ async function queued(
     const settings = settingsFor(catalog, name, given, options);
     const stored = catalog.find(name);
     const loads = stored ? await earlierLoads(workspace, stored) : [];
-    const placed = (await withTrustedAsOfs(inputs, settings, options, loads))
+    const timed = (await withTrustedAsOfs(inputs, settings, options, loads))
       .map((input) => ({ input, timing: timingOf(input, settings, options) }))
       .sort(byAsOf);
-    const passed = passedVersions(placed, loads, options);
+    const passed = passedVersions(timed, loads, options);
     const isScoped = settings.scope !== undefined;
     const { lastLoadId = 0 } = isScoped ? await readLogHead(workspace, stored) : {};
-    const sharing = new Map<unknown, Input[]>(placed.map(({ timing }) => [timing.asOf, []]));
-    for (const { input, timing } of placed) sharing.get(timing.asOf)?.push(input);
+    const sharing = new Map<unknown, Input[]>(timed.map(({ timing }) => [timing.asOf, []]));
+    for (const { input, timing } of timed) sharing.get(timing.asOf)?.push(input);
     const checkOf = (input: Input, timing: DeliveryTiming, rivals: Input[] = []) =>
       isScoped && timing.kind === 'extract' && rivals.length > 1
         ? overlapCheck(input, timing, rivals, lastLoadId)
         : undefined;
-    return placed.map(({ input, timing }) => ({
+    return timed.map(({ input, timing }) => ({
       input,
       check: checkOf(input, timing, sharing.get(timing.asOf)),
       ifRefused: stored && passed.has(input) ? skippedSummary(stored, input, timing) : undefined,

@@ -22,7 +22,7 @@ import type { Session } from '../session.ts';
 
 interface Extract {
   input: Input;
-  /** How to read it. */
+  /** The settings for reading that extract. */
   given: TableSettings;
 }
 
@@ -75,7 +75,7 @@ async function verifyTable(
   const problems = await session.read(check);
   if (session.engine.dialect.capabilities.snapshots || problems.every(({ check }) => check === 'against'))
     return problems;
-  // A load may have been half-way. Only now is it worth making loads wait.
+  // The problems may come from a load that was under way, so the check is repeated while loads are locked out.
   return withLocks(session.engine, { locks: [hub], onlyReads: true }, check);
 }
 

@@ -1,6 +1,7 @@
 /**
  * Splits CSV text into rows. DuckDB parses the values in the end, but it cannot say which line a row is on, and it
- * stops at a stray quote in a title or a footer.
+ * stops at a stray quote in a title or a footer. `csv-parse` is not used, because it is over ten times slower once it
+ * is asked which fields were quoted, and that is what tells a null from an empty text.
  */
 import { MAX_ROW_LENGTH, rowTooLong } from '../limits.ts';
 import { lineEndsIn } from '../text.ts';

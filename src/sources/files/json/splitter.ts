@@ -1,6 +1,7 @@
 /**
  * Takes the rows out of JSON text as it streams by, so that a file is never in memory whole. Rows are the objects at
  * the `path`, or in an array there. A file may hold several documents, such as JSON Lines or the pages of an API.
+ * `stream-json` is not used, because its errors do not say where in the file they are, and it is over twice as slow.
  */
 import { messageOf, RirekiError } from '../../../model/errors.ts';
 import { quoted } from '../../../model/words.ts';
