@@ -111,6 +111,8 @@ export interface ExpectSettings {
   every: string;
   /** How late a delivery may be before the table is stale. */
   grace?: string;
+  /** With a scope, whether every delivery is to cover each of its values, or any of them will do. */
+  covers?: 'each' | 'any';
 }
 
 export interface TableSettings extends TimeSettings, FileSettings {

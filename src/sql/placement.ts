@@ -44,6 +44,9 @@ export class Placement {
   }
 }
 
+/** The role may not read the vault's schema. */
+export class VaultDenied extends RirekiError {}
+
 /** If the database denied access to the vault's schema, says why the read needed it and what to ask for. */
 export function explainDenial(
   placement: Placement | undefined,
@@ -53,7 +56,7 @@ export function explainDenial(
   const vault = placement?.vault;
   const isDenial = error instanceof RirekiError && /(permission|access) denied/i.test(error.message);
   if (!vault || !isDenial || !new RegExp(`schema ${vault}\\b|[.:]${vault}\\b`).test(error.message)) throw error;
-  throw new RirekiError(
+  throw new VaultDenied(
     error.code,
     `This needs the vault, which is in the schema ${vault}, and your role may not use that. Past beliefs and statements are read from the vault; the present history is not. Ask for: ${grant(vault)}`,
     { cause: error.cause },

@@ -40,6 +40,23 @@ test('neither a change of the clocks nor a late run is a gap, and a long grace h
   }
 });
 
+test('a scope of dates is a moving window, and expect.covers says whether each value is expected', async () => {
+  const missingWith = (scope, expect) =>
+    withStore({ tables: { t: { key: ['day', 'shop', 'id'], scope, delivery: 'extract', expect } } }, async (store) => {
+      for (const [day, shop] of [
+        ['2024-01-01', null],
+        ['2024-01-02', 'x'],
+      ])
+        await store.table('t', { columns: { day: 'date', shop: 'text' } }).load([{ day, shop, id: 1 }], { asOf: day });
+      const [{ gaps }] = await store.status([], { at: '2024-01-02 12:00' });
+      return gaps.map((gap) => gap.scope);
+    });
+  const every = '0 6 * * *';
+  assert.deepEqual(await missingWith(['day', 'shop'], { every }), []);
+  assert.deepEqual(await missingWith(['day', 'shop'], { every, covers: 'each' }), ['day=2024-01-01/shop=(null)']);
+  assert.deepEqual(await missingWith('shop', { every, covers: 'any' }), []);
+});
+
 test('expect is remembered, can be switched off, and is refused if it cannot be met', async () => {
   const { cwd, sh } = workplace({
     'a.yaml': 'tables: { t: { key: id, expect: { every: 1d } } }',

@@ -89,3 +89,61 @@ test("an erased key is struck out of a refused file's name", () =>
     await table.erase(4711);
     assert.match((await statusOf(store)).refusals[0].source, /fix-for-\[erased\]\.csv$/);
   }));
+
+const accountsOf = (...branches) => branches.map((branch) => ({ branch, account: 'A' }));
+const branches = (expect) => ({ tables: { t: { key: ['branch', 'account'], scope: 'branch', expect } } });
+
+test('with a scope, the missing values are named, and a day without any extract is one gap', () =>
+  withStore(branches({ every: '1d', grace: '12h' }), async (store) => {
+    const table = store.table('t');
+    const day = (time) => time && Number(time.slice(8, 10));
+    const gaps = async (at) => (await statusOf(store, at)).gaps.map((gap) => [gap.scope, day(gap.from), day(gap.until)]);
+    await extract(table, 1, accountsOf('a', 'b|c'));
+    await extract(table, 2, accountsOf('a', 'd'));
+    assert.deepEqual(await gaps('2024-01-02 12:00'), []);
+    const { state, detail } = await statusOf(store, '2024-01-02 12:01');
+    assert.deepEqual([state, detail], ['gap', 'no extract of branch=b|c for 2024-01-02 00:00:00+00:00']);
+
+    await extract(table, 5, accountsOf('a', 'b|c'));
+    await extract(table, 3, accountsOf('a', 'b|c'));
+    const [everything, closed] = [
+      [undefined, 4, 5],
+      ['branch=d', 3, null],
+    ];
+    assert.deepEqual(await gaps('2024-01-05'), [everything, ['branch=b|c', 2, 3], closed]);
+    await extract(table, 2, accountsOf('a', 'b|c', 'd'), { covers: 'all' });
+    assert.deepEqual(await gaps('2024-01-05'), [everything, closed]);
+
+    await statusOf(store, undefined, { accept: true, note: 'd has closed' });
+    await extract(table, 6, accountsOf('a'));
+    assert.deepEqual(await gaps('2024-01-07'), [['branch=b|c', 6, null]]);
+  }));
+
+test("another branch's file does not make up for a refused one", () => {
+  const folder = folderWith({
+    'a_2024-01-01.csv': 'branch,account,v\na,A,1\na,A,2\n',
+    'b_2024-01-01.csv': 'branch,account,v\nb,A,1\n',
+  });
+  const { t } = branches().tables;
+  return withStore({ tables: { t: { ...t, source: { files: join(folder, '*.csv') } } } }, async (store) => {
+    assert.deepEqual(await drained(store.run()), ['refused', 'loaded']);
+    assert.equal((await statusOf(store)).state, 'refused');
+    writeFileSync(join(folder, 'a_2024-01-01.csv'), 'branch,account,v\na,A,1\n');
+    await drained(store.run());
+    assert.equal((await statusOf(store)).state, 'ok');
+  });
+});
+
+test('an amendment or an undo neither makes a table fresh nor makes up for a refusal', () =>
+  withStore({ tables: { t: { key: 'id', expect: { every: '1d' } } } }, async (store) => {
+    const table = store.table('t');
+    for (const day of [1, 2]) await extract(table, day, ROW);
+    await assert.rejects(table.load(TWO_VALUES, { delivery: 'extract' }), { code: 'conflict' });
+    const before = await statusOf(store);
+    assert.match(before.detail, /could not load.*nothing since 2024-01-02/);
+    await table.amend({ key: 1, from: '2024-01-01', to: '2024-01-09', set: { v: 'b' } });
+    assert.deepEqual(await statusOf(store), before);
+    await table.undo();
+    await table.undo({ load: 1 });
+    assert.deepEqual(await statusOf(store), before);
+  }));

@@ -27,7 +27,7 @@ function mainSchemaOf(database) {
 test('with vault_schema the main schema shows only histories, and later commands find the vault unasked', async () => {
   const [database, vault] = [freshDatabase(), freshVault()];
   // Each of these has a table whose name could be taken for one of the other schema.
-  const tables = { order_history: { key: 'id', psa: true, ignore: 'card' }, latest_prices: { key: 'id' } };
+  const tables = { order_history: { key: 'id', psa: true, ignore: 'card' }, latest_prices: { key: 'id', scope: 'id' } };
   await using(database, { vault_schema: vault, tables }, async (store) => {
     await extract(store.table('order_history'), 1, [
       { id: 1, v: 1, card: 'c' },
@@ -41,6 +41,7 @@ test('with vault_schema the main schema shows only histories, and later commands
       { id: 2, v: 1, card: 'c' },
     ]);
     await store.table('order_history').erase(2);
+    await store.table('latest_prices').amend({ key: 1, from: '2024-01-02', to: '2024-01-03', set: { price: 6 } });
     await store.table('latest_prices').show().into('hub_report');
   });
   await using(database, {}, async (store) => {
@@ -60,7 +61,7 @@ test('with vault_schema the main schema shows only histories, and later commands
   ]);
   const hidden = await namesIn(database, vault);
   assert.deepEqual(
-    ['psa_order_history', 'rireki_erased'].filter((name) => !hidden.includes(name)),
+    ['psa_order_history', 'rireki_erased', 'coverage_latest_prices', 'amendments_latest_prices'].filter((name) => !hidden.includes(name)),
     [],
   );
   const inUrl = `${database}${database.includes('?') ? '&' : '?'}vault_schema=${freshVault()}`;

@@ -124,9 +124,10 @@ test('a role with only the main schema reads the present, and is told what it la
     create role ${analyst} login; grant usage on schema ${schema} to ${analyst};
     alter default privileges in schema ${schema} grant select on tables to ${analyst}`);
   const loader = await open(changed(url, { parameters: { vault_schema: vault } }));
-  const table = loader.table('bids', { key: 'id', psa: true, ignore: 'card', expect: { every: '1d' } });
+  const table = loader.table('bids', { key: 'id', scope: 'id', psa: true, ignore: 'card', expect: { every: '1d' } });
   for (const day of [1, 2]) await extract(table, day, [{ id: 1, bid: day * 10, card: 'secret' }]);
   await assert.rejects(extract(table, 3, [{ bid: 1 }]));
+  await table.amend({ key: 1, from: '2024-01-05', to: '2024-01-06', set: { bid: 20 } });
   await loader.close();
 
   const cwd = folderWith({ 'clicks.csv': 'id,at\n1,2024-01-01 12:00\n' });
@@ -138,11 +139,13 @@ test('a role with only the main schema reads the present, and is told what it la
     ['history bids --key 1', /^1,10,2024-01-01.*\n1,20,2024-01-02/m],
     ['diff bids --from 2024-01-01', /10.*20/],
     ['join clicks.csv bids --time at', /12:00.*,10$/m],
-    ['status', /^bids,refused,/m],
   ]) {
     const { stdout, stderr } = await asAnalyst(words);
     assert.match(stdout, expected, `${words}: ${stderr}`);
   }
+  const health = await asAnalyst('status');
+  assert.match(health.stdout, /^bids,refused,/m);
+  assert.match(health.stderr, /missing scope values were not looked for.*Ask for/s);
   const { status, stderr } = await asAnalyst('show bids --after-load 1');
   assert.equal(status, 1);
   await run(/Ask for: (.*)/.exec(stderr)[1].replaceAll('ROLE', analyst));

@@ -17,8 +17,8 @@ export interface OpenRefusal {
 export interface Gap {
   /** When the first of them was expected. */
   from: string;
-  /** The as-of of the next extract that did come. */
-  until: string;
+  /** The as-of of the next extract that did come. It is null for a scope value that has not come since. */
+  until: string | null;
   /** In a table with a scope, the value that was missing, such as `branch=12`. */
   scope?: string;
 }

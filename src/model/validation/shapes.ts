@@ -162,6 +162,10 @@ const expect = section({
     `How often a delivery is expected: ${EVERY}. Cron times are in the table's zone.`,
   ),
   grace: setting(duration, 'How late a delivery may be before the table is stale. Default: 0s.'),
+  covers: setting(
+    oneOf(['each', 'any']),
+    'With a scope, whether each of its values is expected every time. Default: each, or any if the scope has a date or a time.',
+  ),
 });
 
 const REMOVABLE = 'a count, a share below 1, or a percentage such as 80%';

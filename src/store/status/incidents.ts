@@ -1,4 +1,4 @@
-/** Writes to `rireki_incidents`. */
+/** Records refusals, failures and their acceptance in `rireki_incidents`. */
 import { RirekiError } from '../../model/errors.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Turn } from '../../sql/engine.ts';
@@ -10,8 +10,8 @@ import { INCIDENTS } from '../../vault/log/incidents.ts';
 import { signed } from '../load/outcomes.ts';
 import type { Session } from '../session.ts';
 
-/** Which later load makes up for an incident: one with the same as-of, one from the same source, or any. */
-export type Resolution = 'as_of' | 'source' | 'any';
+/** Says what a later load must have in common with an incident in order to make up for it. */
+export type Resolution = 'as_of' | 'source' | 'as_of_and_source' | 'any';
 
 export interface Incident {
   table_name: string;

@@ -1,27 +1,31 @@
 /** Decides one table's state from what the queries found. Times are in milliseconds since 1970. */
+import type { Definition } from '../../model/definition.ts';
 import type { Gap, OpenRefusal, TableStatus } from '../../model/results/status.ts';
-import { formatTime, fromMicros, instantOf } from '../../model/time.ts';
+import { formatTime, fromMicros } from '../../model/time.ts';
 import type { Cell } from '../../model/types.ts';
-import { grouped } from '../../model/words.ts';
+import { counted, grouped } from '../../model/words.ts';
 import type { Cells } from '../../sql/results.ts';
 import type { Lag } from '../stream/lag.ts';
-import type { Schedule } from './schedule.ts';
+import { millisecondsOf, type Schedule } from './schedule.ts';
+import { type MissingValues, scopeInWords } from './scopes.ts';
 
-/** The rows are those of `StatusQueries`. */
+/** A scope may have a million values, so only this many of their gaps are listed, the latest ones. */
+const MOST_SCOPE_GAPS = 1000;
+const VALUES_IN_DETAIL = 5;
+
+/** This is all that is known about one table. Its rows come from `StatusQueries`. */
 export interface TableFacts {
   name: string;
   zone: string;
+  definition?: Definition;
   schedule?: Schedule;
+  /** Whether each value of the table's scope is expected in every delivery. */
+  checksScope: boolean;
   summary: Cells;
   lastContact: Cell;
   incidents: Cells[];
   longIntervals: Cells[];
   undoneSinceAcceptance: Cells[];
-}
-
-/** NaN for null, so that every comparison with it is false. */
-export function millisecondsOf(cell: Cell | undefined): number {
-  return cell ? Date.parse(`${instantOf(cell).slice(0, 23).replace(' ', 'T')}Z`) : Number.NaN;
 }
 
 function shown(time: number, zone: string): string {
@@ -44,34 +48,77 @@ function refusalsOf({ incidents, lastContact, zone }: TableFacts): OpenRefusal[]
     }));
 }
 
-/** A gap is accepted if it lies among the as-ofs that the table had at the acceptance, and no undo has made it since. */
-function gapsOf({ schedule, summary, longIntervals, undoneSinceAcceptance, zone }: TableFacts): Gap[] {
-  const [acceptedFrom, acceptedTo] = [millisecondsOf(summary.accepted_from), millisecondsOf(summary.accepted_to)];
+/** Whether the table had an as-of this early when its gaps were accepted, and no undo has made this gap since. */
+function isAsAccepted({ summary, undoneSinceAcceptance }: TableFacts, before: number, after: number): boolean {
   const undone = undoneSinceAcceptance.map(({ as_of }) => millisecondsOf(as_of));
+  return millisecondsOf(summary.accepted_from) <= before && !undone.some((time) => before < time && time < after);
+}
+
+/** Returns the periods without any extract. One that lay among the table's as-ofs at an acceptance is left out. */
+function tableGaps(facts: TableFacts): Gap[] {
+  const { schedule, summary, longIntervals, zone } = facts;
   return longIntervals.flatMap(({ previous, as_of }) => {
     const [before, after] = [millisecondsOf(previous), millisecondsOf(as_of)];
-    if (acceptedFrom <= before && after <= acceptedTo && !undone.some((time) => before < time && time < after))
-      return [];
+    if (after <= millisecondsOf(summary.accepted_to) && isAsAccepted(facts, before, after)) return [];
     const missing = schedule?.firstMissing(before, after);
     return missing === undefined ? [] : [{ from: shown(missing, zone), until: shown(after, zone) }];
   });
+}
+
+/**
+ * Returns the gaps of single scope values, oldest first. A gap that has not ended counts only once the value is overdue,
+ * because its file may just be later than the others. Once accepted, it stays accepted however long it lasts, so that a
+ * branch can close.
+ */
+function scopeGaps(facts: TableFacts, missing: MissingValues[], at: number): Gap[] {
+  const { definition, schedule, summary, zone } = facts;
+  if (!definition || !schedule) return [];
+  const [acceptedAt, acceptedTo] = [millisecondsOf(summary.accepted_at), millisecondsOf(summary.accepted_to)];
+  const open = missing.filter(({ before, after = Infinity }) => {
+    const overdueAfter = schedule.staleAfter(before);
+    const wasGap = after <= acceptedTo || (overdueAfter < acceptedAt && schedule.isLaterDelivery(before, acceptedTo));
+    return (after < Infinity || overdueAfter < at) && !(wasGap && isAsAccepted(facts, before, after));
+  });
+  const latest: Gap[][] = [];
+  let room = MOST_SCOPE_GAPS;
+  for (const { values, before, after } of open.sort((a, b) => b.before - a.before)) {
+    if (!room) break;
+    const period = { from: shown(schedule.nextDue(before), zone), until: shownIfAny(after ?? Number.NaN, zone) };
+    const listed = values.toSorted().slice(0, room);
+    latest.push(listed.map((value) => ({ ...period, scope: scopeInWords(definition, value) })));
+    room -= listed.length;
+  }
+  return latest.reverse().flat();
 }
 
 function andOthers(found: unknown[]): string {
   return found.length > 1 ? `, and ${grouped(found.length - 1)} more` : '';
 }
 
+/** Names the values of some gaps, such as "no extract of branch=2, branch=7 for 2024-01-02". */
+function missingValuesInWords(gaps: Gap[]): string {
+  const values = [...new Set(gaps.map(({ scope }) => scope))];
+  const named = values.slice(-VALUES_IN_DETAIL).join(', ');
+  const orMore = gaps.length === MOST_SCOPE_GAPS ? 'at least ' : '';
+  const others = values.length - VALUES_IN_DETAIL;
+  const all = others > 0 ? `${named} and ${orMore}${counted(others, 'other value')}` : named;
+  const [first, last] = [gaps[0]?.from, gaps.at(-1)?.from];
+  return first === last ? `no extract of ${all} for ${last}` : `extracts of ${all} are missing, from ${first} on`;
+}
+
 function detailOf({ refusals, gaps, newest }: Omit<TableStatus, 'state' | 'detail'>, isStale: boolean): string {
-  const [refusal, gap] = [refusals.at(-1), gaps.at(-1)];
+  const [ofTable, ofValues] = [gaps.filter(({ scope }) => !scope), gaps.filter(({ scope }) => scope)];
+  const [refusal, gap] = [refusals.at(-1), ofTable.at(-1)];
   const problems = [
     refusal && `could not load ${refusal.source} at ${refusal.time} (${refusal.code})${andOthers(refusals)}`,
     isStale && (newest ? `nothing since ${newest}` : 'never loaded'),
-    gap && `no extract${gap.scope ? ` of ${gap.scope}` : ''} for ${gap.from}${andOthers(gaps)}`,
+    gap && `no extract for ${gap.from}${andOthers(ofTable)}`,
+    ofValues.length && missingValuesInWords(ofValues),
   ];
   return problems.filter(Boolean).join('; ');
 }
 
-export function judge(facts: TableFacts, at: number, lag?: Lag): TableStatus {
+export function judge(facts: TableFacts, at: number, missing: MissingValues[], lag?: Lag): TableStatus {
   const { name, zone, schedule, summary, lastContact } = facts;
   const times = [summary.newest, lastContact].map(millisecondsOf).filter(Number.isFinite);
   const newest = Math.max(...times);
@@ -83,7 +130,7 @@ export function judge(facts: TableFacts, at: number, lag?: Lag): TableStatus {
     staleAfter: shownIfAny(staleAfter, zone),
     lastLoad: shownIfAny(millisecondsOf(summary.last_load), zone),
     refusals: refusalsOf(facts),
-    gaps: gapsOf(facts),
+    gaps: [...tableGaps(facts), ...scopeGaps(facts, missing, at)],
     lagSeconds: lag?.lagSeconds ?? null,
     lagBytes: lag?.lagBytes ?? null,
     slotBytes: lag?.slotBytes ?? null,

@@ -7,10 +7,10 @@ import { identifier, list, type Sql, sql, step, table, text } from '../../sql/fr
 import { allRows, type Cells } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { INCIDENTS } from '../../vault/log/incidents.ts';
-import { LOG } from '../../vault/log/log.ts';
+import { LOG, logRows } from '../../vault/log/log.ts';
 import { CONTACTS } from './contacts.ts';
 
-/** One number for each table, as an expression over `table_name`. It is null for the other tables. */
+/** Builds an expression that gives each table's number by `table_name`, and null for any other table. */
 function byTable(numbers: [name: string, value: number][]): Sql {
   if (!numbers.length) return nullOf('integer');
   const branches = numbers.map(([name, value]) => sql`when ${text(name)} then ${value}`);
@@ -24,13 +24,18 @@ function emptyColumn({ name, type }: NamedType): Sql {
 export class StatusQueries {
   private readonly workspace: Workspace;
   private readonly existing: Set<string>;
-  /** Each load since its table was last dropped, with the time at which it was undone, if it was. */
+  private readonly format: number;
+  /**
+   * This step has each load since its table was last dropped, with the time at which it was undone, if it was. An
+   * amendment or an undo is no load, so neither makes a table fresh or makes up for a refusal.
+   */
   private readonly loads: Sql;
-  /** When each table's refusals and gaps were last accepted. Dropping a table accepts them too. */
+  /** This step has the time when each table's refusals and gaps were last accepted. Dropping a table accepts them too. */
   private readonly acceptances: Sql;
 
   /** `existing` names those of our own tables that this database has. The others read as empty. */
-  constructor(workspace: Workspace, definitions: Definition[], existing: Set<string>) {
+  constructor(workspace: Workspace, definitions: Definition[], existing: Set<string>, format: number) {
+    this.format = format;
     this.workspace = workspace;
     this.existing = existing;
     const generations = byTable(definitions.map(({ name, generation }) => [name, generation]));
@@ -38,6 +43,7 @@ export class StatusQueries {
       'loads',
       sql`select table_name, load_id, min(load_time) as load_time, max(as_of) as as_of,
             max(case when action = 'load' then source end) as source,
+            max(case when action = 'load' then coverage end) as coverage,
             max(case when action = 'undo' then load_time end) as undone_at
           from ${this.rowsOf(LOG)} as entries
           where action in ('load', 'undo') and generation = ${generations}
@@ -56,12 +62,12 @@ export class StatusQueries {
   }
 
   private rowsOf(spec: TableSpec): Sql {
-    if (this.existing.has(spec.name)) return table(spec.name);
-    return sql`(select ${list(spec.columns.map(emptyColumn))} limit 0)`;
+    if (!this.existing.has(spec.name)) return sql`(select ${list(spec.columns.map(emptyColumn))} limit 0)`;
+    return spec === LOG ? step('log_rows', sql`select * from ${logRows(this.format)}`) : table(spec.name);
   }
 
   /**
-   * One row for each table: its last load, its newest as-of, and the range of as-ofs that it had when its gaps were
+   * Returns one row for each table, with its last load, its newest as-of, and the range of as-ofs that it had when its gaps were
    * accepted. Changes that carry their own times have no as-of, so their load time stands in for it.
    */
   summaries(): Promise<Cells[]> {
@@ -71,6 +77,7 @@ export class StatusQueries {
       sql`select loads.table_name,
             max(case when undone_at is null then load_time end) as last_load,
             max(case when undone_at is null then coalesce(as_of, load_time) end) as newest,
+            max(accepted_at) as accepted_at,
             min(case when ${stoodThen} then as_of end) as accepted_from,
             max(case when ${stoodThen} then as_of end) as accepted_to,
             ${countIf(sql`${stoodThen} and undone_at is not null`)} as undone_since
@@ -86,7 +93,7 @@ export class StatusQueries {
     );
   }
 
-  /** The as-ofs that were there when gaps were accepted and have been undone since. A gap around one is a new gap. */
+  /** Returns the as-ofs that were there when gaps were accepted and have been undone since. A gap around one is a new gap. */
   undoneSinceAcceptance(): Promise<Cells[]> {
     return allRows(
       this.workspace,
@@ -96,7 +103,7 @@ export class StatusQueries {
     );
   }
 
-  /** Consecutive as-ofs that are further apart than the table's interval, which is in milliseconds. Oldest first. */
+  /** Returns the consecutive as-ofs that are further apart than the table's interval in milliseconds, oldest first. */
   longIntervals(intervals: [name: string, shortest: number][]): Promise<Cells[]> {
     const shortest = byTable(intervals.map(([name, interval]) => [name, Math.floor(interval / 1000)]));
     const neighbours = step(
@@ -113,7 +120,7 @@ export class StatusQueries {
   }
 
   /**
-   * The refusals and failures that no later load has made up for and nobody has accepted, oldest first. A file that every
+   * Returns the refusals and failures that no later load has made up for and nobody has accepted, oldest first. A file that every
    * run refuses again counts once, and stays accepted for as long as its content is the same.
    */
   openIncidents(): Promise<Cells[]> {
@@ -136,9 +143,15 @@ export class StatusQueries {
             on same_as_of.table_name = i.table_name and same_as_of.as_of = i.as_of
           left join ${lastLoadBy(sql`table_name, source`)} as same_source
             on same_source.table_name = i.table_name and same_source.source = i.source
+          left join ${lastLoadBy(sql`table_name, as_of, source`)} as same_part
+            on same_part.table_name = i.table_name and same_part.as_of = i.as_of and same_part.source = i.source
+          left join ${lastLoadBy(sql`table_name, as_of, coverage`)} as whole
+            on whole.table_name = i.table_name and whole.as_of = i.as_of and whole.coverage = 'all'
           where coalesce(i.counts_from > accepted.accepted_at, true)
+            and coalesce(i.last_at > whole.load_time, true)
             and coalesce(i.last_at > case i.resolved_by
-              when 'as_of' then same_as_of.load_time when 'source' then same_source.load_time else any_load.load_time end, true)
+              when 'as_of' then same_as_of.load_time when 'source' then same_source.load_time
+              when 'as_of_and_source' then same_part.load_time else any_load.load_time end, true)
           group by i.table_name, i.action, i.source, i.as_of, i.code
           order by last_at`,
     );

@@ -1,6 +1,6 @@
 /** Describes a refused delivery or a failed source as an incident, and records it. */
 import type { RirekiError } from '../../model/errors.ts';
-import type { SourceSettings, TableSettings } from '../../model/settings.ts';
+import { listOf, type SourceSettings, type TableSettings } from '../../model/settings.ts';
 import type { Input } from '../../sources/delivery.ts';
 import { type DeliveryTiming, timingOf } from '../load/timing.ts';
 import { settingsIn } from '../locks.ts';
@@ -16,18 +16,26 @@ export interface RefusedDelivery {
   error: RirekiError;
 }
 
-/** A live table, like an undated extract, is superseded by whatever is loaded next. A file of changes is not. */
-function resolutionOf(input: Input, timing: DeliveryTiming | undefined): Resolution {
+/**
+ * Whatever is loaded next supersedes a live table or an undated extract, but not a file of changes. In a table with a
+ * scope, another file may be another branch's, so only the same path makes up for a refused file.
+ */
+function resolutionOf(input: Input, timing: DeliveryTiming | undefined, hasScope: boolean): Resolution {
+  if (hasScope && input.kind === 'file' && timing?.covers !== 'all') return timing?.asOf ? 'as_of_and_source' : 'source';
   if (timing?.asOf) return 'as_of';
   return input.kind === 'table' || timing?.kind === 'extract' ? 'any' : 'source';
 }
 
-/** Call it before the input is disposed of. Like `recordIncident`, it never throws. */
+/** Records a refused delivery. Call it before the input is disposed of. Like `recordIncident`, it never throws. */
 export async function recordRefusal(session: Session, { name, given, input, options, error }: RefusedDelivery) {
   if (options.dryRun) return;
   // The timing or the content may be the very thing that could not be read.
+  let settings = given;
   const timing = await session
-    .read(async (_, catalog) => timingOf(input, settingsIn(catalog, name, given), options))
+    .read(async (_, catalog) => {
+      settings = settingsIn(catalog, name, given);
+      return timingOf(input, settings, options);
+    })
     .catch(() => undefined);
   // Input past a limit is refused without being read to its end.
   const fingerprint = error.code === 'limit' ? undefined : await input.fingerprint?.().catch(() => undefined);
@@ -38,7 +46,7 @@ export async function recordRefusal(session: Session, { name, given, input, opti
     as_of: timing?.asOf,
     fingerprint,
     code: error.code,
-    resolved_by: resolutionOf(input, given.input === 'debezium' ? undefined : timing),
+    resolved_by: resolutionOf(input, given.input === 'debezium' ? undefined : timing, listOf(settings.scope).length > 0),
   });
 }
 

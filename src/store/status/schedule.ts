@@ -2,7 +2,8 @@
 import { Cron } from 'croner';
 import { RirekiError } from '../../model/errors.ts';
 import type { ExpectSettings } from '../../model/settings.ts';
-import { isDuration, parseDuration } from '../../model/time.ts';
+import { instantOf, isDuration, parseDuration } from '../../model/time.ts';
+import type { Cell } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import { fromWallClock, offsetAt } from '../../model/zones.ts';
 
@@ -12,11 +13,20 @@ const CLOCK_SKEW = 5000;
 /** How many cron times are looked at to find the shortest interval between two. */
 const SAMPLED_TIMES = 100;
 
+/** Reads a time from a query's result. Null becomes NaN, so that every comparison with it is false. */
+export function millisecondsOf(cell: Cell | undefined): number {
+  return cell ? Date.parse(`${instantOf(cell).slice(0, 23).replace(' ', 'T')}Z`) : Number.NaN;
+}
+
 export interface Schedule {
-  /** When a table whose newest extract has this as-of becomes stale. */
+  /** Returns the time of the next extract that is expected after the one with this as-of. */
+  nextDue(asOf: number): number;
+  /** Returns the time at which a table becomes stale if its newest extract has this as-of. */
   staleAfter(asOf: number): number;
-  /** The first expected extract that is missing between two consecutive as-ofs, if any is. */
+  /** Returns the time of the first expected extract that is missing between two consecutive as-ofs, if any is. */
   firstMissing(before: number, after: number): number | undefined;
+  /** Whether `other` belongs to a later delivery than `asOf`. The parts of one delivery may have slightly different as-ofs. */
+  isLaterDelivery(asOf: number, other: number): boolean;
   /** Consecutive as-ofs that are no further apart than this cannot have a gap between them. */
   shortestInterval: number;
 }
@@ -29,7 +39,9 @@ export interface Schedule {
 function intervalSchedule(every: number, grace: number): Schedule {
   const longest = Math.min(every + Math.max(grace, every / 2), 2 * every - 1);
   return {
+    nextDue: (asOf) => asOf + every,
     staleAfter: (asOf) => asOf + every + grace,
+    isLaterDelivery: (asOf, other) => other - asOf > every / 2,
     firstMissing: (before, after) => (after - before > longest ? before + every : undefined),
     shortestInterval: longest,
   };
@@ -44,7 +56,7 @@ function remembering(answer: (time: number) => number): (time: number) => number
   };
 }
 
-/** An extract meets the last cron time at or before its as-of. The work is done on the zone's wall clock. */
+/** An extract counts for the last cron time at or before its as-of. Times are compared as the zone's clocks show them. */
 function cronSchedule(expression: string, grace: number, zone: string): Schedule {
   const cron = new Cron(expression, { utcOffset: 0 });
   const next = remembering((time) => cron.nextRun(new Date(time))?.getTime() ?? Number.POSITIVE_INFINITY);
@@ -60,18 +72,21 @@ function cronSchedule(expression: string, grace: number, zone: string): Schedule
 
   const times = cron.nextRuns(SAMPLED_TIMES).map((time) => time.getTime());
   if (times.length < SAMPLED_TIMES) throw new Error('it does not repeat');
+  const nextDue = (asOf: number) => toInstant(next(placed(asOf)));
   return {
-    staleAfter: (asOf) => toInstant(next(placed(asOf))) + grace,
+    nextDue,
+    staleAfter: (asOf) => nextDue(asOf) + grace,
+    isLaterDelivery: (asOf, other) => placed(other) >= next(placed(asOf)),
     firstMissing(before, after) {
       const expected = next(placed(before));
       return next(expected) <= placed(after) ? toInstant(expected) : undefined;
     },
-    // Half, because the sample may lack the very shortest, and a change of the clocks shortens one.
+    // It is halved because the sample may lack the shortest interval, and because a change of the clocks shortens one.
     shortestInterval: Math.min(...times.slice(1).map((time, at) => time - Number(times[at]))) / 2,
   };
 }
 
-/** Undefined if nothing is expected. */
+/** Returns no schedule if nothing is expected. */
 export function scheduleOf(table: string, expect: ExpectSettings | undefined, zone: string): Schedule | undefined {
   if (!expect || expect.every === 'never') return undefined;
   const grace = parseDuration(expect.grace ?? 0, 'expect.grace');
