@@ -65,16 +65,25 @@ export class Catalog {
       .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  get tables(): Definition[] {
-    return this.entries<Definition>('table').map(({ body }) => ({
+  private bodyOf<Body>(kind: EntryKind, name: string): Body | undefined {
+    return (this.revisions.find((entry) => entry.kind === kind && entry.name === name)?.body ?? undefined) as Body;
+  }
+
+  private completed(body: Definition): Definition {
+    return {
       ...body,
       hubKey: this.hub(body.hub)?.key ?? body.hubKey,
       ...(this.format < FORMAT_VERSION && { olderFormat: this.format }),
-    }));
+    };
+  }
+
+  get tables(): Definition[] {
+    return this.entries<Definition>('table').map(({ body }) => this.completed(body));
   }
 
   find(name: string): Definition | undefined {
-    return this.tables.find((definition) => definition.name === name);
+    const body = this.bodyOf<Definition>('table', name);
+    return body && this.completed(body);
   }
 
   table(name: string): Definition {
@@ -86,7 +95,7 @@ export class Catalog {
   }
 
   hub(name: string): HubDefinition | undefined {
-    return this.entries<HubDefinition>('hub').find((hub) => hub.name === name.toLowerCase())?.body;
+    return this.bodyOf<HubDefinition>('hub', name.toLowerCase());
   }
 
   /**
