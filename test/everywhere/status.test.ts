@@ -97,7 +97,8 @@ test('with a scope, the missing values are named, and a day without any extract 
   withStore(branches({ every: '1d', grace: '12h' }), async (store) => {
     const table = store.table('t');
     const day = (time) => time && Number(time.slice(8, 10));
-    const gaps = async (at) => (await statusOf(store, at)).gaps.map((gap) => [gap.scope, day(gap.from), day(gap.until)]);
+    const gaps = async (at) =>
+      (await statusOf(store, at)).gaps.map((gap) => [gap.scope, day(gap.from), day(gap.until)]);
     await extract(table, 1, accountsOf('a', 'b|c'));
     await extract(table, 2, accountsOf('a', 'd'));
     assert.deepEqual(await gaps('2024-01-02 12:00'), []);

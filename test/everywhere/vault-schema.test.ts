@@ -61,7 +61,9 @@ test('with vault_schema the main schema shows only histories, and later commands
   ]);
   const hidden = await namesIn(database, vault);
   assert.deepEqual(
-    ['psa_order_history', 'rireki_erased', 'coverage_latest_prices', 'amendments_latest_prices'].filter((name) => !hidden.includes(name)),
+    ['psa_order_history', 'rireki_erased', 'coverage_latest_prices', 'amendments_latest_prices'].filter(
+      (name) => !hidden.includes(name),
+    ),
     [],
   );
   const inUrl = `${database}${database.includes('?') ? '&' : '?'}vault_schema=${freshVault()}`;

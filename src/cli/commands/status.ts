@@ -27,7 +27,7 @@ async function printTable(statuses: TableStatus[]): Promise<void> {
   async function* batches(): AsyncIterable<Batch> {
     yield {
       columns: names.map((name) => ({ name, type: 'text' })),
-      rows: statuses.map((status) => names.map((name) => status[name] ?? '')),
+      rows: statuses.map((status) => names.map((name) => status[name] || '-')),
     };
   }
   await printAll(tableText(batches()));

@@ -1,4 +1,4 @@
-/** `rireki status`: whether each table's history is being kept. docs/production.md has the rules. */
+/** `rireki status` says whether each table's history is being kept. docs/production.md has the rules. */
 import { zoneOf } from '../../model/defining/define.ts';
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
@@ -7,6 +7,7 @@ import type { TableSettings } from '../../model/settings.ts';
 import { now, parseTime } from '../../model/time.ts';
 import { quoted } from '../../model/words.ts';
 import type { Workspace } from '../../sql/engine.ts';
+import { VaultDenied } from '../../sql/placement.ts';
 import type { Cells } from '../../sql/results.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { INCIDENTS } from '../../vault/log/incidents.ts';
@@ -16,9 +17,10 @@ import type { Session } from '../session.ts';
 import type { Lag } from '../stream/lag.ts';
 import { CONTACTS } from './contacts.ts';
 import { writeIncidents } from './incidents.ts';
-import { judge, millisecondsOf, type TableFacts } from './judge.ts';
+import { judge, type TableFacts } from './judge.ts';
 import { StatusQueries } from './queries.ts';
-import { scheduleOf } from './schedule.ts';
+import { millisecondsOf, scheduleOf } from './schedule.ts';
+import { expectsEachValue, type MissingValues, missingValues } from './scopes.ts';
 
 export interface StatusOptions {
   /** Judges staleness as if it were this time. */
@@ -28,7 +30,7 @@ export interface StatusOptions {
   note?: string;
 }
 
-/** The named tables, or all that are stored or in the config. */
+/** Returns the named tables, or all that are stored or in the config. */
 function chosenTables(session: Session, catalog: Catalog, names: string[]): string[] {
   const stored = catalog.entries('table').map(({ name }) => name);
   const known = [...new Set([...stored, ...Object.keys(session.config.tables ?? {})])].sort();
@@ -66,12 +68,13 @@ async function readFacts(session: Session, workspace: Workspace, catalog: Catalo
     const key = JSON.stringify([expect, zone]);
     if (!schedules.has(key)) schedules.set(key, scheduleOf(name, expect, zone));
     const canHaveGaps = hasAsOfs({ ...definition?.settings, source: configured.source });
-    return { name, zone, definition, schedule: schedules.get(key), canHaveGaps };
+    const checksScope = canHaveGaps && definition !== undefined && expectsEachValue(definition, expect?.covers);
+    return { name, zone, definition, schedule: schedules.get(key), canHaveGaps, checksScope };
   });
 
   const existing = await workspace.columnsOf([LOG.name, INCIDENTS.name, CONTACTS.name]);
   const definitions = tables.flatMap(({ definition }) => definition ?? []);
-  const queries = new StatusQueries(workspace, definitions, new Set(existing.keys()));
+  const queries = new StatusQueries(workspace, definitions, new Set(existing.keys()), catalog.format);
   const intervals = tables.flatMap(({ name, schedule, canHaveGaps }): [string, number][] =>
     schedule && canHaveGaps ? [[name, schedule.shortestInterval]] : [],
   );
@@ -85,10 +88,9 @@ async function readFacts(session: Session, workspace: Workspace, catalog: Catalo
     undone: byTable(hasUndone ? await queries.undoneSinceAcceptance() : []),
   };
   return tables.map(
-    ({ name, zone, schedule }): TableFacts => ({
+    ({ name, ...table }): TableFacts => ({
       name,
-      zone,
-      schedule,
+      ...table,
       summary: found.summaries(name)[0] ?? {},
       lastContact: found.contacts(name)[0]?.contacted_at ?? null,
       incidents: found.incidents(name),
@@ -98,7 +100,28 @@ async function readFacts(session: Session, workspace: Workspace, catalog: Catalo
   );
 }
 
-/** The state does not depend on these, so a source that cannot be asked, as from a host without its password, is only a notice. */
+/** Scope values are parts of keys, and are kept in the vault. A role that may not read it gets the rest, and a notice. */
+async function missingScopeValues(session: Session, facts: TableFacts[]): Promise<Map<string, MissingValues[]>> {
+  const missing = new Map<string, MissingValues[]>();
+  const scoped = facts.filter(({ checksScope, schedule }) => checksScope && schedule);
+  if (!scoped.length) return missing;
+  try {
+    await session.read(async (workspace) => {
+      for (const { name, definition, schedule } of scoped)
+        if (definition && schedule) missing.set(name, await missingValues(workspace, definition, schedule));
+    });
+  } catch (error) {
+    if (!(error instanceof VaultDenied)) throw error;
+    const names = scoped.map(({ name }) => name).join(', ');
+    session.notice(`${names}: missing scope values were not looked for. ${error.message}`);
+  }
+  return missing;
+}
+
+/**
+ * Asks each source how far behind its tables are. No table's state depends on that, so a source that cannot be reached,
+ * as from a host without its password, only gets a notice.
+ */
 async function replicationLags(session: Session, names: string[]): Promise<Map<string, Lag>> {
   const replicated = names.filter((name) => 'replication' in (session.configured(name).source ?? {}));
   if (!replicated.length) return new Map();
@@ -137,5 +160,8 @@ export async function status(session: Session, names: string[], options: StatusO
     session,
     facts.map(({ name }) => name),
   );
-  return facts.map((table) => judge(table, millisecondsOf(judgedAt(table.zone)), lags.get(table.name)));
+  const missing = await missingScopeValues(session, facts);
+  return facts.map((table) =>
+    judge(table, millisecondsOf(judgedAt(table.zone)), missing.get(table.name) ?? [], lags.get(table.name)),
+  );
 }

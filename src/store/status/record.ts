@@ -21,7 +21,8 @@ export interface RefusedDelivery {
  * scope, another file may be another branch's, so only the same path makes up for a refused file.
  */
 function resolutionOf(input: Input, timing: DeliveryTiming | undefined, hasScope: boolean): Resolution {
-  if (hasScope && input.kind === 'file' && timing?.covers !== 'all') return timing?.asOf ? 'as_of_and_source' : 'source';
+  if (hasScope && input.kind === 'file' && timing?.covers !== 'all')
+    return timing?.asOf ? 'as_of_and_source' : 'source';
   if (timing?.asOf) return 'as_of';
   return input.kind === 'table' || timing?.kind === 'extract' ? 'any' : 'source';
 }
@@ -46,7 +47,11 @@ export async function recordRefusal(session: Session, { name, given, input, opti
     as_of: timing?.asOf,
     fingerprint,
     code: error.code,
-    resolved_by: resolutionOf(input, given.input === 'debezium' ? undefined : timing, listOf(settings.scope).length > 0),
+    resolved_by: resolutionOf(
+      input,
+      given.input === 'debezium' ? undefined : timing,
+      listOf(settings.scope).length > 0,
+    ),
   });
 }
 

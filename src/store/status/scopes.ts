@@ -9,8 +9,9 @@
  *
  * No extract at all came on day 4. That is one gap of the whole table, and is not repeated for each value.
  */
-import type { Definition } from '../../model/definition.ts';
+
 import { scopeOf } from '../../model/defining/scope.ts';
+import type { Definition } from '../../model/definition.ts';
 import { isTime } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { labelled, sql, step } from '../../sql/fragment.ts';
