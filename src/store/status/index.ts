@@ -75,8 +75,8 @@ async function readFacts(session: Session, workspace: Workspace, catalog: Catalo
   const existing = await workspace.columnsOf([LOG.name, INCIDENTS.name, CONTACTS.name]);
   const definitions = tables.flatMap(({ definition }) => definition ?? []);
   const queries = new StatusQueries(workspace, definitions, new Set(existing.keys()), catalog.format);
-  const intervals = tables.flatMap(({ name, schedule, canHaveGaps }): [string, number][] =>
-    schedule && canHaveGaps ? [[name, schedule.shortestInterval]] : [],
+  const regular = new Map(
+    tables.flatMap(({ name, schedule, canHaveGaps }) => (schedule && canHaveGaps ? [[name, schedule]] : [])),
   );
   const summaries = await queries.summaries();
   const hasUndone = summaries.some((summary) => Number(summary.undone_since) > 0);
@@ -84,7 +84,7 @@ async function readFacts(session: Session, workspace: Workspace, catalog: Catalo
     summaries: byTable(summaries),
     contacts: byTable(existing.has(CONTACTS.name) ? await queries.contacts() : []),
     incidents: byTable(existing.has(INCIDENTS.name) ? await queries.openIncidents() : []),
-    longIntervals: byTable(intervals.length ? await queries.longIntervals(intervals) : []),
+    longIntervals: byTable(regular.size ? await queries.longIntervals(regular) : []),
     undone: byTable(hasUndone ? await queries.undoneSinceAcceptance() : []),
   };
   return tables.map(

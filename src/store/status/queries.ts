@@ -1,14 +1,19 @@
 /** The queries behind `status`. Each covers all tables at once, so their number does not grow with the tables'. */
 import type { Definition } from '../../model/definition.ts';
+import { instantOf } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
-import { countIf, micros, nullOf } from '../../sql/expressions.ts';
+import { countIf, instant, micros, nullOf } from '../../sql/expressions.ts';
 import { identifier, list, type Sql, sql, step, table, text } from '../../sql/fragment.ts';
 import { allRows, type Cells } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { INCIDENTS } from '../../vault/log/incidents.ts';
 import { LOG, logRows } from '../../vault/log/log.ts';
 import { CONTACTS } from './contacts.ts';
+import { millisecondsOf, type Schedule } from './schedule.ts';
+
+/** A longer list of times is not written into a query, because engines limit a query's length. */
+const MOST_LISTED_TIMES = 2000;
 
 /** Builds an expression that gives each table's number by `table_name`, and null for any other table. */
 function byTable(numbers: [name: string, value: number][]): Sql {
@@ -103,19 +108,38 @@ export class StatusQueries {
     );
   }
 
-  /** Returns the consecutive as-ofs that are further apart than the table's interval in milliseconds, oldest first. */
-  longIntervals(intervals: [name: string, shortest: number][]): Promise<Cells[]> {
-    const shortest = byTable(intervals.map(([name, interval]) => [name, Math.floor(interval / 1000)]));
+  /**
+   * Returns the consecutive as-ofs that may have a gap between them, oldest first. SQL cannot evaluate a cron expression,
+   * so it only picks the long intervals. Tables that are loaded together have the same ones, and each is therefore judged
+   * once for each schedule, before the tables that have a gap are fetched.
+   */
+  async longIntervals(schedules: Map<string, Schedule>): Promise<Cells[]> {
+    const [tables, distinct] = [[...schedules], [...new Set(schedules.values())]];
+    const shortest = byTable(tables.map(([name, schedule]) => [name, Math.floor(schedule.shortestInterval / 1000)]));
+    const scheduleNumber = byTable(tables.map(([name, schedule]) => [name, distinct.indexOf(schedule)]));
     const neighbours = step(
       'neighbours',
       sql`select table_name, as_of, lag(as_of) over (partition by table_name order by as_of) as previous
           from ${this.loads} as loads
-          where undone_at is null and as_of is not null and table_name in (${list(intervals.map(([name]) => text(name)))})`,
+          where undone_at is null and as_of is not null and table_name in (${list(tables.map(([name]) => text(name)))})`,
     );
+    const long = step(
+      'long_intervals',
+      sql`select * from ${neighbours} as neighbours where (${micros(sql`as_of`)} - ${micros(sql`previous`)}) / 1000000 >= ${shortest}`,
+    );
+    const shared = await allRows(
+      this.workspace,
+      sql`select distinct ${scheduleNumber} as schedule_number, previous, as_of from ${long} as intervals`,
+    );
+    const ends = shared.flatMap(({ schedule_number, previous, as_of }) => {
+      const missing = distinct[Number(schedule_number)]?.firstMissing(millisecondsOf(previous), millisecondsOf(as_of));
+      return missing === undefined ? [] : [instant(instantOf(String(as_of)))];
+    });
+    if (!ends.length) return [];
+    const isEnd = ends.length > MOST_LISTED_TIMES ? sql`true` : sql`as_of in (${list(ends)})`;
     return allRows(
       this.workspace,
-      sql`select table_name, previous, as_of from ${neighbours} as neighbours
-          where (${micros(sql`as_of`)} - ${micros(sql`previous`)}) / 1000000 >= ${shortest} order by as_of`,
+      sql`select table_name, previous, as_of from ${long} as intervals where ${isEnd} order by as_of`,
     );
   }
 
