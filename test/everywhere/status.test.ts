@@ -54,7 +54,7 @@ test('an accepted gap stops counting, but a later one, or one that an undo makes
     for (const day of [1, 6, 5]) await extract(table, day, ROW);
     assert.equal((await statusOf(store, '2024-01-07 02:00')).state, 'gap');
     assert.equal((await statusOf(store, '2024-01-07 02:01')).state, 'stale');
-    await assert.rejects(statusOf(store, undefined, { accept: true }), /needs a --note/);
+    await assert.rejects(statusOf(store, undefined, { accept: true }), /needs a `note`/);
     assert.equal((await statusOf(store, '2024-01-07', { accept: true, note: 'holidays' })).state, 'ok');
     await table.undo();
     await extract(table, 8, ROW);

@@ -101,15 +101,20 @@ async function readFacts(session: Session, workspace: Workspace, catalog: Catalo
 }
 
 /** Scope values are parts of keys, and are kept in the vault. A role that may not read it gets the rest, and a notice. */
-async function missingScopeValues(session: Session, facts: TableFacts[]): Promise<Map<string, MissingValues[]>> {
+async function missingScopeValues(
+  session: Session,
+  facts: TableFacts[],
+  open?: Workspace,
+): Promise<Map<string, MissingValues[]>> {
   const missing = new Map<string, MissingValues[]>();
   const scoped = facts.filter(({ checksScope, schedule }) => checksScope && schedule);
   if (!scoped.length) return missing;
+  async function readFrom(workspace: Workspace): Promise<void> {
+    for (const { name, definition, schedule } of scoped)
+      if (definition && schedule) missing.set(name, await missingValues(workspace, definition, schedule));
+  }
   try {
-    await session.read(async (workspace) => {
-      for (const { name, definition, schedule } of scoped)
-        if (definition && schedule) missing.set(name, await missingValues(workspace, definition, schedule));
-    });
+    await (open ? readFrom(open) : session.read(readFrom));
   } catch (error) {
     if (!(error instanceof VaultDenied)) throw error;
     const names = scoped.map(({ name }) => name).join(', ');
@@ -143,10 +148,12 @@ async function accept(session: Session, names: string[], note: string | undefine
   );
 }
 
-/** Every table's status from the history's database alone, without the lags for which a source must be asked. */
+/** Returns every table's status from the history's database alone, without the lags for which a source must be asked. */
 export async function storedStatus(session: Session, workspace: Workspace, catalog: Catalog): Promise<TableStatus[]> {
   if (!catalog.entries('table').length && !Object.keys(session.config.tables ?? {}).length) return [];
-  return (await readFacts(session, workspace, catalog, [])).map((table) => judge(table, millisecondsOf(now())));
+  const facts = await readFacts(session, workspace, catalog, []);
+  const missing = await missingScopeValues(session, facts, workspace);
+  return facts.map((table) => judge(table, millisecondsOf(now()), missing.get(table.name) ?? []));
 }
 
 export async function status(session: Session, names: string[], options: StatusOptions): Promise<TableStatus[]> {
