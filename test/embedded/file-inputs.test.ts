@@ -44,6 +44,7 @@ test('a time of day is read in its usual spellings, and other digits after a dat
       '2024-01-13_6pm',
     ],
     ...['2024-01-13 at 6.00.00 PM', '2024-01-13_06-00-00_PM', '20240113180000123', '2024-01-13_1800_part2'],
+    ...['2024-01-13 - 1800', '2024-01-13_-_18-00', '2024-01-13, 18:00', '2024-01-13t1800'],
     ...['2024年1月13日18時00分', '2024-01-12_1800_2024-01-13_1800', '2024-01-13_1800JST'],
   ];
   for (const name of evening) assert.equal(asOf(name), '2024-01-13 18:00:00', name);
@@ -54,6 +55,7 @@ test('a time of day is read in its usual spellings, and other digits after a dat
   assert.equal(asOf('2024-01-13_12.05am'), '2024-01-13 00:05:00');
   assert.equal(asOf('2024-01-13_1800_UTC'), '2024-01-13 18:00:00Z');
   assert.equal(asOf('2024-01-13T180000-0500'), '2024-01-13 18:00:00-0500');
+  assert.equal(asOf('2024-01-13T1800+09'), '2024-01-13 18:00:00+09');
   assert.equal(asOf('20240113-180000-0100'), '2024-01-13 18:00:00');
   assert.equal(asOf('202401139999'), undefined);
   assert.equal(partsInput(['/a_2024-01-13_0004.csv', '/a_2024-01-13_0005.csv']).asOf.time, '2024-01-13');

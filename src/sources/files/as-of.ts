@@ -7,13 +7,13 @@ import type { WrittenAsOf } from '../delivery.ts';
 const DATE = String.raw`(?<year>(?:19|20)\d\d)(?<mark>[-_.]?)(?<month>\d\d)\k<mark>(?<day>\d\d)`;
 /** In `2024-01-01_2024-01-31`, the second 2024 is no time of day. */
 const NO_SECOND_DATE = String.raw`(?!(?:19|20)\d\d[-_.]\d\d[-_.]\d\d(?!\d))`;
-const BEFORE_CLOCK = '(?<before>[-_ ]?T|[-_. ]|__|[-_ ]at[-_ ]|)';
+const BEFORE_CLOCK = '(?<before>[-_ ]?[Tt]|[-_. ]|__|[-_ ]at[-_ ]|[_ ]-[_ ]|, |)';
 /** An hour stands alone or has one digit only where something else, such as `T` or `pm`, shows that it is a time. */
 const HOUR = String.raw`(?<hour>\d\d|\d(?=[:h]\d\d|[-_.]\d\d(?:[-_.]\d\d)?[-_ \u202f]?[AaPp][Mm]|[AaPp][Mm]))`;
 const CLOCK = String.raw`${HOUR}(?:(?<colon>[-_:.h]?)(?<minute>\d\d)(?:(?:\k<colon>|m)(?<second>\d\d)(?:\.\d{1,9}|\d{3})?)?)?`;
 const HALF_OF_DAY = String.raw`(?:[-_ \u202f]?(?<half>[AaPp])[Mm](?![A-Za-z]))?`;
 /** A minus sign starts an offset only in ISO's form, with a `T`. Elsewhere it is likelier to start a part's number. */
-const ZONE = String.raw`(?<zone>Z(?![a-z])|[-_ ]?(?:UTC|utc|GMT)(?![A-Za-z+])|\+\d\d:?\d\d|(?<=T[\d:.]{6,})-(?:0[1-9]|1[0-2]):?[03]0)?`;
+const ZONE = String.raw`(?<zone>Z(?![a-z])|[-_ ]?(?:UTC|utc|GMT)(?![A-Za-z+])|\+\d\d:?\d\d|\+(?:0\d|1[0-4])|(?<=T[\d:.]{6,})-(?:0[1-9]|1[0-2]):?[03]0)?`;
 const STAMP = new RegExp(
   String.raw`(?<!\d)${DATE}(?:${BEFORE_CLOCK}${NO_SECOND_DATE}${CLOCK}${HALF_OF_DAY}${ZONE})?(?!\d)(?=(?<next>[a-z]*))`,
   'g',
