@@ -86,6 +86,12 @@ export interface WrittenAsOf {
   former?: { time?: string };
 }
 
+/** A table's `version` stays the same until it is modified. It had this one at `time`. */
+export interface SourceVersion {
+  version: string;
+  time: Instant;
+}
+
 /** Something to load or to read events from. It can be opened more than once. */
 export interface Input {
   /** For messages and the log: a file's path, `table:NAME`. No secrets. */
@@ -109,6 +115,8 @@ export interface Input {
   filtered?(condition: (columns: ForeignColumn[]) => Sql | undefined): Input;
   /** Fetches a remote input ahead of `open`, so that no lock is held meanwhile. */
   download?(): Promise<void>;
+  /** For a table of the target database: fixes the state that `open` will read there, and gives its version if known. */
+  pin?(target: Workspace): Promise<SourceVersion | undefined>;
   open(reading: Reading): Promise<Delivery>;
   /** Removes whatever was kept in order to open it again. */
   dispose?(): Promise<void>;

@@ -10,7 +10,7 @@ import { oneRow } from '../sql/results.ts';
 import type { SourceEngine, SourceWorkspace } from '../sql/source.ts';
 import { bare } from '../sql/text/users-sql.ts';
 import { SEQUENCE } from './cdc/events/target.ts';
-import type { ColumnRequest, Delivery, Input, Reading } from './delivery.ts';
+import type { ColumnRequest, Delivery, Input, Reading, SourceVersion } from './delivery.ts';
 import { copied, landed, type TableRelation } from './tables/copies.ts';
 import { withSizedNumbers } from './tables/numbers.ts';
 import { typedDelivery } from './typing/index.ts';
@@ -67,9 +67,16 @@ async function snapshotTimeOf(home: SourceWorkspace): Promise<Instant> {
   return home.snapshotTime?.() ?? instantOf(String((await oneRow(home, sql`select ${clock} as read_at`)).read_at));
 }
 
-async function relationIn<Home extends SourceWorkspace>(home: Home, source: TableSource, reading: Reading) {
-  const relation = await tableRelation(home, source);
-  const whole = { ...relation, snapshotTime: source.snapshotTime ?? (await snapshotTimeOf(home)) };
+/** One state of a table, in an engine without snapshots. If that cannot keep it, there are no `rows`. */
+interface Pin {
+  home: Workspace;
+  rows?: Sql;
+  time?: Instant;
+}
+
+async function relationIn<Home extends SourceWorkspace>(home: Home, source: TableSource, reading: Reading, pin?: Pin) {
+  const relation = await residentRelation(home, nameOf(source), pin?.rows ?? (await rowsOf(home, source)));
+  const whole = { ...relation, snapshotTime: pin?.time ?? source.snapshotTime ?? (await snapshotTimeOf(home)) };
   const condition = await source.filter?.(whole, reading);
   return condition ? { ...whole, rows: sql`select * from (${whole.rows}) as whole where ${condition}` } : whole;
 }
@@ -106,6 +113,17 @@ export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'wor
   const name = nameOf(source);
   let foreign: SourceWorkspace | undefined;
   let snapshot: string | undefined;
+  let pinned: Pin | undefined;
+
+  async function pin(home: Workspace): Promise<SourceVersion | undefined> {
+    if (engine || !home.pinnedTable) return undefined;
+    pinned = { home };
+    if (source.table === undefined) return undefined;
+    const time = await snapshotTimeOf(home);
+    const { rows, version } = (await home.pinnedTable(source.table, time)) ?? {};
+    pinned = { home, rows, time };
+    return version === undefined ? undefined : { version, time };
+  }
 
   async function open(reading: Reading): Promise<Delivery> {
     const delivery = await (engine ? fromElsewhere(reading, engine) : inPlace(reading));
@@ -115,9 +133,11 @@ export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'wor
   }
 
   async function inPlace(reading: Reading): Promise<Delivery> {
-    const relation = await relationIn(reading.target, source, reading);
+    const own = pinned?.home === reading.target ? pinned : undefined;
+    const relation = await relationIn(reading.target, source, reading, own);
     // A load reads its rows several times, and a query may be costly, or answer differently each time.
-    const needsCopy = 'commit' in reading.target && (source.table === undefined || !reading.hasSnapshots);
+    const isSteady = own ? relation.rows === own.rows : source.table !== undefined && reading.hasSnapshots;
+    const needsCopy = !isSteady && (own !== undefined || 'commit' in reading.target);
     const read = needsCopy ? once(async (headers) => copied(relation, headers)) : async () => relation;
     return deliveryOf(relation, reading.target, reading, read);
   }
@@ -138,11 +158,15 @@ export function tableInput(source: TableSource, engine?: Pick<SourceEngine, 'wor
   return {
     name,
     kind: 'table',
+    pin,
     open,
     position: () => snapshot && SNAPSHOT_PREFIX + snapshot,
     filtered: engine
       ? undefined
-      : (condition) => tableInput({ ...source, filter: async ({ columns }) => condition(columns) }),
+      : (condition) => ({
+          ...tableInput({ ...source, filter: async ({ columns }) => condition(columns) }),
+          pin: undefined,
+        }),
     dispose: async () => foreign?.close(),
   };
 }

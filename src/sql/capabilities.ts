@@ -20,6 +20,8 @@ export interface Capabilities {
    * counts while it compares, and leaves the deletion of superseded rows in `latest_*` to a later load.
    */
   paysForScans?: boolean;
+  /** How many seconds `follow` leaves between loads by default, where each load is billed or leaves files behind. */
+  secondsBetweenLoads?: number;
   /** Whether it stores a `with` query that is read twice, unless told not to. That would keep filters from reaching it. */
   materializesRepeatedSteps?: boolean;
   /** Whether it plans a `with` query again for each use, and refuses a plan that grows too large. */

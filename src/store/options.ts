@@ -59,7 +59,7 @@ export interface LoadOptions {
   dryRun?: boolean;
   /** Loads a delivery even if it looks like a mistake, such as an extract that would remove most keys. */
   force?: boolean;
-  /** Loads a file even if it has been loaded before. */
+  /** Loads a file even if it has been loaded before, and reads a table even if it seems not to have been modified. */
   reload?: boolean;
   note?: string;
   /** These override the table's settings, and are remembered for later loads. */

@@ -50,10 +50,11 @@ export async function listening(server) {
 /**
  * The same database through a line that goes silent at the first statement that matches, as if the process had
  * frozen just after sending it. `thaw` lets everything through again, and `cut` fails it all, as if it had died.
+ * It notes the longest answer, and the most stages that a statement had.
  */
 export async function freezingAt(url, pattern, lease = '2s') {
   const { origin } = parseAddress(url);
-  const line = { url: '', frozen: undefined, thaw: undefined, cut: undefined, longestAnswer: 0 };
+  const line = { url: '', frozen: undefined, thaw: undefined, cut: undefined, longestAnswer: 0, mostStages: 0 };
   let [isFrozen, freeze] = [false, undefined];
   line.frozen = new Promise((resolve) => {
     freeze = resolve;
@@ -71,6 +72,7 @@ export async function freezingAt(url, pattern, lease = '2s') {
     const answer = await fetch(origin + request.url, { method: request.method, headers, body: body || undefined });
     const page = await answer.text();
     line.longestAnswer = Math.max(line.longestAnswer, page.length);
+    line.mostStages = Math.max(line.mostStages, page.split('"stageId"').length - 1);
     response.writeHead(answer.status).end(page);
   });
   const through = new URL(withParameters(url, { lease }));

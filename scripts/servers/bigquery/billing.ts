@@ -6,8 +6,6 @@ import type { Table } from './storage.ts';
 import { type Row, restValue, sizeOf, zetaType } from './values.ts';
 import { call, type Message, scope } from './zetasql.ts';
 
-const MEBIBYTE = 2 ** 20;
-const LEAST_FOR_A_TABLE = 10 * MEBIBYTE;
 const PRUNING = /^\$(and|or|is_null|between|equal|(less|greater)(_or_equal)?)$/;
 const PASSING_FILTERS = /^resolved(Project|Filter|Join)ScanNode$/;
 
@@ -108,11 +106,4 @@ export async function bytesRead(scans: Scan[], table: Table, rows: Row[]): Promi
     }
   }
   return bytes;
-}
-
-/** A statement that reads anything is billed at least 10 MiB for each of its tables, and in whole MiB. */
-export function bytesBilled(bytesOfTables: number[]): number {
-  if (!bytesOfTables.some(Boolean)) return 0;
-  const bytes = bytesOfTables.reduce((sum, size) => sum + Math.max(size, LEAST_FOR_A_TABLE), 0);
-  return Math.ceil(bytes / MEBIBYTE) * MEBIBYTE;
 }

@@ -1,6 +1,7 @@
 import { checkDml, checkScans } from './access.ts';
-import { bytesBilled, bytesRead, isWorthPruning, type Scan, scansOf } from './billing.ts';
+import { bytesRead, isWorthPruning, type Scan, scansOf } from './billing.ts';
 import { invalid, Refusal } from './errors.ts';
+import { bytesBilled } from './minimums.ts';
 import { bind, type Place, withBigQueryWording } from './names.ts';
 import { checkStatement } from './rules.ts';
 import { nameOf, type Table, type Transaction } from './storage.ts';

@@ -69,7 +69,11 @@ export function follow(program: Command): void {
     )
     .argument('[table...]', 'only these tables')
     .option('--once', 'load what is waiting, then stop')
-    .option('--every <duration>', 'the least time between loads, unless a batch is full (default: 1s)', duration)
+    .option(
+      '--every <duration>',
+      'the least time between loads, unless a batch is full (default: 1s; 5m on BigQuery and Trino)',
+      duration,
+    )
     .option('--batch-size <count>', 'how many messages fill a batch (default: 100000)', batchSize)
     .addOption(
       new Option('--drop', "stop the source keeping these tables' changes; a slot goes with its last table").conflicts([

@@ -27,7 +27,7 @@ export function addDeliveryFlags(command: Command): Command {
   return command
     .option('--dry-run', 'show the summary and a sample of the changes, and write nothing')
     .option('--force', 'load even if a guard objects, such as the limit on removed keys')
-    .option('--reload', 'load a file even if it was loaded before')
+    .option('--reload', 'read a file that was loaded before, or a table that seems unmodified')
     .option('--note <text>', 'a note for the load log');
 }
 

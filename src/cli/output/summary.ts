@@ -52,6 +52,7 @@ export function summaryText(summary: LoadSummary): string {
     ...pastCounts(summary),
     ...columnCounts(summary),
     ...(summary.sample ?? []).map(sampleLine),
+    ...(summary.bytesEstimated ? [`The load would be billed about ${counted(summary.bytesEstimated, 'byte')}.`] : []),
     ...(summary.status === 'dry-run' ? ['Nothing was written.'] : []),
   ];
   return `${styled(escaped(heading(summary)), 'bold')}\n${details.map((line) => `  ${escaped(line)}\n`).join('')}`;

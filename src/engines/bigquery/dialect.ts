@@ -116,6 +116,7 @@ export function dialectFor(
       joinsOnNulls: false,
       hasAsOfJoin: false,
       paysForScans: true,
+      secondsBetweenLoads: 300,
     },
   };
 }

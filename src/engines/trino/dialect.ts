@@ -96,6 +96,7 @@ export function dialectOf(home: { catalog: string; schema: string }, placement =
       hasAsOfJoin: false,
       patchesByMerge: true,
       paysForScans: true,
+      secondsBetweenLoads: 300,
       limitsPlans: true,
     },
   };

@@ -2,8 +2,8 @@ import { RirekiError } from '../../model/errors.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { ForeignColumn, Result, Scratch, Workspace } from '../../sql/engine.ts';
-import { identifier, list, raw, type Sql } from '../../sql/fragment.ts';
+import type { ForeignColumn, PinnedTable, Result, Scratch, Workspace } from '../../sql/engine.ts';
+import { identifier, list, raw, type Sql, sql } from '../../sql/fragment.ts';
 import { explainDenial } from '../../sql/placement.ts';
 import { nameParts } from '../../sql/text/names.ts';
 import type { Statement } from '../../sql/trace.ts';
@@ -12,7 +12,7 @@ import { declaredTables } from './declared.ts';
 import { dialectOf, quoteName, quoteText, schemaName } from './dialect.ts';
 import { type Lease, namesOf } from './lease.ts';
 import { dropTables, removeStagedFiles } from './leftovers.ts';
-import { overlapped, type Task } from './schedule.ts';
+import { overlapped, type Task, together } from './schedule.ts';
 import { onlyReading } from './statements.ts';
 import { asQueries, asStagedFile } from './transfer.ts';
 import { foreignColumn, resultOf, storedType } from './values.ts';
@@ -79,10 +79,37 @@ export class TrinoWorkspace implements Workspace {
     return (await this.client.start(`select * from (${spelled}\n) limit 0`, this.call)).columns.map(foreignColumn);
   }
 
-  async foreignTable(name: string): Promise<Sql> {
+  /** `suffix` names one of the table's metadata tables, such as `$refs`. */
+  private qualified(name: string, suffix = ''): Sql {
     const { catalog, schema } = this.client.address;
-    const parts = nameParts(name);
+    const parts = nameParts(name).map((part, at, all) => (at === all.length - 1 ? part + suffix : part));
     return list([...[catalog, schema].slice(0, Math.max(3 - parts.length, 0)), ...parts].map(identifier), '.');
+  }
+
+  async foreignTable(name: string): Promise<Sql> {
+    return this.qualified(name);
+  }
+
+  /**
+   * An Iceberg table's current snapshot. It is given no version, because a row filter or a mask can change what we read
+   * while the snapshot stays the same.
+   */
+  async pinnedTable(name: string): Promise<PinnedTable | undefined> {
+    const current = sql`select * from ${this.qualified(name)}`;
+    const main = sql`select cast(snapshot_id as varchar) from ${this.qualified(name, '$refs')} where name = 'main'`;
+    try {
+      const [[snapshot] = []] = await this.run(main.render(this.dialect));
+      if (!snapshot) return undefined;
+      const rows = sql`${current} for version as of ${raw(String(snapshot))}`;
+      // A snapshot keeps the columns that the table had when it was written.
+      const shapes = await together([current, rows].map((query) => this.describe(query)));
+      const [now, then] = shapes.map((columns) => JSON.stringify(columns));
+      return now === then ? { rows } : undefined;
+    } catch (error) {
+      // Views and other connectors' tables have no snapshots. They are copied, and the copy reports any real fault.
+      if (error instanceof RirekiError && ['database', 'not_found'].includes(error.code)) return undefined;
+      throw error;
+    }
   }
 
   declaredTables(wanted: WantedTables): Promise<DeclaredTable[]> {

@@ -35,6 +35,8 @@ export interface LoadSummary extends LoadCounts {
   asOf: string | null;
   seconds: number;
   bytesBilled?: number;
+  /** In a dry run on BigQuery, about how many bytes the load would be billed. */
+  bytesEstimated?: number;
   /** In a dry run, some of the changes. */
   sample?: SampleChange[];
 }

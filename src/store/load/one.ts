@@ -12,6 +12,7 @@ import type { Instant } from '../../model/time.ts';
 import { checkAgainstStored, checkCoherent } from '../../model/validation/contradictions.ts';
 import type { Delivery, Input, Reading } from '../../sources/delivery.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
+import type { Write } from '../../sql/writes.ts';
 import type { ChangeLog } from '../../vault/cdc/index.ts';
 import { guardMessage, refusePastOpenEnd, refuseTooWide, warnings } from '../../vault/load/checks.ts';
 import { overlapWarnings } from '../../vault/load/overlaps.ts';
@@ -31,8 +32,10 @@ import type { Session } from '../session.ts';
 import { refuseMissingColumns, selectColumns, type TypedDelivery, type Wanted } from './columns.ts';
 import { fingerprintOf, typedCoverage, withStatedColumns } from './covers.ts';
 import { changeFor, changeNotices, withAppearances, withTimeOfRetyping } from './definition.ts';
+import { estimatedCost } from './estimate.ts';
 import { about, logRowOf, type Skip, shownTime, skipped, summaryOf } from './outcomes.ts';
 import { alreadyLoaded, type DeliveryTiming, TIMED_CHANGES, timingOf } from './timing.ts';
+import { loadUnmodified, versionFingerprint } from './unmodified.ts';
 
 /** The user's options, and what streams and `import` add to them. */
 export interface InputOptions extends LoadOptions {
@@ -92,7 +95,9 @@ export async function loadInput(
     const stored = catalog.find(name);
     const canResume = stored && options.delivery !== 'extract';
     const isPart = input.resumeFrom?.(canResume ? await lastPosition(workspace, stored) : undefined);
-    const timing = options.selectChanges ? TIMED_CHANGES : timingOf(input, settings, options, isPart);
+    const timing = options.selectChanges
+      ? TIMED_CHANGES
+      : { ...timingOf(input, settings, options, isPart), overlapsLast: isPart };
     const logHead = await readLogHead(workspace, stored);
     // A file whose name version 0.1 read differently may be in the log under any as-of.
     const loggedAsOf = timing.former ? undefined : timing.asOf;
@@ -101,22 +106,17 @@ export async function loadInput(
       const earlier = await alreadyLoaded(input, timing, options, () => earlierLoads(workspace, stored, loggedAsOf));
       if (earlier) return { summary: skipped(session, stored, input, timing, earlier, options), notices: [] };
     }
+    const begun: Attempt = { session, catalog, name, settings, input, options, timing, logHead, seconds };
+    const version = await input.pin?.(workspace);
+    const versioned = version && { ...version, given };
+    const unmodified = versioned && (await loadUnmodified(versioned, begun, workspace, turn));
+    if (unmodified) return { summary: unmodified, notices: [] };
     const reading = readingFor(session, workspace, settings);
     try {
       options.onStep?.('reading');
       const delivery = withStatedColumns(await input.open(reading), timing.covers, settings, reading);
       const review = reviewNewColumns(settings, stored, delivery.headers);
-      const attempt: Attempt = {
-        session,
-        catalog,
-        name,
-        settings: review.settings,
-        input,
-        options,
-        timing,
-        logHead,
-        seconds,
-      };
+      const attempt = { ...begun, settings: review.settings };
       // The content is hashed while the load is planned. If both fail, the plan's error says more.
       const hashing = turn && fingerprintOf(input, timing.covers);
       hashing?.catch(() => undefined);
@@ -124,10 +124,11 @@ export async function loadInput(
       const notices = [...review.notices, ...(await checkPlan(attempt, workspace, delivery, planned))];
       if (!turn) {
         await delivery.saveRejects?.({ dryRun: true });
-        const sample = await sampleOf(workspace, planned.plan);
-        return { summary: { ...summaryOf(attempt, planned.plan), sample }, notices };
+        return { summary: await dryRunSummary(attempt, workspace, planned), notices };
       }
-      const fingerprint = await hashing;
+      const fingerprint = versioned
+        ? versionFingerprint(versioned, attempt, planned.plan, planned.change.next)
+        : await hashing;
       await delivery.confirmUnchanged?.();
       await delivery.saveRejects?.({ dryRun: false });
       session.signal.throwIfAborted();
@@ -182,6 +183,7 @@ async function planDelivery(attempt: Attempt, reading: Reading, delivery: Delive
       asOf,
       isAsOfZoneless: timing.isAsOfZoneless,
       covers,
+      overlapsLast: timing.overlapsLast,
       asOfSequence: options.asOfSequence,
       log: options.log,
     },
@@ -213,14 +215,36 @@ async function checkPlan(
   return [...changeNotices(change), ...warnings(plan), ...(await overlapWarnings(workspace, plan))];
 }
 
+function vaultWrites({ logHead, input }: Attempt, { plan, change, loadTime }: PlannedLoad): Write[] {
+  const stamp = { loadId: logHead.lastLoadId + 1, loadTime, source: input.name, lastRowId: logHead.lastRowId };
+  const hubs = change.hubs.map(({ next }) => next);
+  return vaultInserts(plan, hubs, stamp);
+}
+
+async function dryRunSummary(attempt: Attempt, workspace: Workspace, planned: PlannedLoad): Promise<LoadSummary> {
+  const { plan } = planned;
+  const cost = await estimatedCost(workspace, () => [
+    ...vaultWrites(attempt, planned),
+    ...derivedPatches(workspace, plan),
+  ]);
+  const sample = await sampleOf(workspace, plan);
+  return {
+    ...summaryOf(attempt, plan),
+    sample,
+    ...cost,
+    ...(workspace.bytesBilled && { bytesBilled: workspace.bytesBilled() }),
+  };
+}
+
 /** Applies the definition, then writes the vault's rows, the log row and the derived tables. */
 async function commitLoad(
   attempt: Attempt,
   turn: Turn,
-  { plan, change, loadTime }: PlannedLoad,
+  planned: PlannedLoad,
   fingerprint?: string,
 ): Promise<LoadSummary> {
-  const { catalog, logHead, input, options } = attempt;
+  const { catalog, logHead, options } = attempt;
+  const { plan, change, loadTime } = planned;
   const { definition } = plan.stored;
   options.onStep?.('writing');
   // This fills a work table, so it comes first: DuckDB reads a table made in the open transaction on only one thread.
@@ -235,9 +259,7 @@ async function commitLoad(
     fingerprint,
     bytes_billed: turn.billedWithCommit?.(),
   });
-  const hubs = change.hubs.map(({ next }) => next);
-  const inserts = vaultInserts(plan, hubs, { loadId, loadTime, source: input.name, lastRowId: logHead.lastRowId });
-  await turn.commit({ vault: [...unwritten, ...inserts], log, derived, logsCost: true });
+  await turn.commit({ vault: [...unwritten, ...vaultWrites(attempt, planned)], log, derived, logsCost: true });
   return {
     ...summaryOf(attempt, plan),
     status: 'loaded',

@@ -22,6 +22,8 @@ export interface DeliveryTiming {
   /** Whether the as-of was written without an offset. */
   isAsOfZoneless?: boolean;
   covers?: StatedCoverage;
+  /** Whether it has only the rows since the last load's high-water mark, and so some that were loaded then. */
+  overlapsLast?: boolean;
   /** Set for a file of events, which is logged with an as-of if it holds a truncate. */
   atAnyAsOf?: boolean;
   /** Set for a file whose name version 0.1 read as another as-of, or as none. It may have been loaded under that. */

@@ -16,7 +16,10 @@ export type { FollowedLoad } from './batch.ts';
 export interface FollowOptions {
   /** Loads what is waiting, then ends. */
   once?: boolean;
-  /** The least time between two loads of a table, unless a batch is full: seconds, or such as `5m`. Default: 1. */
+  /**
+   * The least time between two loads of a table, unless a batch is full: seconds, or such as `5m`. Default: 1 second, and
+   * 5 minutes on BigQuery and Trino.
+   */
   every?: number | string;
   /** How many messages fill a batch. Default: 100,000. */
   batchSize?: number;
@@ -86,7 +89,8 @@ async function followersOf(session: Session, names: string[], options: SlotOptio
 export async function* follow(session: Session, names: string[], options: FollowOptions): AsyncIterable<FollowedLoad> {
   const { batchSize = 100_000, signal = session.signal } = options;
   let { once = false } = options;
-  const every = parseDuration(options.every ?? 1, '--every');
+  const { secondsBetweenLoads = 1 } = session.engine.dialect.capabilities;
+  const every = parseDuration(options.every ?? secondsBetweenLoads, '--every');
   if (!Number.isInteger(batchSize) || batchSize < 1 || batchSize >= 2 ** 31) {
     throw new RirekiError('usage', 'The batch size must be a whole number, from 1 to 2,147,483,647.');
   }

@@ -29,6 +29,12 @@ export function withoutSuperseded(definition: Definition, rows: Sql = table(late
   return new Sql((dialect) => (dialect.capabilities.paysForScans ? newest : rows).render(dialect));
 }
 
+/** The columns in which no two rows of `latest_*` are alike. */
+export function uniqueColumns(definition: Definition): Sql {
+  const key = list(keySlots(definition));
+  return new Sql((dialect) => (dialect.capabilities.paysForScans ? sql`${key}, latest_instant` : key).render(dialect));
+}
+
 export function deletingSuperseded(definition: Definition): Write {
   const { name } = latestSpec(definition);
   const key = list(keySlots(definition));

@@ -9,7 +9,7 @@ import { asWanted } from '../../rules/reader.ts';
 import type { Derived } from '../../rules/rederive.ts';
 import { type KeyPart, keyParts } from '../../schema/hash.ts';
 import { isOpen, storedVersions } from '../../schema/history-table.ts';
-import { withoutSuperseded } from '../../schema/latest-table.ts';
+import { uniqueColumns, withoutSuperseded } from '../../schema/latest-table.ts';
 import { aliased, anyDiffers, fieldsOf, keySlots, satellitesOf, slotColumns, slots } from '../../schema/satellites.ts';
 import { historyKey, historySpec, latestSpec } from '../../schema/tables.ts';
 
@@ -104,7 +104,7 @@ function latestCheck(definition: Definition, derived: Sql): KeyCheck {
     sql`select ${list(either)} from ${withoutSuperseded(definition)} as kept
         full join (${derived}) as derived on ${sameKey(slotColumns(keyOf(definition)), sql`kept`, sql`derived`)}
         where ${isWrong}
-        union all select ${list(key)} from ${table(object)} group by ${list(key)} having count(*) > 1`,
+        union all select ${list(key)} from ${table(object)} group by ${uniqueColumns(definition)} having count(*) > 1`,
   );
 }
 
