@@ -33,6 +33,7 @@ export function findHeader(
     throw new RirekiError(
       'bad_input',
       `the headers ${found.map(quoted).join(' and ')} both name the column ${name}. Rename or remove one, or change its aliases.`,
+      { column: name },
     );
   }
   return found[0] === undefined ? undefined : headers.indexOf(found[0]);

@@ -10,7 +10,10 @@ import type { TableAsKnown } from './table-as-known.ts';
 
 const namesOf = ({ name }: Definition) => [physicalName(name, 'history'), physicalName(name, 'current')] as const;
 
-/** The tables whose `*_history` or `*_current` a query may name. */
+/**
+ * The tables whose `*_history` or `*_current` a query may name. Quoted text is searched too, as in DuckDB's
+ * `query_table('bids_history')`, because a table that was overlooked would silently be read as it is today.
+ */
 export function tablesNamedIn(query: string, tables: Definition[]): Definition[] {
   const words = new Set(query.toLowerCase().split(/[^\p{L}\p{M}\p{N}_$]+/u));
   return tables.filter((definition) => namesOf(definition).some((name) => words.has(name)));

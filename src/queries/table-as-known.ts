@@ -17,7 +17,7 @@ export interface TableAsKnown {
 /** The table's versions, as a query. `keys` is a condition on the key's slots. */
 export function knownVersions({ definition, knownAt, materialized }: TableAsKnown, keys?: Sql): Sql {
   if (!materialized) return versions(definition, knownAt, keys);
-  return keys ? sql`select * from (${materialized}) as versions where ${keys}` : materialized;
+  return keys ? sql`select * from ${step('kept_versions', materialized)} as versions where ${keys}` : materialized;
 }
 
 /** The table's versions, as a named step. */

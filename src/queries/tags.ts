@@ -1,7 +1,7 @@
 import type { Instant } from '../model/time.ts';
 import type { NamedType } from '../model/types.ts';
 import { fromInstant, instant } from '../sql/expressions.ts';
-import { type Sql, sql, table } from '../sql/fragment.ts';
+import { type Sql, sql, step, table } from '../sql/fragment.ts';
 import { LOG } from '../vault/log/log.ts';
 import type { Clock } from './log.ts';
 import { ourColumn, type Report } from './report.ts';
@@ -33,7 +33,7 @@ export function tagList(tags: Sql, { timezone, timeType }: Clock): Report {
   return {
     rows: sql`
       select tags.*, ${shown(sql`known_at`)} as shown_known_at, ${shown(sql`tagged_at`)} as shown_tagged_at
-      from (${tags}) as tags`,
+      from ${step('tags', tags)} as tags`,
     columns: [
       ourColumn('name', 'text'),
       ourColumn('known_at', timeType, 'shown_known_at'),

@@ -62,6 +62,7 @@ export function versioned(whole: Delivery, options: VersionedOptions, text: Text
     throw new RirekiError(
       'not_found',
       `there is no column ${name}. Its columns are: ${columns}. Name the right one with ${flag}.`,
+      { column: name },
     );
   }
   const own = [

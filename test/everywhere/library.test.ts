@@ -83,6 +83,7 @@ test('an error says where the fault is, and names options instead of flags', asy
     message: /`key`.*`delivery: 'changes'`/,
   });
   await extract('t', 1, [rivals[0]], { key: 'id' });
+  await assert.rejects(extract('t', 2, [{ id: 7 }]), { code: 'not_found', table: 't', column: 'n' });
   await assert.rejects(
     async () => {
       for await (const _ of table.show({ knownAt: '1 May' }));

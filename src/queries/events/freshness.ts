@@ -31,7 +31,7 @@ function mergeOverlaps(name: string, periods: Sql, by: Sql[]): Sql {
   const [group, inTime] = [list(by), sql`partition by ${list(by)} order by starts`];
   const longest = step(
     `${name}_longest`,
-    sql`select ${group}, starts, max(ends) as ends from (${periods}) as periods where starts < ends group by ${group}, starts`,
+    sql`select ${group}, starts, max(ends) as ends from ${step(`${name}_unmerged`, periods)} as periods where starts < ends group by ${group}, starts`,
   );
   const reached = step(
     `${name}_reach`,

@@ -45,6 +45,7 @@ function refuseDifferentColumns(parts: Relation[], names: string[], settings: Ta
     throw new RirekiError(
       'bad_input',
       `${part.name} has no column ${missing}, which ${other?.name} has. Files loaded with --together must have the same columns. If it may be missing, name it with --optional.`,
+      { column: missing },
     );
   }
 }

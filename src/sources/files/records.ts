@@ -146,7 +146,7 @@ export class Records {
         throw new RirekiError(
           'bad_value',
           `${this.place(place)}, column ${field.name}: the value cannot be kept: ${reasonOf(cause)}.`,
-          { cause },
+          { cause, column: field.name },
         );
       }
     }

@@ -41,7 +41,11 @@ async function stateOf(path: string): Promise<string> {
   return `${ino} ${size} ${mtimeNs}`;
 }
 
-/** Reads a file in blocks of `size`. The buffer is reused, so each block is valid only until the next is read. */
+/**
+ * Reads a file in blocks of `size`. The buffer is reused, so each block is valid only until the next is read.
+ *
+ * @internal The shipped declarations must compile without Node's types.
+ */
 export async function* blocksOf(path: string, size: number): AsyncIterable<Buffer> {
   const file = await open(path);
   try {

@@ -121,6 +121,7 @@ export function noSuchColumn(headers: string[], name: string, purpose: string, r
   return new RirekiError(
     'not_found',
     `there is no column ${name}, ${purpose}. Its columns are: ${shown.join(', ')}. ${remedy}`,
+    { column: name },
   );
 }
 

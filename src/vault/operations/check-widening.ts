@@ -42,6 +42,7 @@ export async function checkWidening(
     throw new RirekiError(
       'bad_value',
       `column ${name} would have to become ${type}, which cannot hold its stored value ${found}. ${column.role === 'key' ? '' : asFloats}To keep every digit, use ${declaring(name, 'text')}.`,
+      { column: name },
     );
   }
 }

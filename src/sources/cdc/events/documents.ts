@@ -62,6 +62,7 @@ function keyIn(headers: string[], target: Target, source: string): number[] {
     throw new RirekiError(
       'bad_input',
       `${source}: the rows have no column ${column}, which is the key. They have ${headers.join(', ')}.`,
+      { column },
     );
   });
 }
