@@ -4,7 +4,7 @@ export function schemeOf(location: string): string | undefined {
 }
 
 /** The prefix of a location that is a local path with a scheme before it, as in `git:PATH` and `sqlite:FILE`. */
-const BEFORE_PATH = /^(?:git:(?!\/\/)|sqlite:(?:\/\/(?=\/))?)/i;
+const BEFORE_PATH = /^(?:git:(?!\/\/)|sqlite:(?:\/\/)?)/i;
 
 /** Splits `sqlite:app.db` into `sqlite:` and `app.db`. The prefix of any other location is empty. */
 export function splitPath(location: string): { prefix: string; path: string } {

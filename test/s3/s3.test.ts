@@ -120,7 +120,7 @@ test('an undated object is as of when it was written, but several are not taken 
       ['a', 'b'],
     );
     await put('part-1.csv', csv('b', 2));
-    for (const { error } of await outcomesOf(table.loadEach(`${url}/*.csv`))) assert.match(error.message, /--together/);
+    for (const { error } of await outcomesOf(table.loadEach(`${url}/*.csv`))) assert.match(error.message, /together/);
     assert.equal((await table.load(`${url}/*.csv`, { together: true })).rows, 2);
   });
 });

@@ -131,9 +131,9 @@ test('mistakes are named', () =>
     await assert.rejects(load(`git:${folder}/sub`), /is a folder/);
     await assert.rejects(load(`git:${folderWith()}/data.csv`), /not a git repository/);
     await assert.rejects(load('git:https://127.0.0.1/repo/data.csv'), /local clone/);
-    await assert.rejects(load(input, { together: true }), /--together does not go/);
-    await assert.rejects(load(input, { asOf: '2024-01-01' }), /--as-of does not go/);
-    await assert.rejects(load(input, { versions: true }), /--versions is for s3/);
+    await assert.rejects(load(input, { together: true }), /`together` does not go/);
+    await assert.rejects(load(input, { asOf: '2024-01-01' }), /`asOf` does not go/);
+    await assert.rejects(load(input, { versions: true }), /`versions` is for s3/);
     const { stderr } = await rireki(['load', 't', input], { cwd: folder, env: { PATH: '' } });
     assert.match(stderr, /needs git on the PATH/);
   }));

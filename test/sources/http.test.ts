@@ -35,6 +35,17 @@ test('a URL is dated by its name, else by Last-Modified, else now', () =>
       }),
   ));
 
+test('undated URLs are successive extracts, unless they were written so close together that they may be parts', () =>
+  withServer(
+    ({ url }, response) => response.writeHead(200, modified(`2024-01-01 ${url.slice(1)}`)).end(csv(url)),
+    (origin) =>
+      withStore(keyed, async (store) => {
+        const urls = ['09:00', '12:00', '12:10', '03:00'].map((time) => `${origin}/${time}`);
+        assert.deepEqual(await statusesOf(store.table('t').loadEach(urls)), ['loaded', 'loaded', 'refused', 'refused']);
+        assert.deepEqual(await versionsOf(store), ['1,/03:00,2024-01-01 03:00:00', '1,/09:00,2024-01-01 09:00:00']);
+      }),
+  ));
+
 test('content that changes under one Last-Modified is a new extract, and not a correction of the past', () => {
   const served = ['a', 'a', 'b', 'b', 'a', 'a'];
   return withServer(

@@ -142,6 +142,7 @@ test('mistakes are named, and nothing is created or changed', () =>
     assert.ok(!existsSync(`${folder}/none.db`));
     writeFileSync(`${folder}/text.db`, 'id,v\n'.repeat(100));
     await assert.rejects(load('table:t', `sqlite:${folder}/text.db`), /is not a SQLite database/);
+    await assert.rejects(load('table:t', sourceDb.slice('sqlite:'.length)), /is a SQLite file.* sqlite:/);
     await assert.rejects(load('table:nope'), /no such table: nope/);
     await assert.rejects(load('query:select id, id from t'), /two columns named "id"/);
     await assert.rejects(load('query:delete from t returning id'), { code: 'database' });

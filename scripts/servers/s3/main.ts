@@ -1,24 +1,16 @@
 /** MinIO, which is installed from conda-forge on first use. Its URL holds the access key and the secret key. */
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir, tmpdir } from 'node:os';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { condaPrefix } from '../../conda.ts';
 import { freePort } from '../../free-port.ts';
 
 const [ACCESS_KEY, SECRET_KEY] = ['rireki', 'rireki-secret'];
 
-const prefix = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'rireki', 'minio');
-const complete = join(prefix, 'installed');
-if (!existsSync(complete)) {
-  console.error(`Installing MinIO from conda-forge into ${prefix}, with micromamba.`);
-  rmSync(prefix, { recursive: true, force: true });
-  const create = ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge'];
-  execFileSync('micromamba', [...create, 'minio-server'], { stdio: ['ignore', 2, 2] });
-  writeFileSync(complete, '');
-}
-
+const prefix = condaPrefix('minio', 'minio-server');
 const folder = mkdtempSync(join(tmpdir(), 'rireki-s3-'));
 process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
 const address = `127.0.0.1:${await freePort()}`;

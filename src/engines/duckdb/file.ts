@@ -49,6 +49,12 @@ function configuration(path: string, { readOnly, memoryLimit }: EngineOptions): 
 async function refuseOtherFiles(path: string): Promise<void> {
   const handle = await open(path);
   const { buffer, bytesRead } = await handle.read(Buffer.alloc(12), 0, 12, 0).finally(() => handle.close());
+  if (buffer.toString('latin1').startsWith('SQLite')) {
+    throw new RirekiError(
+      'connection',
+      `${path} is a SQLite file, not a DuckDB database. Read it with --source-db sqlite:${path}.`,
+    );
+  }
   const isBeingMade = bytesRead === 0;
   if (!isBeingMade && buffer.toString('latin1', 8) !== 'DUCK') throw new Error(OF_ANOTHER_KIND);
 }
@@ -83,6 +89,7 @@ async function openOnce(path: string, options: EngineOptions): Promise<OpenFile>
     const readOnly = Boolean(options.readOnly);
     return { instance, readOnly, turns: Promise.resolve(), commits: new Commits() };
   } catch (cause) {
+    if (cause instanceof RirekiError) throw cause;
     const reason = messageOf(cause);
     if (IS_LOCKED.test(reason)) {
       const holder = `${path} is held by another process${/ \(PID \d+\)/.exec(reason)?.[0] ?? ''}`;

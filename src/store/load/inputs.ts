@@ -11,7 +11,7 @@ import type { LoadOptions, Source } from '../options.ts';
 import type { Session } from '../session.ts';
 
 const IN_DATABASE = /^(table|query):(.*)$/s;
-const FOR_FILES = ['together', 'versions', 'headers', 'timeout', 'retries'] as const;
+const FOR_FILES = ['together', 'headers', 'timeout', 'retries'] as const;
 
 async function databaseInput(
   session: Session,
@@ -91,9 +91,9 @@ export async function configuredInputs(
     throw new RirekiError('usage', `There is nothing to load into ${name}. ${remedy}`);
   }
   checkSince(name, settings, options);
-  const misplaced = source.files === undefined && FOR_FILES.find((setting) => source[setting]);
-  if (misplaced) throw new RirekiError('config', `${name}: \`${misplaced}\` is for a source of \`files\`. Remove it.`);
   const versions = options.versions ?? source.versions;
+  const misplaced = source.files === undefined && (versions ? 'versions' : FOR_FILES.find((each) => source[each]));
+  if (misplaced) throw new RirekiError('config', `${name}: \`${misplaced}\` is for a source of \`files\`. Remove it.`);
   const { files, together, covers } = source;
   const database = options.sourceDb ?? source.database;
   async function inputs(): Promise<Input[]> {

@@ -1,11 +1,15 @@
 /** What the load log says about inputs that are dated by their server or their repository, and not by their names. */
 import type { TableSettings } from '../../model/settings.ts';
+import { toMicros } from '../../model/time.ts';
 import { counted } from '../../model/words.ts';
 import type { Input } from '../../sources/delivery.ts';
 import type { EarlierLoad } from '../../vault/log/earlier-loads.ts';
 import type { LoadOptions } from '../options.ts';
 import { fingerprintOf } from './covers.ts';
 import { type DeliveryTiming, timingOf } from './timing.ts';
+
+/** Undated files that were written within an hour of each other may be the parts of one extract. */
+const PARTS_APART_MICROS = 3600e6;
 
 /**
  * A file's content may change while its time of modification does not: that time has whole seconds, and some servers give
@@ -33,17 +37,20 @@ export async function withTrustedAsOfs(
   options: LoadOptions,
   loads: EarlierLoad[],
 ): Promise<Input[]> {
-  const modified = new Set(inputs.filter(({ asOf }) => asOf?.origin === 'modified'));
-  if (!modified.size || options.asOf !== undefined) return inputs;
-  return Promise.all(
-    inputs.map((input) => {
-      const timing = timingOf(input, settings, options);
-      if (!modified.has(input) || timing.isTimed) return input;
-      // Several undated files may be the parts of one extract, written moments apart. They are refused, as on a disk.
-      if (modified.size > 1 && timing.kind === 'extract') return { ...input, asOf: undefined };
-      return withTrustedAsOf(input, timing, loads);
-    }),
-  );
+  if (options.asOf !== undefined) return inputs;
+  const modified = inputs
+    .filter(({ asOf }) => asOf?.origin === 'modified')
+    .map((input) => ({ input, timing: timingOf(input, settings, options) }))
+    .flatMap((each) => (each.timing.asOf ? [{ ...each, time: toMicros(each.timing.asOf) }] : []))
+    .sort((a, b) => Number(a.time - b.time));
+  const trusted = new Map<Input, Input>();
+  for (const [at, { input, timing, time }] of modified.entries()) {
+    const isNear = (other?: { time: bigint }) => other && Math.abs(Number(other.time - time)) < PARTS_APART_MICROS;
+    // With no as-of, they are refused as undated files on a disk are.
+    const mayBePart = timing.kind === 'extract' && (isNear(modified[at - 1]) || isNear(modified[at + 1]));
+    trusted.set(input, mayBePart ? { ...input, asOf: undefined } : await withTrustedAsOf(input, timing, loads));
+  }
+  return inputs.map((input) => trusted.get(input) ?? input);
 }
 
 /**
