@@ -98,7 +98,7 @@ function andOthers(found: unknown[]): string {
 /** Names the values of some gaps, such as "no extract of branch=2, branch=7 for 2024-01-02". */
 function missingValuesInWords(gaps: Gap[]): string {
   const values = [...new Set(gaps.map(({ scope }) => scope))];
-  const named = values.slice(-VALUES_IN_DETAIL).join(', ');
+  const named = values.slice(-VALUES_IN_DETAIL).sort().join(', ');
   const orMore = gaps.length === MOST_SCOPE_GAPS ? 'at least ' : '';
   const others = values.length - VALUES_IN_DETAIL;
   const all = others > 0 ? `${named} and ${orMore}${counted(others, 'other value')}` : named;
