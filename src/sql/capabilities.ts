@@ -24,6 +24,8 @@ export interface Capabilities {
   secondsBetweenLoads?: number;
   /** Whether it stores a `with` query that is read twice, unless told not to. That would keep filters from reaching it. */
   materializesRepeatedSteps?: boolean;
+  /** How many steps with windows it can plan quickly, when each reads the one before. A longer run is materialized in parts. */
+  maxStackedWindows?: number;
   /** Whether it plans a `with` query again for each use, and refuses a plan that grows too large. */
   limitsPlans?: boolean;
   /** The most columns that a history may keep, where the engine's limit on a query's columns sets one. */

@@ -73,11 +73,24 @@ class WithClause {
     return repeated;
   }
 
+  /** The steps that would put more than `limit` windows on top of each other, unless they were planned by themselves. */
+  private endsOfWindowStacks(limit: number): Set<Step> {
+    const [heights, ends] = [new Map<Step, number>(), new Set<Step>()];
+    for (const step of this.steps) {
+      const own = /\bover \(/.test(step.query) ? 1 : 0;
+      for (const read of step.reads) if ((heights.get(read) ?? 0) + own > limit) ends.add(read);
+      const below = step.reads.map((read) => (ends.has(read) ? 0 : (heights.get(read) ?? 0)));
+      heights.set(step, own + Math.max(0, ...below));
+    }
+    return ends;
+  }
+
   before(mainQuery: string, { capabilities }: Dialect): string {
     if (!this.steps.length) return mainQuery;
     const inlined = capabilities.materializesRepeatedSteps ? this.repeated() : undefined;
+    const stored = this.endsOfWindowStacks(capabilities.maxStackedWindows ?? Number.POSITIVE_INFINITY);
     const definitions = this.steps.map((step) => {
-      const hint = inlined?.has(step) ? 'not materialized ' : '';
+      const hint = stored.has(step) ? 'materialized ' : inlined?.has(step) ? 'not materialized ' : '';
       return `${step.name} as ${hint}(\n    ${step.query.trimStart()}\n)`;
     });
     return `with ${definitions.join(', ')}\n${mainQuery.trimStart()}`;

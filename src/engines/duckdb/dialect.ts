@@ -72,6 +72,8 @@ export const dialect: Dialect = {
     hasAsOfJoin: true,
     deletesByJoin: true,
     materializesRepeatedSteps: true,
+    // Each window on top of another doubles the time that DuckDB takes to push filters down. Twenty take minutes.
+    maxStackedWindows: 8,
     rowAddress: 'rowid',
   },
 };
