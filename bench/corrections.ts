@@ -1,0 +1,88 @@
+import assert from 'node:assert/strict';
+import { dateOf, onDuckDb, tableOn, writeExtract } from './data.ts';
+import { assertHolds, DEFINITION, load, loading, reset } from './histories.ts';
+import { type Bench, medians, ratio, type Timing, timeRireki } from './measure.ts';
+
+const BRANCHES = 30;
+
+async function saved(path: string, query: string): Promise<string> {
+  await onDuckDb(':memory:', `create table t as ${query}`, `copy t to '${path}'`);
+  return path;
+}
+
+const changedKeys = ({ stdout }: Timing): number => JSON.parse(stdout)[0].changed;
+
+async function scopes({ folder, record }: Bench, rows: number, rounds: number): Promise<void> {
+  const branches = (name: string, day: number, where = 'true') =>
+    saved(
+      `${folder}/${name}_${dateOf(day)}.parquet`,
+      `select id * ${BRANCHES} // ${rows} as branch, * from (${tableOn(day, rows)}) where ${where}`,
+    );
+  const [first, second, part] = [
+    await branches('all', 1),
+    await branches('all', 2),
+    await branches('one', 2, 'branch = 7'),
+  ];
+  const [whole, byBranch, byKey, database] = ['whole', 'branch', 'key', 'timed'].map(
+    (name) => `${folder}/${name}.duckdb`,
+  ) as [string, string, string, string];
+  const definition = ['--key', 'branch,id', '--time', 'updated_at'];
+  await load(whole, first, ...definition);
+  await load(byBranch, first, ...definition, '--scope', 'branch');
+  await load(byKey, first, ...definition, '--scope', 'id');
+  const [all, one, many] = (await medians(rounds, [
+    loading(database, whole, second),
+    loading(database, byBranch, part),
+    loading(database, byKey, second),
+  ])) as [Timing, Timing, Timing];
+  await assertHolds(database, 2, rows);
+  assert.ok(changedKeys(one) > 0 && changedKeys(one) < changedKeys(all) / 10);
+  record(ratio(`An extract of one branch of ${BRANCHES}, against a whole one`, one, all, 1 / 3));
+  record(ratio(`An extract of ${rows.toLocaleString('en-US')} scope values, against a whole one`, many, all, 2));
+}
+
+async function amendments({ folder, record }: Bench, rows: number, rounds: number): Promise<void> {
+  const [first, second] = [await writeExtract(folder, 1, rows), await writeExtract(folder, 2, rows)];
+  const [plain, amended, database] = [`${folder}/plain.duckdb`, `${folder}/amended.duckdb`, `${folder}/timed.duckdb`];
+  await load(plain, first, ...DEFINITION);
+  reset(amended, plain);
+  // Each period is still running, so the daily load must lay it over the key's new version.
+  const periods = await saved(
+    `${folder}/amendments.csv`,
+    `select range * ${rows / 1000} as id, '2023-12-31' as valid_from, '2024-06-01' as valid_to, 1 as max_cpc from range(1000)`,
+  );
+  await timeRireki(['amend', 't', periods, '--db', amended]);
+  const [without, withThem] = (await medians(rounds, [
+    loading(database, plain, second),
+    loading(database, amended, second),
+  ])) as [Timing, Timing];
+  assert.deepEqual(
+    await onDuckDb(database, `select count(*) from t_history where max_cpc = 1 and valid_to = '2024-06-01'`),
+    [['1000']],
+  );
+  record(ratio('A daily extract with 1,000 amendments standing, against one with none', withThem, without, 1.15));
+}
+
+async function oldUndo({ folder, quick, record }: Bench, rows: number, rounds: number): Promise<void> {
+  const age = quick ? 3 : 30;
+  const files: string[] = [];
+  for (let day = 1; day <= age + 2; day++) files.push(await writeExtract(folder, day, rows));
+  const [first = '', second = '', ...rest] = files;
+  const [complete, lacking, database] = [`${folder}/month.duckdb`, `${folder}/gap.duckdb`, `${folder}/timed.duckdb`];
+  await load(complete, ...files, ...DEFINITION);
+  await load(lacking, first, ...rest, ...DEFINITION);
+  const [late, undo] = (await medians(rounds, [
+    loading(database, lacking, second),
+    () => {
+      reset(database, complete);
+      return timeRireki(['undo', 't', '--load', '2', '--db', database]);
+    },
+  ])) as [Timing, Timing];
+  for (const day of [1, 3, age + 2]) await assertHolds(database, day, rows);
+  record(ratio(`Undoing a load that is ${age} days old, against loading it late`, undo, late, 2));
+}
+
+export async function run(bench: Bench): Promise<void> {
+  const [rows, rounds] = bench.quick ? [30_000, 1] : [1_000_000, 5];
+  for (const part of [scopes, amendments, oldUndo]) await part(bench, rows, rounds);
+}
