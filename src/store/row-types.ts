@@ -18,6 +18,7 @@ type ColumnsOf<T> = ColumnOf<T> | ColumnOf<T>[];
 /** The settings that name columns. */
 interface ColumnNaming<T> {
   key?: ColumnsOf<T>;
+  scope?: ColumnsOf<T>;
   time?: ColumnOf<T>;
   track?: ColumnsOf<T>;
   carry?: ColumnsOf<T>;

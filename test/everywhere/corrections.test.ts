@@ -162,3 +162,14 @@ test('a change that was delivered twice stays when its first delivery is undone,
   assert.deepEqual(await history('t'), [[1, 'a', '2024-01-01', OPEN]]);
   await verified(store);
 });
+
+test('a load is not undone unasked under later changes from format 1, which may have repeated it unrecorded', async (t) => {
+  const { store, changes, history } = await opened(t, { tables: { t: { key: 'id', time: 'at' } } });
+  const change = (id) => ({ id, v: 'a', at: '2024-01-01' });
+  await changes('t', [change(1)]);
+  await changes('t', [change(2)]);
+  await store.execute('update rireki_loads set coverage = null where true');
+  await assert.rejects(store.table('t').undo({ load: 1 }), { code: 'guard', message: /Load 2 of t overlaps load 1/ });
+  await store.table('t').undo({ load: 1, force: true });
+  assert.deepEqual(await history('t'), [[2, 'a', '2024-01-01', OPEN]]);
+});

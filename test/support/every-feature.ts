@@ -1,7 +1,8 @@
 /** A small database that uses every feature which leaves a mark in storage. */
+import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { identity } from './model.ts';
-import { extract } from './stores.ts';
+import { extract, lines } from './stores.ts';
 
 export const CONFIG = {
   tables: {
@@ -29,6 +30,8 @@ export const CONFIG = {
     prices: { key: 'product', effective: { from: 'starts', to: 'ends' }, timezone: 'Asia/Tokyo' },
     kinds: { key: 'id', columns: { ratio: 'float', doc: 'json', bytes: 'binary', moment: 'timestamptz' } },
     documents: { key: 'id', input: 'debezium' },
+    accounts: { key: ['branch', 'account'], scope: 'branch', new_columns: 'ignore' },
+    readings: { key: 'meter', time: 'read_at' },
   },
   pit: { monthly: { hub: 'customer', every: 'month', keep: 2 } },
 };
@@ -104,10 +107,37 @@ async function fillOthers(store) {
   await store.table('prices').show().into('price_list');
 }
 
+export const account = (branch, name, balance) => ({ branch, account: name, balance, city: 'Osaka' });
+
+/** What format 2 added. */
+async function fillCorrections(store) {
+  const accounts = store.table('accounts');
+  await extract(accounts, 1, [account(1, 'A', 10), account(1, 'B', 20), account(2, 'C', 30)], { covers: 'all' });
+  await extract(accounts, 2, [account(1, 'A', 11)]);
+  await extract(accounts, 3, [account(1, 'A', 11), account(1, 'B', 20)]);
+  await extract(accounts, 4, [], { covers: { branch: 2 } });
+  await store.tag('filed', { note: 'before the corrections' });
+  await accounts.undo({ load: 2 });
+  await accounts.amend({ key: [1, 'A'], from: '2024-01-02', to: '2024-02-01', set: { balance: 99, city: null } });
+  await accounts.amend({ key: [2, 'C'], from: '2024-01-02', to: '2024-01-03' }, { remove: true, note: 'closed' });
+  await accounts.amend({ key: [1, 'B'], from: '2024-01-01', to: '2024-01-09', set: { balance: 0 } });
+  await accounts.undo();
+  const renamed = store.table('accounts', { columns: { town: { renamed_from: 'city' } } });
+  await extract(renamed, 5, [{ ...account(1, 'A', 12), unreviewed: 1 }, account(1, 'B', 21)]);
+  await assert.rejects(extract(accounts, 6, [account(1, 'A', 1), account(1, 'A', 2)]), { code: 'conflict' });
+
+  const readings = store.table('readings');
+  const reading = (value, day) => ({ meter: 1, value, read_at: `2024-01-0${day}` });
+  await extract(readings, 1, [reading(5, 1)]);
+  await extract(readings, 3, [reading(5, 1)]);
+  await readings.load([reading(6, 2)], { delivery: 'changes' });
+}
+
 /** Writes its files to the working folder. */
 export async function fill(store) {
   await fillCustomers(store);
   await fillOthers(store);
+  await fillCorrections(store);
 }
 
 async function exactly(rows) {
@@ -121,11 +151,17 @@ export async function answersOf(store) {
       store.sql('select table_name, action, load_id, load_time, source, note from rireki_loads order by load_time'),
     ),
   };
-  for (const name of Object.keys(CONFIG.tables)) {
+  // A fixture of an older format lacks the tables that use newer features.
+  const loaded = await lines(store.sql('select distinct table_name from rireki_loads'));
+  for (const name of Object.keys(CONFIG.tables).filter((each) => loaded.includes(each))) {
     answers[`${name} history`] = await exactly(store.table(name).history());
     answers[`${name} beliefs`] = await exactly(store.table(name).history({ beliefs: true }));
   }
   answers['customers after load 5'] = await exactly(store.table('customers').show({ afterLoad: 5 }));
+  if (loaded.includes('accounts')) {
+    answers['accounts as filed'] = await exactly(store.table('accounts').history({ knownAt: 'filed' }));
+    answers['accounts state'] = (await store.status(['accounts'])).map(({ state }) => state);
+  }
   const objects = ['customers_history', 'scores_current', 'hub_customer', 'hub_postings', 'hub_prices', 'sat_kinds'];
   objects.push('psa_customers_latest', 'link_customers_branches_history', 'pit_monthly_values', 'price_list');
   for (const name of objects) answers[name] = (await exactly(store.sql(`select * from ${name}`))).sort();
