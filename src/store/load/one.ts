@@ -23,9 +23,10 @@ import type { Catalog } from '../../vault/log/catalog.ts';
 import { earlierLoads } from '../../vault/log/earlier-loads.ts';
 import { type LogHead, readLogHead } from '../../vault/log/head.ts';
 import { lastPosition, logging, timeAfter } from '../../vault/log/log.ts';
-import { canMergeVersions, refuseTakenNames, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
+import { canMergeVersions, namesWantedBy, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
 import { applyChange, commitChange } from '../../vault/operations/apply-definition.ts';
 import { VaultReader } from '../../vault/rules/reader.ts';
+import { refuseTakenNames } from '../../vault/schema/names.ts';
 import { settingsIn, writeTable } from '../locks.ts';
 import type { LoadOptions, Progress } from '../options.ts';
 import type { Session } from '../session.ts';
@@ -211,7 +212,7 @@ async function checkPlan(
     const doubt = guardMessage(plan, { undated }) ?? (await options.guard?.(workspace, plan, logHead));
     if (doubt) throw new RirekiError('guard', doubt);
   }
-  await refuseTakenNames(workspace, change, (physical) => catalog.ownerOf(physical));
+  await refuseTakenNames(workspace, catalog, namesWantedBy(change));
   return [...changeNotices(change), ...warnings(plan), ...(await overlapWarnings(workspace, plan))];
 }
 

@@ -8,7 +8,7 @@ import { identifier, list, type Sql, sql, step, table, text } from '../../sql/fr
 import { allRows, type Cells } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { INCIDENTS } from '../../vault/log/incidents.ts';
-import { LOG, logRows } from '../../vault/log/log.ts';
+import { LOG, logRows, withUndoTimes } from '../../vault/log/log.ts';
 import { CONTACTS } from './contacts.ts';
 import { millisecondsOf, type Schedule } from './schedule.ts';
 
@@ -46,13 +46,8 @@ export class StatusQueries {
     const generations = byTable(definitions.map(({ name, generation }) => [name, generation]));
     this.loads = step(
       'loads',
-      sql`select table_name, load_id, min(load_time) as load_time, max(as_of) as as_of,
-            max(case when action = 'load' then source end) as source,
-            max(case when action = 'load' then coverage end) as coverage,
-            max(case when action = 'undo' then load_time end) as undone_at
-          from ${this.rowsOf(LOG)} as entries
-          where action in ('load', 'undo') and generation = ${generations}
-          group by table_name, load_id`,
+      sql`select table_name, load_id, load_time, as_of, source, coverage, undone_at
+          from ${withUndoTimes(this.rowsOf(LOG))} as entries where action = 'load' and generation = ${generations}`,
     );
     this.acceptances = step(
       'acceptances',

@@ -2,9 +2,9 @@ import type { Definition } from '../../model/definition.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
-import { sql } from '../../sql/fragment.ts';
+import { sql, step } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
-import { logOf } from './log.ts';
+import { logOf, withUndoTimes } from './log.ts';
 
 /** What the load log says about a load, as far as is needed to recognise its content when it comes again. */
 export interface EarlierLoad {
@@ -33,23 +33,20 @@ export async function earlierLoads(
   const isAtAsOf = onlyAsOf ? sql`(as_of = ${instant(onlyAsOf)} or as_of is null)` : sql`true`;
   const rows = await allRows(
     workspace,
-    sql`select action, load_id, source, as_of, fingerprint, first_time, last_time, corrections
-        from (${logOf(definition)}) as entries
-        where action = 'undo' or (action = 'load' and (fingerprint is not null or corrections > 0) and ${isAtAsOf})
+    sql`select load_id, source, as_of, fingerprint, first_time, last_time, corrections, undone_at
+        from ${withUndoTimes(step('entries', logOf(definition)))} as entries
+        where action = 'load' and (fingerprint is not null or corrections > 0) and ${isAtAsOf}
         order by load_id desc`,
   );
-  const undone = new Set(rows.flatMap((row) => (row.action === 'undo' ? [row.load_id] : [])));
   const time = (cell?: string | null) => (cell ? instantOf(cell) : undefined);
-  return rows
-    .filter((row) => row.action === 'load')
-    .map((row) => ({
-      loadId: Number(row.load_id),
-      source: String(row.source),
-      asOf: time(row.as_of),
-      fingerprint: row.fingerprint ?? undefined,
-      firstTime: time(row.first_time),
-      lastTime: time(row.last_time),
-      hasCorrections: Number(row.corrections) > 0,
-      isUndone: undone.has(row.load_id),
-    }));
+  return rows.map((row) => ({
+    loadId: Number(row.load_id),
+    source: String(row.source),
+    asOf: time(row.as_of),
+    fingerprint: row.fingerprint ?? undefined,
+    firstTime: time(row.first_time),
+    lastTime: time(row.last_time),
+    hasCorrections: Number(row.corrections) > 0,
+    isUndone: Boolean(row.undone_at),
+  }));
 }

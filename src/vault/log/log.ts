@@ -100,18 +100,23 @@ export function logOf({ name, generation, olderFormat }: Logged): Sql {
   return sql`select * from ${logRows(olderFormat)} where table_name = ${text(name)} and generation = ${generation}`;
 }
 
+/** A step with the loads, amendments and undos among some log rows. The first two have an `undone_at` if they were undone. */
+export function withUndoTimes(entries: Sql): Sql {
+  const undoTime = sql`max(case when action = 'undo' then load_time end) over (partition by table_name, generation, load_id)`;
+  return step(
+    'with_undo_times',
+    sql`select *, case when action <> 'undo' then ${undoTime} end as undone_at
+    from ${entries} as entries where action in ('load', 'amend', 'undo')`,
+  );
+}
+
 /**
  * Each load's or amendment's `load_id` and `load_time`, and `undone_at` if it has been undone. An undo that repaired
  * later loads wrote rows of its own, so it is listed too. It has the number of the load that it undid, and stands for good.
  */
-export function loadSpans({ name, generation }: Logged): Sql {
-  const entries = step(
-    'numbered_entries',
-    sql`select load_id, load_time, action <> 'undo' or rows_written is not null as has_rows,
-      case when action <> 'undo' then max(case when action = 'undo' then load_time end) over (partition by load_id) end as undone_at
-    from ${table(LOG.name)} where table_name = ${text(name)} and generation = ${generation} and action in ('load', 'amend', 'undo')`,
-  );
-  return sql`select load_id, load_time, undone_at from ${entries} as entries where has_rows`;
+export function loadSpans(definition: Logged): Sql {
+  return sql`select load_id, load_time, undone_at from ${withUndoTimes(step('entries', logOf(definition)))} as entries
+    where action <> 'undo' or rows_written is not null`;
 }
 
 /**
@@ -181,10 +186,9 @@ export async function timeOfLoad(workspace: Workspace, definition: Logged, loadI
 export async function lastPosition(workspace: Workspace, definition: Logged): Promise<string | undefined> {
   const loads = step(
     'loads',
-    sql`select load_id, min(load_time) as loaded_at, max(source) as source_name,
-      max(case when source_position not like ${text(`${SNAPSHOT_PREFIX}%`)} then source_position end) as stored_position,
-      max(case when action = 'undo' then load_time end) as undone_at
-    from ${step('entries', logOf(definition))} as entries where action in ('load', 'undo') group by load_id`,
+    sql`select load_id, load_time as loaded_at, undone_at, source as source_name,
+      case when source_position not like ${text(`${SNAPSHOT_PREFIX}%`)} then source_position end as stored_position
+    from ${withUndoTimes(step('entries', logOf(definition)))} as entries where action = 'load'`,
   );
   // A batch that has a truncate makes several loads, and only the last of them stores a position.
   const ofSource = step(

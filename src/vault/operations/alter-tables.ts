@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Column, type Definition, type HubDefinition, historyNames } from '../../model/definition.ts';
-import { RirekiError } from '../../model/errors.ts';
 import type { ColumnType, NamedType } from '../../model/types.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
 import { identifier, list, type Sql, sql, step, table } from '../../sql/fragment.ts';
@@ -13,6 +12,7 @@ import { fullTimelines } from '../rules/positions.ts';
 import { asWanted, VaultReader } from '../rules/reader.ts';
 import { historyRows } from '../schema/history-table.ts';
 import { latestRows } from '../schema/latest-table.ts';
+import type { WantedNames } from '../schema/names.ts';
 import { ownNames, ownTables } from '../schema/owned.ts';
 import { historySpec, hubSpec, latestSpec } from '../schema/tables.ts';
 import { type View, viewsOf } from '../schema/views.ts';
@@ -128,27 +128,8 @@ export function changesLayout(change: SchemaChangePlan): boolean {
   return tableChanges(change).length > 0 || restylesHistory(change) || newNames(change).length > 0;
 }
 
-/** Refuses a change that needs a name which is in use or too long. Rireki never takes over someone else's table. */
-export async function refuseTakenNames(
-  workspace: Workspace,
-  change: SchemaChangePlan,
-  ownerOf: (name: string) => string | undefined,
-): Promise<void> {
-  const names = newNames(change);
-  const refuse = (reason: string) => {
-    throw new RirekiError('definition', `the table ${change.next.name} needs ${reason}.`);
-  };
-  for (const [at, name] of names.entries()) {
-    const owner = names.indexOf(name) < at ? 'another of its own parts' : ownerOf(name);
-    if (owner) refuse(`the name ${name}, which belongs to ${owner}. Choose another name`);
-    if (workspace.dialect.storableName(name).length < name.length)
-      refuse(`the name ${name}, which this database would cut short. Choose a shorter one`);
-  }
-  const [taken] = names.length ? (await workspace.columnsOf(names)).keys() : [];
-  if (taken)
-    refuse(
-      `the name ${taken}, but this database has such a table or view, which Rireki did not make. Rename that, or choose another name`,
-    );
+export function namesWantedBy(change: SchemaChangePlan): WantedNames {
+  return { subject: `the table ${change.next.name}`, names: newNames(change) };
 }
 
 /** Makes the tables and views match the next definition. It may be run again after being cut short. */

@@ -6,7 +6,7 @@ import { linksFromHistory } from '../load/hub-and-link-rows.ts';
 import { type Catalog, commitEntries, type Entry, isStoredAlike } from '../log/catalog.ts';
 import { prepareCatalog } from '../log/migrations.ts';
 import { type Pit, pitView } from '../pit/layout.ts';
-import { tablesOfHub } from '../pit/plan.ts';
+import { tablesOfHub } from '../schema/hubs.ts';
 import { alterTables, changesLayout, rewrittenTables, type SchemaChangePlan } from './alter-tables.ts';
 
 /** The catalog entries that a change alters. They are compared as they would be stored. */

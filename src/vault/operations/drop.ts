@@ -14,9 +14,8 @@ import {
 import type { Catalog, Entry } from '../log/catalog.ts';
 import { nextLogTime, type Signature } from '../log/log.ts';
 import { pitSpec } from '../pit/layout.ts';
-import { tablesOfHub } from '../pit/plan.ts';
 import { remakingPits } from '../pit/remake.ts';
-import { hubNamesOf, pitsOfHub } from '../schema/hubs.ts';
+import { hubNamesOf, pitsOfHub, tablesOfHub } from '../schema/hubs.ts';
 import { ownTables } from '../schema/owned.ts';
 import { hubSpec } from '../schema/tables.ts';
 import { ERASED, erasedFrom } from './erase/digests.ts';

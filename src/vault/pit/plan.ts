@@ -11,6 +11,7 @@ import type { Catalog } from '../log/catalog.ts';
 import { logOf } from '../log/log.ts';
 import { withPlaceholders } from '../rules/placeholders.ts';
 import { VaultReader } from '../rules/reader.ts';
+import { tablesOfHub } from '../schema/hubs.ts';
 import { historySatellitesOf } from '../schema/satellites.ts';
 import { trackingSpec } from '../schema/tables.ts';
 import type { Pit } from './layout.ts';
@@ -22,10 +23,6 @@ export interface PitPlan {
   times: Instant[];
   /** When each table was last rebuilt, which may number its rows anew. */
   rebuilt: Map<string, Instant>;
-}
-
-export function tablesOfHub(catalog: Catalog, hub: string): Definition[] {
-  return catalog.tables.filter((definition) => definition.hub === hub.toLowerCase());
 }
 
 export function storedPit(catalog: Catalog, name: string): Pit | undefined {

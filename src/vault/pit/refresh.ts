@@ -1,5 +1,5 @@
 import { checkName } from '../../model/defining/names.ts';
-import { RirekiError, required } from '../../model/errors.ts';
+import { required } from '../../model/errors.ts';
 import type { PitSummary } from '../../model/results/summary.ts';
 import type { PitSettings } from '../../model/settings.ts';
 import type { Instant } from '../../model/time.ts';
@@ -12,15 +12,17 @@ import { type Catalog, isStoredAlike } from '../log/catalog.ts';
 import { isChangedSince } from '../log/log.ts';
 import { historyTime } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
-import { historySatellitesOf } from '../schema/satellites.ts';
+import { pitsOfHub } from '../schema/hubs.ts';
+import { refuseTakenNames } from '../schema/names.ts';
 import { latestSpec, statementSpecs } from '../schema/tables.ts';
-import { type Pit, pitSpec, pitView, pitViewName } from './layout.ts';
+import { buildingSteps, ghostInserts } from './build.ts';
+import { type Pit, pitSpec, pitViewName } from './layout.ts';
 import { type PitPlan, planPit, storedPit } from './plan.ts';
-import { ghostInsert, pitRows, snapshotRows, snapshotTime } from './rows.ts';
+import { pitRows, snapshotRows, snapshotTime } from './rows.ts';
 
 const differ = (a: unknown, b: unknown) => !isStoredAlike(a, b);
 
-/** The newest snapshot that an update can go on from, if the stored PIT has the same shape and still has its rows. */
+/** The newest snapshot from which an update can go on. There is none if the PIT's shape has changed, or a table was rebuilt. */
 function resumableFrom(old: Pit | undefined, { pit, rebuilt }: PitPlan): Instant | undefined {
   const shape = ({ settings, hub, timezone, timeType, tables }: Pit) => [
     Object.entries(settings).sort(),
@@ -31,48 +33,23 @@ function resumableFrom(old: Pit | undefined, { pit, rebuilt }: PitPlan): Instant
   return old.tables.some(({ name, through }) => through < (rebuilt.get(name) ?? through)) ? undefined : old.last;
 }
 
-async function refuseTakenNames(turn: Turn, catalog: Catalog, pit: Pit, isNew: boolean): Promise<void> {
-  checkName(pit.name, 'PIT');
-  const names = [pitSpec(pit).name, pitViewName(pit)];
-  const tooLong = [...names, ...pitSpec(pit).columns.map(({ name }) => name)].find(
-    (name) => turn.dialect.storableName(name).length < name.length,
-  );
-  if (tooLong)
-    throw new RirekiError(
-      'definition',
-      `The PIT ${pit.name} needs the name ${tooLong}, which this database would cut short. Choose shorter names.`,
-    );
-  const [taken] = isNew ? (await turn.columnsOf(names)).keys() : [];
-  if (!taken) return;
-  throw new RirekiError(
-    'definition',
-    `The PIT ${pit.name} needs the name ${taken}, which belongs to ${catalog.ownerOf(taken) ?? 'a table that Rireki did not make'}. Choose another name.`,
-  );
-}
-
-async function build(turn: Turn, known: Catalog, { pit, definitions, times }: PitPlan): Promise<Catalog> {
+async function build(turn: Turn, known: Catalog, plan: PitPlan): Promise<Catalog> {
+  const { pit } = plan;
   let catalog = known;
   async function save(body: Pit, vault?: Write[]): Promise<void> {
     const entries = [{ kind: 'pit' as const, name: pit.name, body }];
     await turn.commit({ vault, log: catalog.saving(entries) });
     catalog = catalog.with(entries);
   }
-  await refuseTakenNames(turn, catalog, pit, !storedPit(catalog, pit.name));
-  // Noted as empty first, so that a build which is cut short is done again.
-  const ghosts = definitions.flatMap((definition) =>
-    historySatellitesOf(definition).map((each) => ghostInsert(definition, each)),
-  );
-  await save({ ...pit, tables: [], first: undefined, last: undefined }, ghosts);
-  const snapshots = turn.stage('snapshots', snapshotRows(times));
-  await turn.alter([
-    { kind: 'drop view', name: pitViewName(pit) },
-    {
-      kind: 'rewrite table',
-      table: pitSpec(pit),
-      rows: sql`select * from (${pitRows(pit, definitions, { snapshots })}) as pit order by snapshot_time`,
-    },
-    { kind: 'create view', ...pitView(pit, required(catalog.hub(pit.hub), 'a hub'), definitions) },
-  ]);
+  checkName(pit.name, 'PIT');
+  await refuseTakenNames(turn, catalog, {
+    subject: `The PIT ${pit.name}`,
+    names: storedPit(catalog, pit.name) ? [] : [pitSpec(pit).name, pitViewName(pit)],
+    columns: pitSpec(pit).columns.map(({ name }) => name),
+  });
+  // The PIT is first saved as empty, so that a build which is cut short is done again.
+  await save({ ...pit, tables: [], first: undefined, last: undefined }, ghostInserts(plan));
+  await turn.alter([{ kind: 'drop view', name: pitViewName(pit) }, ...buildingSteps(turn, catalog, plan)]);
   await save(pit);
   return catalog;
 }
@@ -91,12 +68,13 @@ function touchedKeys(old: Pit, last: Instant, { pit, definitions }: PitPlan): Sq
   return sql`select distinct hash_key from (${unionAll(rows)}) as touches`;
 }
 
-async function update(turn: Turn, catalog: Catalog, old: Pit, last: Instant, outline: PitPlan): Promise<Catalog> {
-  const { pit, definitions, times } = outline;
+/** Copies the last snapshot's rows to the new snapshots, and derives all the rows of the touched keys again. */
+async function update(turn: Turn, catalog: Catalog, old: Pit, last: Instant, plan: PitPlan): Promise<Catalog> {
+  const { pit, definitions, times } = plan;
   const spec = pitSpec(pit);
   const at = (time: Instant | undefined) => snapshotTime(pit, instant(time));
   const snapshots = turn.stage('snapshots', snapshotRows(times));
-  const keys = turn.stage('touched', touchedKeys(old, last, outline));
+  const keys = turn.stage('touched', touchedKeys(old, last, plan));
   const copied = sql`
     select pit.hash_key, ${snapshotTime(pit, sql`snapshot`)} as snapshot_time ${commaThen(spec.columns.slice(2).map(({ name }) => identifier(name)))}
     from ${table(spec.name)} as pit cross join ${snapshots} as times
@@ -126,7 +104,7 @@ async function update(turn: Turn, catalog: Catalog, old: Pit, last: Instant, out
   return catalog.with(entries);
 }
 
-/** Brings a PIT up to date, during a turn that holds its hub. */
+/** Brings a PIT up to date. The turn must hold the lock on its hub. */
 export async function refreshPit(
   turn: Turn,
   catalog: Catalog,
@@ -134,13 +112,13 @@ export async function refreshPit(
   settings: PitSettings,
   { afresh = false } = {},
 ): Promise<{ catalog: Catalog; summary: PitSummary }> {
-  const outline = await planPit(turn, catalog, name, settings);
+  const plan = await planPit(turn, catalog, name, settings);
   const old = storedPit(catalog, name);
-  const summary = (status: PitSummary['status']) => ({ pit: name, status, snapshots: outline.times.length });
-  if (!afresh && !differ(old, outline.pit)) return { catalog, summary: summary('unchanged') };
-  const last = afresh ? undefined : resumableFrom(old, outline);
-  if (old && last) return { catalog: await update(turn, catalog, old, last, outline), summary: summary('updated') };
-  return { catalog: await build(turn, catalog, outline), summary: summary('built') };
+  const summary = (status: PitSummary['status']) => ({ pit: name, status, snapshots: plan.times.length });
+  if (!afresh && !differ(old, plan.pit)) return { catalog, summary: summary('unchanged') };
+  const last = afresh ? undefined : resumableFrom(old, plan);
+  if (old && last) return { catalog: await update(turn, catalog, old, last, plan), summary: summary('updated') };
+  return { catalog: await build(turn, catalog, plan), summary: summary('built') };
 }
 
 /** Refreshes the stored PITs of a hub. */
@@ -151,8 +129,8 @@ export async function refreshPitsOf(
   options?: { afresh: boolean },
 ): Promise<Catalog> {
   let catalog = known;
-  for (const { name, body } of known.entries<Pit>('pit')) {
-    if (body.hub === hub) ({ catalog } = await refreshPit(turn, catalog, name, body.settings, options));
+  for (const { name, settings } of pitsOfHub(known, hub)) {
+    ({ catalog } = await refreshPit(turn, catalog, name, settings, options));
   }
   return catalog;
 }

@@ -1,10 +1,21 @@
 import type { Definition, HubDefinition } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
+import { type Sql, sql, table } from '../../sql/fragment.ts';
 import type { Catalog } from '../log/catalog.ts';
 import type { Pit } from '../pit/layout.ts';
+import { hubSpec } from './tables.ts';
 
 export function storedHub(catalog: Catalog, { hub }: Pick<Definition, 'hub'>): HubDefinition {
   return required(catalog.hub(hub), 'a hub');
+}
+
+/** The hub's rows that meet a condition, in which the hub's alias is `hub`. */
+export function hubRows(hub: HubDefinition, where: Sql): Sql {
+  return sql`select * from ${table(hubSpec(hub).name)} as hub where ${where}`;
+}
+
+export function tablesOfHub(catalog: Catalog, hub: string): Definition[] {
+  return catalog.tables.filter((definition) => definition.hub === hub.toLowerCase());
 }
 
 /** A table's own hub, and those that it refers to. */

@@ -15,9 +15,8 @@ import { deletion, insertion, type Write } from '../../../sql/writes.ts';
 import type { Catalog } from '../../log/catalog.ts';
 import { loggingFor, nextLogTime, type Signature } from '../../log/log.ts';
 import { pitSpec } from '../../pit/layout.ts';
-import { tablesOfHub } from '../../pit/plan.ts';
 import { type KeyPart, keyText } from '../../schema/hash.ts';
-import { builtPits } from '../../schema/hubs.ts';
+import { builtPits, hubRows, tablesOfHub } from '../../schema/hubs.ts';
 import { linkSpec } from '../../schema/links.ts';
 import { slotColumns } from '../../schema/satellites.ts';
 import { coverageSpec, historyKey, historySpec, hubSpec, latestSpec, statementSpecs } from '../../schema/tables.ts';
@@ -29,11 +28,6 @@ interface ErasureTarget {
   /** Its rows of the doomed keys. */
   rows: Sql;
   deletion(dialect: Dialect): Write[];
-}
-
-/** The hub's rows that meet a condition, as `hub`. */
-export function hubRows(hub: HubDefinition, where: Sql): Sql {
-  return sql`select * from ${table(hubSpec(hub).name)} as hub where ${where}`;
 }
 
 function holderWhere(name: string, isDoomed: Sql): ErasureTarget {

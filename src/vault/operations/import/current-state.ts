@@ -6,6 +6,7 @@ import { differs, instant, nullOf } from '../../../sql/expressions.ts';
 import { anyOf, list, sql, step } from '../../../sql/fragment.ts';
 import { sameKey } from '../../../sql/patch.ts';
 import { allRows } from '../../../sql/results.ts';
+import { onePer } from '../../../sql/windows.ts';
 import { keyInWords } from '../../load/duplicates.ts';
 import type { VaultReader } from '../../rules/reader.ts';
 import { keySlots, slot, slotColumns } from '../../schema/satellites.ts';
@@ -27,13 +28,10 @@ export async function changeOfCurrentState(
   newestExtract: Instant | undefined,
 ): Promise<string | undefined> {
   const { definition } = vault;
-  const ranked = step(
-    'imported_newest_first',
-    sql`select *, row_number() over (partition by hash_key order by moment desc) as recency from ${statements} as imported`,
-  );
+  const newest = onePer('newest_imported', statements, sql`partition by hash_key order by moment desc`);
   const last = step(
     'last_imported',
-    sql`select * from ${ranked} where recency = 1 and ${newestExtract ? sql`moment >= ${instant(newestExtract)}` : sql`true`}`,
+    sql`select * from ${newest} where ${newestExtract ? sql`moment >= ${instant(newestExtract)}` : sql`true`}`,
   );
   const valuesDiffer = anyOf(
     valuesOf(definition).map((column) => {

@@ -12,11 +12,10 @@ import type { Work } from '../../commit/resumable.ts';
 import type { Catalog } from '../../log/catalog.ts';
 import { keysTouched } from '../../rules/key-lookup.ts';
 import { keyParts } from '../../schema/hash.ts';
-import { storedHub, tablesReferringTo } from '../../schema/hubs.ts';
+import { hubRows, storedHub, tablesReferringTo } from '../../schema/hubs.ts';
 import { slot } from '../../schema/satellites.ts';
 import { hubOf, hubSpec } from '../../schema/tables.ts';
 import { ERASED, erasedFrom, hubKeyParts, isErased } from '../erase/digests.ts';
-import { hubRows } from '../erase/index.ts';
 
 interface Move {
   previous: Definition;

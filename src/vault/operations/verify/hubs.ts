@@ -7,15 +7,13 @@ import { identifier, type Sql, sql, step, table } from '../../../sql/fragment.ts
 import { isLinked } from '../../load/hub-and-link-rows.ts';
 import type { Catalog } from '../../log/catalog.ts';
 import { type Pit, pitSpec } from '../../pit/layout.ts';
-import { tablesOfHub } from '../../pit/plan.ts';
 import { GHOST, pitRows, snapshotRows } from '../../pit/rows.ts';
 import { hashOf, keyParts } from '../../schema/hash.ts';
 import { storedVersions } from '../../schema/history-table.ts';
-import { builtPits, storedHub } from '../../schema/hubs.ts';
+import { builtPits, hubRows, storedHub, tablesOfHub } from '../../schema/hubs.ts';
 import { linkSpec, referenceParts } from '../../schema/links.ts';
 import { hubSpec, statementSpecs } from '../../schema/tables.ts';
 import { hubKeyParts, isErased } from '../erase/digests.ts';
-import { hubRows } from '../erase/index.ts';
 import { faultyKeys, type KeyCheck, keyCheck, unmatched } from './derived.ts';
 
 function orphanCheck(definition: Definition, object: string, hub: HubDefinition, column: string, among: Sql): KeyCheck {
