@@ -8,7 +8,7 @@ import type { FileSource } from './files/source.ts';
 
 /** One column that a load or a query wants. A header may be asked for twice, in two roles. */
 export interface ColumnRequest {
-  /** Its place in `headers`. */
+  /** The column's index in `headers`. */
   header: number;
   /** Our name for it, for messages. */
   name: string;
@@ -17,9 +17,9 @@ export interface ColumnRequest {
    * or a time. A `sequence` is text only if declared so.
    */
   role: 'key' | 'time' | 'sequence' | 'value';
-  /** The type that it has so far. The answer is this type, or a wider one if the values need it. */
+  /** The type that it has so far. The result has this type, or a wider one if the values need it. */
   type?: ColumnType;
-  /** The user set `type`: the answer is exactly that. */
+  /** Whether the user declared `type`, so that the result must have exactly that type. */
   declared?: boolean;
   /** Its values say when a row held and are not kept as values, so they are brought within the years 1 to 9999. */
   datesRows?: boolean;
@@ -33,13 +33,13 @@ export interface TypedRows {
   columns: { type: ColumnType; zoneAware?: boolean }[];
 }
 
-/** Rows, opened and not yet typed. */
+/** The rows of an input that has been opened. Their columns are not yet typed. */
 export interface Delivery {
   /** Empty only where the source names no columns because it has no rows. */
   headers: string[];
   /** Whether the names were read from a row of a CSV file or a sheet, which may really be its first row of data. */
   hasHeaderRow?: boolean;
-  /** Where the rows are. */
+  /** The workspace in which the rows can be queried. */
   home: Workspace;
   /** When a live source was read. */
   snapshotTime?: Instant;
