@@ -59,7 +59,7 @@ export interface SourceWorkspace {
   /** When the snapshot that it reads was taken. Without this, the dialect's clock is read. */
   snapshotTime?(): Promise<Instant>;
   /** Which transactions that snapshot sees, on a database whose log can be followed. */
-  snapshotContents?(): Promise<string>;
+  snapshotContents?(): Promise<string | undefined>;
   /** This workspace itself, if it belongs to the embedded engine. */
   readonly scratch?: Scratch;
   close(): Promise<void>;

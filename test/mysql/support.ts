@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { after } from 'node:test';
 import mysql from 'mysql2/promise';
+import { followed } from '../support/following.ts';
 
 /** A URL as `scripts/serve mysql` or `mariadb` prints it. Its user may do anything. */
 export const server = process.env.RIREKI_TEST_MYSQL;
@@ -18,7 +19,7 @@ export async function connect(url) {
   });
   client.on('error', () => undefined);
   opened.push(client);
-  await client.query("set time_zone = '+00:00'");
+  await client.query("set names utf8mb4, time_zone = '+00:00'");
   async function run(text) {
     const [rows, fields] = await client.query(text);
     return !fields?.[0] || Array.isArray(fields[0]) ? (rows.at?.(-1) ?? []) : rows;
@@ -51,3 +52,22 @@ export async function userOf({ url, database, run }, grants, requirement = '') {
 
 export const [[version]] = await (await connect(server))('select version()');
 export const isMariaDb = /mariadb/i.test(version);
+
+/** A history `items` that follows a table of the application's. */
+export function following(context, { url }, settings = {}, table = 'items', history = undefined) {
+  const items = followed(context, { ...settings, source: { replication: { database: url, table } } }, history);
+  const query = (text) =>
+    items.withStore(async (store) => (await store.sql(text).toArray()).map((row) => Object.values(row).join()));
+  return {
+    ...items,
+    query,
+    /** The current rows, each with its values joined by commas. */
+    current: (columns = 'id, n') => query(`select ${columns} from items_current order by all`),
+    /** Catches up, and gives the reasons for which it took new extracts. */
+    async resyncs(options) {
+      items.notices.length = 0;
+      await items.catchUp(options);
+      return items.notices.filter((notice) => notice.endsWith('from a new extract.')).join('\n');
+    },
+  };
+}

@@ -96,7 +96,7 @@ test('the tables of a run are read from one snapshot, even after one of them is 
   const cwd = folderWith({ 'rireki.yaml': JSON.stringify({ tables }) });
   const running = rireki(['run'], { cwd });
   const waiters = "select 1 from information_schema.processlist where db = database() and state = 'User lock'";
-  while (!(await run(waiters)).length) await setTimeout(20);
+  while (!(await run(waiters)).length) assert.equal(await Promise.race([running, setTimeout(20)]), undefined);
   await run('update c set n = 1; select release_lock(database())');
   assert.match((await running).stderr, /not a date/);
   const query = 'select c.n, a.valid_from = c.valid_from as together from a_history a, c_history c';

@@ -1,15 +1,11 @@
 /** Reads `information_schema`, which shows a user only the tables and columns on which it has some privilege. */
 import { RirekiError } from '../../model/errors.ts';
 import { quoted } from '../../model/words.ts';
+import type { TableName } from '../../sql/binlog.ts';
 import { type DeclaredTable, partsOf, tablesFromRows, type WantedTables } from '../../sql/declared.ts';
 import { nameParts } from '../../sql/text/names.ts';
 import type { Connection } from './connection.ts';
 import { quoteName, quoteText } from './dialect.ts';
-
-export interface TableName {
-  database: string;
-  name: string;
-}
 
 export const qualified = ({ database, name }: TableName) => `${quoteName(database)}.${quoteName(name)}`;
 

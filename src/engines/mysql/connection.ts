@@ -53,6 +53,8 @@ async function attempt(config: mysql.ConnectionOptions): Promise<mysql.Connectio
 export class Connection {
   readonly settings: ConnectionSettings;
   isMariaDb = false;
+  /** Such as 80400 for 8.4.0. */
+  version = 0;
   private readonly client: mysql.Connection;
   /** How to fail each statement whose answer has not all come. */
   private readonly unfinished = new Set<(error: unknown) => void>();
@@ -83,6 +85,7 @@ export class Connection {
   private async prepare(): Promise<void> {
     const { version, modes } = await this.row('select version() as version, @@sql_mode as modes');
     this.isMariaDb = /mariadb/i.test(String(version));
+    this.version = (String(version).match(/\d+/g) ?? []).slice(0, 3).reduce((sum, part) => sum * 100 + Number(part), 0);
     const kept = String(modes)
       .split(',')
       .filter((mode) => !UNWANTED_MODES.includes(mode));
@@ -118,6 +121,11 @@ export class Connection {
 
   async row(statement: Statement): Promise<Cells> {
     return (await this.rows(statement))[0] ?? {};
+  }
+
+  /** The columns of a query, without running it. In a transaction, its tables can then not be altered. */
+  async fieldsOf(query: string): Promise<mysql.FieldPacket[]> {
+    return (await this.run({ step: 'describe', text: `select * from (${query}) as described limit 0` })).fields;
   }
 
   /** The packets that answer a request, in bounded memory. */

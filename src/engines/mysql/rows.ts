@@ -21,9 +21,9 @@ for (const [character, letter] of ESCAPES) ESCAPE_OF_BYTE[character.charCodeAt(0
 type Column = Pick<MysqlColumn, 'name' | 'native'>;
 
 /** Reads a value of `size` bytes. It is missing for a column whose cells are the server's own text. */
-function cellReader({ name, native }: Column, address: Address) {
+function cellReader({ name, native }: Column, address?: Address) {
   if (typeOf(native) === 'binary') return (row: Bytes, size: number): Cell => row.text(size, 'hex');
-  const convert = converterFor(native, name, address);
+  const convert = address && converterFor(native, name, address);
   return convert && ((row: Bytes, size: number): Cell => convert(row.text(size, 'latin1')));
 }
 
@@ -33,10 +33,11 @@ function isNull(row: Bytes): boolean {
   return true;
 }
 
+/** Without an `address`, the values are left for the caller to convert, though bytes are still given in hex. */
 export async function* cellBatches(
   packets: AsyncIterable<Buffer[]>,
   columns: Column[],
-  address: Address,
+  address?: Address,
 ): AsyncIterable<Cell[][]> {
   const readers = columns.map(
     (column) => cellReader(column, address) ?? ((row: Bytes, size: number) => row.text(size)),

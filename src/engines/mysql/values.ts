@@ -117,7 +117,7 @@ function isRealDate(time: string): boolean {
 export function converterFor(
   native: NativeType,
   name: string,
-  { nullsZeroDates }: Address,
+  { nullsZeroDates }: Pick<Address, 'nullsZeroDates'>,
 ): ((written: string) => Cell) | undefined {
   if (native.kind === 'float') return shortestFloat;
   if (native.kind === 'time') return withoutTrailingZeros;

@@ -1,4 +1,4 @@
-import { type Instant, instantOf } from '../../model/time.ts';
+import type { Instant } from '../../model/time.ts';
 import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Scratch } from '../../sql/engine.ts';
 import { raw, type Sql } from '../../sql/fragment.ts';
@@ -10,21 +10,12 @@ import { dialect } from './dialect.ts';
 import { cellBatches, copyOut } from './rows.ts';
 import { foreignColumn, type MysqlColumn } from './values.ts';
 
-/** Starts a transaction in which InnoDB's tables keep one state, and returns a time just after that state was taken. */
-export async function beginSnapshot(connection: Connection): Promise<Instant> {
-  await connection.run('start transaction with consistent snapshot, read only');
-  return instantOf(String((await connection.row('select utc_timestamp(6) as taken_at')).taken_at));
-}
-
-export async function describe(connection: Connection, query: string): Promise<MysqlColumn[]> {
-  const { fields } = await connection.run({ step: 'describe', text: `select * from (${query}) as described limit 0` });
-  return fields.map(foreignColumn);
-}
-
 export interface Lease {
   connection: Connection;
   /** When the connection's snapshot was taken. */
   time: Instant;
+  /** What that snapshot sees of the binlog, if this was asked for. */
+  contents?: string;
   giveBack(): Promise<void>;
 }
 
@@ -47,8 +38,8 @@ export class MysqlWorkspace implements SourceWorkspace {
     };
   }
 
-  describe(query: Sql): Promise<MysqlColumn[]> {
-    return describe(this.connection, query.render(dialect));
+  async describe(query: Sql): Promise<MysqlColumn[]> {
+    return (await this.connection.fieldsOf(query.render(dialect))).map(foreignColumn);
   }
 
   async foreignTable(name: string, versions?: { validFrom?: string }): Promise<Sql> {
@@ -70,6 +61,10 @@ export class MysqlWorkspace implements SourceWorkspace {
 
   async snapshotTime(): Promise<Instant> {
     return this.lease.time;
+  }
+
+  async snapshotContents(): Promise<string | undefined> {
+    return this.lease.contents;
   }
 
   close(): Promise<void> {

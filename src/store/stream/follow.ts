@@ -8,8 +8,8 @@ import { noteContact } from '../status/contacts.ts';
 import { recordFailure } from '../status/record.ts';
 import type { FollowedLoad, Follower } from './batch.ts';
 import { TableFollower } from './follower.ts';
-import type { SlotOptions } from './slot-follower.ts';
-import { hasStream, noStream } from './sources.ts';
+import type { LogOptions } from './log-follower.ts';
+import { hasStream, noStream, readsBinlog } from './sources.ts';
 
 export type { FollowedLoad } from './batch.ts';
 
@@ -71,20 +71,21 @@ async function until(time: number, signal: AbortSignal): Promise<void> {
   }
 }
 
-async function followersOf(session: Session, names: string[], options: SlotOptions): Promise<Follower[]> {
+async function followersOf(session: Session, names: string[], options: LogOptions): Promise<Follower[]> {
   const replicated = names.filter((name) => session.configured(name).source?.replication);
   const others = names.filter((name) => !replicated.includes(name));
+  const onBinlogs = replicated.filter((name) => readsBinlog(session.configured(name)));
+  const onSlots = replicated.filter((name) => !onBinlogs.includes(name));
   return [
-    ...(replicated.length
-      ? await (await import('./slot-follower.ts')).slotFollowers(session, replicated, options)
-      : []),
+    ...(onSlots.length ? await (await import('./slot-follower.ts')).slotFollowers(session, onSlots, options) : []),
+    ...(onBinlogs.length ? (await import('./binlogs.ts')).binlogFollowers(session, onBinlogs, options) : []),
     ...others.map((name) => new TableFollower(session, name, session.configured(name), options.signal)),
   ];
 }
 
 /**
  * The streams take turns, so that only one batch is in memory, and a DuckDB file is free between any two. If one table of
- * a replication slot is refused, the other tables first catch up, and then the refusal is thrown.
+ * a database's log is refused, the other tables first catch up, and then the refusal is thrown.
  */
 export async function* follow(session: Session, names: string[], options: FollowOptions): AsyncIterable<FollowedLoad> {
   const { batchSize = 100_000, signal = session.signal } = options;
@@ -97,7 +98,7 @@ export async function* follow(session: Session, names: string[], options: Follow
   const tables = tablesToFollow(session, names);
   let refusal: RirekiError | undefined;
   async function refused(table: string, error: RirekiError): Promise<void> {
-    if (tables.length > 1) session.notice(`${table} cannot go on, and its slot keeps its changes. ${error.message}`);
+    if (tables.length > 1) session.notice(`${table} cannot go on, and keeps its place in the log. ${error.message}`);
     refusal ??= error;
     once = true;
     await recordFailure(session, table, error);

@@ -1,14 +1,17 @@
-import { type Lag, lagsOf } from '../../sources/cdc/replication/lag.ts';
+import type { Lag } from '../../sources/cdc/log/position.ts';
+import { lagsOf } from '../../sources/cdc/replication/lag.ts';
 import { type Position, parsePosition } from '../../sources/cdc/replication/position.ts';
+import { isMysql } from '../engines.ts';
 import type { Session } from '../session.ts';
+import { binlogLags } from './binlogs.ts';
 import { storedPositions } from './positions.ts';
 import { postgresDriver } from './slots.ts';
 
 export type { Lag };
 
 /**
- * Measures how far these tables are behind PostgreSQL's log, with one query for each source. Tables that have no slot
- * are left out. If a source cannot be reached, each of its tables gets the error instead.
+ * Measures how far these tables are behind their sources' logs, with one connection for each source. Tables whose slot
+ * or binlog is gone are left out. If a source cannot be reached, each of its tables gets the error instead.
  */
 export async function streamLags(session: Session, names: string[]): Promise<Map<string, Lag | Error>> {
   const databaseOf = (name: string) => session.configured(name).source?.replication?.database;
@@ -27,7 +30,10 @@ export async function streamLags(session: Session, names: string[]): Promise<Map
   const lags = new Map<string, Lag | Error>();
   for (const [database, positions] of byDatabase) {
     try {
-      for (const [name, lag] of await lagsOf(await postgresDriver(database), positions)) lags.set(name, lag);
+      const found = isMysql(database)
+        ? await binlogLags(session, database, positions)
+        : await lagsOf(await postgresDriver(database), positions);
+      for (const [name, lag] of found) lags.set(name, lag);
     } catch (error) {
       for (const name of positions.keys()) lags.set(name, error as Error);
     }

@@ -7,7 +7,7 @@
 import type { Definition } from '../../model/definition.ts';
 import { SNAPSHOT_PREFIX } from '../../model/resync.ts';
 import { instantOf } from '../../model/time.ts';
-import type { Resync } from '../../sources/cdc/replication/position.ts';
+import type { Resync } from '../../sources/cdc/log/position.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { clock, instant } from '../../sql/expressions.ts';
 import { list, sql, step, table, text, unionAll } from '../../sql/fragment.ts';

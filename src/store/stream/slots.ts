@@ -18,7 +18,7 @@ export interface SlotGroup {
 
 export async function postgresDriver(url: string): Promise<Driver> {
   if (!/^postgres(ql)?:\/\//i.test(url))
-    throw new RirekiError('config', 'replication.database must be a postgres:// URL.');
+    throw new RirekiError('config', 'replication.database must be a postgres:// or a mysql:// URL.');
   return (await import('../../engines/postgres/driver.ts')).driverFor(url);
 }
 
@@ -52,7 +52,7 @@ export async function replicatedTables(session: Session) {
   return reading.finally(() => session.release());
 }
 
-type ReplicatedTable = Awaited<ReturnType<typeof replicatedTables>>['tables'][number];
+export type ReplicatedTable = Awaited<ReturnType<typeof replicatedTables>>['tables'][number];
 
 /** Returns the tables outside the group whose unread changes the group's slot must keep. */
 export function othersOn(group: SlotGroup, all: ReplicatedTable[]): (ReplicatedTable & { position: Position })[] {

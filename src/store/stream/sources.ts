@@ -1,10 +1,15 @@
 import { RirekiError } from '../../model/errors.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { Stream, StreamContext } from '../../sources/cdc/events/stream.ts';
+import { isMysql } from '../engines.ts';
 import type { Session } from '../session.ts';
 
 export function hasStream({ source }: TableSettings): boolean {
   return Boolean(source?.kafka ?? source?.replication);
+}
+
+export function readsBinlog({ source }: TableSettings): boolean {
+  return isMysql(source?.replication?.database ?? '');
 }
 
 export function noStream(table: string): RirekiError {
@@ -24,5 +29,6 @@ export async function openStream({ source = {}, input }: TableSettings, context:
 export async function dropStream(session: Session, table: string): Promise<string[]> {
   const settings = session.configured(table);
   if (!hasStream(settings)) throw noStream(table);
+  if (readsBinlog(settings)) return (await import('./binlogs.ts')).dropFromBinlog(session, table);
   return settings.source?.replication ? (await import('./slots.ts')).dropFromSlot(session, table) : [];
 }

@@ -3,30 +3,25 @@ import { RirekiError } from '../../../model/errors.ts';
 import { sameColumn } from '../../../model/headers.ts';
 import { keyNames } from '../../../model/roles.ts';
 import type { TableSettings } from '../../../model/settings.ts';
+import type { CheckedTable } from '../log/table.ts';
 import type { Server } from './server.ts';
 import { FIND_TABLE, quotedName } from './table-state.ts';
 
-export interface SourceTable {
+/** Its `name` is quoted. */
+export interface SourceTable extends CheckedTable {
   id: number;
-  /** The name is quoted, and has its schema. */
-  name: string;
   isPartitioned: boolean;
-  /** The key of its history. */
-  key: string[];
-  /** Whether an index ensures that no two rows have one key once a transaction has committed. */
-  hasUniqueKey: boolean;
   /** Whether its replica identity covers a stored generated column, which PostgreSQL 18 requires to be published. */
   hasGeneratedIdentity: boolean;
 }
 
 /** This error refuses a table whose updates and deletes would fail if it were in a publication. */
 export class WouldBlockWrites extends RirekiError {
-  // @ts-expect-error The source's table takes the place of the history's name.
-  readonly table: Pick<SourceTable, 'id' | 'name'>;
+  readonly sourceTable: Pick<SourceTable, 'id' | 'name'>;
 
   constructor(table: Pick<SourceTable, 'id' | 'name'>, message: string) {
     super('config', message);
-    this.table = table;
+    this.sourceTable = table;
   }
 }
 

@@ -1,23 +1,26 @@
+import { RirekiError } from '../../../model/errors.ts';
 import { fromMicros } from '../../../model/time.ts';
 import type { Scratch } from '../../../sql/engine.ts';
 import type { Events } from '../events/events.ts';
-import { type EventRow, eventRows, eventsOf, spooled } from './events.ts';
+import { type EventRow, eventsOf, extractRows, spooled } from '../log/events.ts';
+import { lsnText } from '../log/position.ts';
+import type { Extracts } from '../log/reader.ts';
 import type { Position } from './position.ts';
-import { lsnText, Server } from './server.ts';
+import { Server } from './server.ts';
 import type { ExportedSnapshot } from './slot.ts';
-import type { FollowedTable, Source } from './table.ts';
+import type { SlotTable, Source } from './table.ts';
 
 /** Reads extracts of several tables from one snapshot, whose place in the log is known exactly. */
-export class Extracts {
+export class SlotExtracts implements Extracts<SlotTable> {
   /** The tables that are still to be read. */
-  readonly waiting: FollowedTable[];
+  readonly waiting: SlotTable[];
   /** Whether an extract may be in the history. The slot that gave the snapshot must then be kept. */
-  mayBeStored = false;
+  private mayBeStored = false;
   private readonly source: Source;
   private readonly snapshot: ExportedSnapshot;
   private readonly isFirst: boolean;
 
-  private constructor(source: Source, tables: FollowedTable[], snapshot: ExportedSnapshot, isFirst: boolean) {
+  private constructor(source: Source, tables: SlotTable[], snapshot: ExportedSnapshot, isFirst: boolean) {
     this.source = source;
     this.waiting = tables;
     this.snapshot = snapshot;
@@ -28,10 +31,10 @@ export class Extracts {
    * Takes the snapshot by creating a slot, which is the only way to learn its place in the log. If the tables have no
    * slot yet, this one is kept for them.
    */
-  static async begin(source: Source, tables: FollowedTable[]): Promise<Extracts> {
+  static async begin(source: Source, tables: SlotTable[]): Promise<SlotExtracts> {
     const isFirst = !(await source.slot.state());
     const snapshot = await source.slot.pending.create({ isTemporary: !isFirst }, source.signal);
-    return new Extracts(source, tables, snapshot, isFirst);
+    return new SlotExtracts(source, tables, snapshot, isFirst);
   }
 
   get lsn(): bigint {
@@ -46,7 +49,7 @@ export class Extracts {
    * Returns a table's position after its extract. A table that re-syncs reads on from where it was, so that the changes
    * just before the snapshot get their own versions too.
    */
-  positionOf({ position, checked }: FollowedTable): Position {
+  positionOf({ position, checked }: SlotTable): Position {
     const [lsn, since] = [lsnText(this.snapshot.lsn), String(this.snapshot.micros)];
     const isShared = position ? position.isShared : true;
     const atSnapshot = { slot: this.source.slot.name, lsn, since, time: since, table: checked.entry.state, isShared };
@@ -58,7 +61,7 @@ export class Extracts {
    * Reads a table as the snapshot has it. A truncate or a rewrite empties a table even for older snapshots, so nothing
    * is returned if the table has changed in the catalog since it was checked.
    */
-  async read(scratch: Scratch, table: FollowedTable): Promise<Events | undefined> {
+  async read(scratch: Scratch, table: SlotTable): Promise<Events | undefined> {
     const { server, signal } = this.source;
     const { name, isPartitioned, attributes } = table.checked;
     const layout = await table.layoutOf(attributes);
@@ -68,8 +71,7 @@ export class Extracts {
       const query = `select ${attributes.map((attribute) => server.name(attribute.name)).join(', ')} from ${from}`;
       for await (const tuples of reader.batches(query, '')) {
         signal.throwIfAborted();
-        const changes = tuples.map((after) => ({ action: 'insert' as const, micros: null, sequence: null, after }));
-        yield await eventRows(server, layout, '', changes);
+        yield await extractRows(layout, tuples);
       }
     }
     try {
@@ -79,17 +81,26 @@ export class Extracts {
       );
       // That query has locked the table against such changes until it is read.
       if (!table.isAsChecked(await table.currentEntry())) return undefined;
-      return eventsOf(scratch, await spooled(scratch, rows()), '', layout);
+      return eventsOf(scratch, await spooled(scratch, rows()), { layout });
     } finally {
       await reader.close();
     }
   }
 
-  /** Call it once an extract is stored. Returns whether that has made the slot permanent. */
-  async keepSlot(): Promise<boolean> {
-    if (!this.isFirst || (await this.source.slot.state())) return false;
-    await this.source.slot.settle();
-    return true;
+  /** The slot that gave the first snapshot becomes permanent once an extract is stored. */
+  async keep(store: () => Promise<void>): Promise<void> {
+    const { slot, notice } = this.source;
+    this.mayBeStored = true;
+    await store().catch((error: unknown) => {
+      // A commit whose connection broke may have happened.
+      this.mayBeStored = !(error instanceof RirekiError) || error.code === 'connection';
+      throw error;
+    });
+    if (!this.isFirst || (await slot.state())) return;
+    await slot.settle();
+    notice(
+      `The source now keeps its log for the slot ${slot.name} until follow reads it. To stop for good, run follow --drop with the names of its tables.`,
+    );
   }
 
   async close(): Promise<void> {

@@ -3,13 +3,16 @@
  * all the tables of one slot, and `leaveSlot` removes what following a table made in the source.
  */
 import { RirekiError } from '../../../model/errors.ts';
+import { lsnNumber, lsnText } from '../log/position.ts';
+import type { Receiver } from '../log/reader.ts';
+import type { TableToFollow } from '../log/table.ts';
 import { checkServer } from './checks.ts';
 import type { Position } from './position.ts';
 import { Publication } from './publication.ts';
-import { type Receiver, SlotReader } from './reader.ts';
-import { type Driver, lsnNumber, lsnText, Server } from './server.ts';
+import { SlotReader } from './reader.ts';
+import { type Driver, Server } from './server.ts';
 import { Slot } from './slot.ts';
-import { FollowedTable, type Source, type TableToFollow } from './table.ts';
+import { SlotTable, type Source } from './table.ts';
 import { catalogEntries } from './table-state.ts';
 
 export interface SlotAddress {
@@ -19,14 +22,14 @@ export interface SlotAddress {
 }
 
 export interface SlotContext extends Pick<Source, 'signal' | 'notice'> {
-  tables: TableToFollow[];
+  tables: TableToFollow<Position>[];
   /** These are the positions of the slot's tables that are not being followed now. The slot keeps their changes. */
   others: Position[];
   receiver: Receiver;
 }
 
 /** Compares the slot with the stored positions. A table whose changes the slot no longer has gets a new extract. */
-async function resume({ server, slot }: Source, tables: FollowedTable[], others: Position[]): Promise<void> {
+async function resume({ server, slot }: Source, tables: SlotTable[], others: Position[]): Promise<void> {
   for (const table of tables) {
     if (table.position?.isDropped) table.startAgain('there is no slot for it since follow --drop');
     if (table.position?.slot !== slot.name) table.startAgain(`it has not read the slot ${slot.name} before`);
@@ -77,7 +80,7 @@ export async function openSlot(address: SlotAddress, context: SlotContext): Prom
     const publication = new Publication(server, address.publication);
     await publication.upgrade();
     const source = { server, version, slot, publication, signal, notice };
-    const tables = context.tables.map((table) => new FollowedTable(source, table));
+    const tables = context.tables.map((table) => new SlotTable(source, table));
     await resume(source, tables, others);
     const reader = new SlotReader(source, receiver, tables, others);
     await reader.check();

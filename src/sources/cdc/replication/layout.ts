@@ -1,10 +1,10 @@
 import { isTime } from '../../../model/types.ts';
-import { UNCHANGED } from '../../../model/unchanged.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { sql } from '../../../sql/fragment.ts';
-import type { Field, Shape } from '../events/events.ts';
+import type { Field } from '../events/events.ts';
 import { JSON_TEXT, writtenAs } from '../events/values.ts';
-import type { Attribute, Tuple } from './pgoutput.ts';
+import { Layout, type LayoutColumn } from '../log/layout.ts';
+import type { Attribute } from './pgoutput.ts';
 import type { Server } from './server.ts';
 
 const [MONEY, PADDED_TEXT, NUMERIC] = [790, 1042, 1700];
@@ -41,31 +41,13 @@ async function columnOf(server: Server, { name, typeId, modifier }: Attribute): 
   return { name, field: { type, decode: withEra } };
 }
 
-/** A layout holds the columns that a table had at one time, and turns the log's tuples into JSON objects of text. */
-export class Layout {
-  readonly shape: Shape;
-  /** `at` is the column's place in a tuple, and `label` is the JSON that comes before its value. */
-  private readonly columns: (Column & { at: number; label: string })[];
-
-  private constructor(columns: (Column & { at: number })[]) {
-    this.columns = columns.map((column, index) => ({
-      ...column,
-      label: `${index ? ',' : ''}${JSON.stringify(column.name)}:`,
-    }));
-    this.shape = new Map(columns.map(({ name, field }) => [name, field]));
+export async function layoutOf(server: Server, attributes: Attribute[], leftOut: string[]): Promise<Layout> {
+  const columns: (Column & LayoutColumn)[] = [];
+  for (const [at, attribute] of attributes.entries()) {
+    if (!leftOut.includes(attribute.name)) columns.push({ ...(await columnOf(server, attribute)), at });
   }
-
-  static async of(server: Server, attributes: Attribute[], leftOut: string[]): Promise<Layout> {
-    const columns = [];
-    for (const [at, attribute] of attributes.entries()) {
-      if (!leftOut.includes(attribute.name)) columns.push({ ...(await columnOf(server, attribute)), at });
-    }
-    return new Layout(columns);
-  }
-
-  /** Has the server convert the columns that need it, and changes the tuples in place. */
-  async convert(server: Server, tuples: Tuple[]): Promise<void> {
-    for (const { at, conversion } of this.columns) {
+  return new Layout(columns, async (tuples) => {
+    for (const { at, conversion } of columns) {
       const filled = conversion ? tuples.filter((tuple) => typeof tuple[at] === 'string') : [];
       if (!filled.length) continue;
       const converted = await server.rows(
@@ -74,16 +56,5 @@ export class Layout {
       );
       for (const [row, tuple] of filled.entries()) tuple[at] = converted[row]?.value ?? null;
     }
-  }
-
-  /**
-   * Writes a tuple as a JSON object. A large value that the log left out is taken from the old tuple, if that has it.
-   */
-  document(tuple: Tuple, old?: Tuple): string {
-    let members = '';
-    for (const { at, label } of this.columns) {
-      members += label + JSON.stringify(tuple[at] === undefined ? (old?.[at] ?? UNCHANGED) : tuple[at]);
-    }
-    return `{${members}}`;
-  }
+  });
 }

@@ -2,7 +2,8 @@
  * Reads the messages of PostgreSQL's built-in `pgoutput` plugin. The parser of `pg-logical-replication` is not used,
  * because it drops a U+FEFF at the start of a value.
  */
-import type { Cell } from '../../../model/types.ts';
+import type { RowChange, Tuple } from '../log/layout.ts';
+import type { Transaction as LogTransaction } from '../log/position.ts';
 
 /** A column as a relation message describes it. */
 export interface Attribute {
@@ -10,9 +11,6 @@ export interface Attribute {
   typeId: number;
   modifier: number;
 }
-
-/** A row's values as text. `undefined` stands for a large value that did not change, which the log leaves out. */
-export type Tuple = (Cell | undefined)[];
 
 /** A relation message describes a table as it was when the changes that follow it were made. */
 export interface Relation {
@@ -26,18 +24,9 @@ export interface Relation {
   identity: string[];
 }
 
-export interface Transaction {
-  /** The place of its commit record in the log. */
-  commit: bigint;
-  /** Its commit time, in microseconds since 1970. */
-  micros: bigint;
+/** Its `commit` is the place of its commit record. */
+export interface Transaction extends LogTransaction {
   xid: number;
-}
-
-export interface RowChange {
-  action: 'insert' | 'update' | 'delete' | 'truncate';
-  before?: Tuple;
-  after?: Tuple;
 }
 
 export type LogMessage =

@@ -2,6 +2,7 @@ import type pg from 'pg';
 import type { RirekiError } from '../../../model/errors.ts';
 import type { Cell, ColumnType } from '../../../model/types.ts';
 import type { Cells } from '../../../sql/results.ts';
+import { lsnNumber } from '../log/position.ts';
 
 /**
  * The reader borrows these parts of the PostgreSQL engine, so that a column gets the same type as it does in a table
@@ -90,14 +91,4 @@ export class Server {
   async close(): Promise<void> {
     await this.client.end().catch(() => undefined);
   }
-}
-
-/** Converts a place in the log (an LSN), which PostgreSQL writes like `16/B374D848`, to a number of bytes. */
-export function lsnNumber(lsn: string): bigint {
-  const [high, low] = lsn.split('/');
-  return (BigInt(`0x${high}`) << 32n) + BigInt(`0x${low}`);
-}
-
-export function lsnText(lsn: bigint): string {
-  return `${(lsn >> 32n).toString(16)}/${(lsn & 0xffffffffn).toString(16)}`.toUpperCase();
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { RirekiError } from '../../../model/errors.ts';
-import { lsnNumber, lsnText, Server } from './server.ts';
+import { lsnNumber, lsnText } from '../log/position.ts';
+import { Server } from './server.ts';
 
 const SLOT_NAME = /^[a-z0-9_]{1,56}$/;
 const PENDING = '__first';

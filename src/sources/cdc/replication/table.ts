@@ -1,29 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { RirekiError, required } from '../../../model/errors.ts';
+import { RirekiError } from '../../../model/errors.ts';
 import { sameColumn } from '../../../model/headers.ts';
-import type { TableSettings } from '../../../model/settings.ts';
+import type { Layout } from '../log/layout.ts';
+import { lsnText } from '../log/position.ts';
+import { FollowedTable, type TableToFollow } from '../log/table.ts';
 import { checkedTable, type SourceTable, WouldBlockWrites } from './checks.ts';
-import { Layout } from './layout.ts';
+import { layoutOf } from './layout.ts';
 import type { Attribute } from './pgoutput.ts';
-import type { Position, Resync } from './position.ts';
+import type { Position } from './position.ts';
 import type { Publication } from './publication.ts';
-import { lsnNumber, type Server } from './server.ts';
+import type { Server } from './server.ts';
 import type { Slot } from './slot.ts';
 import { type CatalogEntry, catalogEntries, unloggedChange } from './table-state.ts';
-
-/** This is what the history knows about a table that is to be followed. */
-export interface TableToFollow {
-  name: string;
-  /** The source's name for it, as the user wrote it. */
-  written: string;
-  settings: TableSettings;
-  /** The columns that its history has. */
-  columns: string[];
-  position?: Position;
-  resyncs: Resync[];
-  /** Whether a load has been undone since the position was stored or, without a position, whether all have been. */
-  hasNewUndo: boolean;
-}
 
 /** A source is one database with one replication slot, which this process has locked. */
 export interface Source {
@@ -41,57 +29,31 @@ interface Checked extends SourceTable {
   attributes: Attribute[];
 }
 
-/** Keeps the state of one table of a slot: how far it has read the log, and whether it needs a new extract. */
-export class FollowedTable {
-  readonly wanted: TableToFollow;
-  /** A table that has no position starts from an extract. */
-  position?: Position;
+/**
+ * A change's sequence is its transaction's commit position times this, plus its number in the transaction. Its own
+ * position would not do, because a row can be logged before another transaction deletes its key, and commit after it.
+ */
+const CHANGES_IN_A_TRANSACTION = 10n ** 19n;
+
+export class SlotTable extends FollowedTable<Position, Checked> {
   private readonly source: Source;
   private readonly layouts: { attributes: Attribute[]; layout: Layout }[] = [];
-  private lastChecked?: Checked;
-  /** A re-sync waits until the log is read this far, so that the changes before it keep their own versions. */
-  private resyncAfter = 0n;
 
-  constructor(source: Source, wanted: TableToFollow) {
+  constructor(source: Source, wanted: TableToFollow<Position>) {
+    super(wanted, source.notice);
     this.source = source;
-    this.wanted = wanted;
-    this.position = wanted.position;
   }
 
-  get checked(): Checked {
-    return required(this.lastChecked, 'a checked table');
+  sequenceAt(lsn: bigint): bigint {
+    return lsn * CHANGES_IN_A_TRANSACTION;
   }
 
-  get lsn(): bigint | undefined {
-    return this.position && lsnNumber(this.position.lsn);
+  commitOf(sequence: bigint): string {
+    return lsnText(sequence / CHANGES_IN_A_TRANSACTION);
   }
 
-  get needsExtract(): boolean {
-    const { position } = this;
-    return !position || (Boolean(position.resyncReason) && lsnNumber(position.lsn) >= this.resyncAfter);
-  }
-
-  /** Forgets the position, because the log that follows it cannot be read. */
-  startAgain(reason: string): void {
-    if (this.position) this.announceExtract(reason);
-    this.position = undefined;
-  }
-
-  /** Asks for an extract, to be taken once the log has been read to where it ends now. */
-  async resync(reason: string): Promise<void> {
-    if (!this.position) return;
-    if (!this.position.resyncReason) this.announceExtract(reason);
-    this.position = { resyncReason: reason, ...this.position };
-    this.resyncAfter ||= (await this.source.server.logEnd()).lsn;
-  }
-
-  announceExtract(reason: string): void {
-    this.source.notice(`${this.wanted.name}: ${reason}. It will re-sync from a new extract.`);
-  }
-
-  extracted(position: Position): void {
-    this.position = position;
-    this.resyncAfter = 0n;
+  protected async logEnd(): Promise<bigint> {
+    return (await this.source.server.logEnd()).lsn;
   }
 
   /**
@@ -104,7 +66,7 @@ export class FollowedTable {
       return await checkedTable(server, version, this.wanted.written, this.wanted.settings);
     } catch (error) {
       if (!(error instanceof WouldBlockWrites)) throw error;
-      const wasPublished = await publication.remove(error.table.id);
+      const wasPublished = await publication.remove(error.sourceTable.id);
       const outcome = wasPublished
         ? `It has been taken out of the publication ${publication.name}, so that it can be written to.`
         : 'The source was not changed.';
@@ -159,18 +121,12 @@ export class FollowedTable {
     const { settings, columns } = this.wanted;
     const generated = [...this.checked.entry.state.generated, ...(this.position?.table?.generated ?? [])];
     const isKept = (name: string) => [...this.checked.key, ...columns].some((own) => sameColumn(settings, own, name));
-    const layout = await Layout.of(
+    const layout = await layoutOf(
       this.source.server,
       attributes,
       generated.filter((name) => !isKept(name)),
     );
     this.layouts.push({ attributes, layout });
     return layout;
-  }
-
-  /** Returns the names that the key's columns have in a layout. They differ from the key's own after a rename. */
-  keyIn({ shape }: Layout): string[] {
-    const { key } = this.checked;
-    return [...shape.keys()].filter((name) => key.some((own) => sameColumn(this.wanted.settings, own, name)));
   }
 }

@@ -5,15 +5,7 @@ import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import type { Events } from '../events/events.ts';
 import { netEffect } from '../events/net-effect.ts';
-import type { Layout } from './layout.ts';
-import type { RowChange } from './pgoutput.ts';
-import { lsnText, type Server } from './server.ts';
-
-/**
- * A change's sequence is its transaction's commit position times this, plus its number in the transaction. Its own
- * position would not do, because a row can be logged before another transaction deletes its key, and commit after it.
- */
-export const CHANGES_IN_A_TRANSACTION = 10n ** 19n;
+import type { Layout, RowChange, Tuple } from './layout.ts';
 
 /** An extract's rows have no time and no sequence. */
 export interface PlacedChange extends RowChange {
@@ -26,16 +18,8 @@ export type EventRow = [part: string, op: string, micros: Cell, sequence: Cell, 
 
 const OPS = { insert: 'put', update: 'put', delete: 'delete', truncate: 'truncate' };
 
-export async function eventRows(
-  server: Server,
-  layout: Layout,
-  part: string,
-  changes: PlacedChange[],
-): Promise<EventRow[]> {
-  await layout.convert(
-    server,
-    changes.flatMap(({ before, after }) => [before, after].filter((tuple) => !!tuple)),
-  );
+export async function eventRows(layout: Layout, part: string, changes: PlacedChange[]): Promise<EventRow[]> {
+  await layout.convert(changes.flatMap(({ before, after }) => [before, after].filter((tuple) => !!tuple)));
   return changes.map(({ action, micros, sequence, before, after }) => [
     part,
     OPS[action],
@@ -46,18 +30,30 @@ export async function eventRows(
   ]);
 }
 
+export function extractRows(layout: Layout, tuples: Tuple[]): Promise<EventRow[]> {
+  const changes = tuples.map((after) => ({ action: 'insert' as const, micros: null, sequence: null, after }));
+  return eventRows(layout, '', changes);
+}
+
 export function spooled(scratch: Scratch, rows: AsyncIterable<EventRow[]>): Promise<Sql> {
   return scratch.append(6, rows);
 }
 
-/**
- * Returns the events of one part of a table that `spooled` made. With `netByKey`, changes that share a sequence are
- * replaced by their net effect.
- */
-export function eventsOf(scratch: Scratch, spool: Sql, part: string, layout: Layout, netByKey?: string[]): Events {
+interface PartOfSpool {
+  /** An extract is the only part of its work table, and has no id. */
+  id?: string;
+  layout: Layout;
+  /** With this, changes that share a sequence are replaced by their net effect. */
+  netByKey?: string[];
+  /** Names a change's transaction for a message. */
+  commitOf?(sequence: bigint): string;
+}
+
+/** Returns the events of one part of a table that `spooled` made. */
+export function eventsOf(scratch: Scratch, spool: Sql, { id = '', layout, netByKey, commitOf }: PartOfSpool): Events {
   const logged = sql`(
     select rowid as place, c1 as op, cast(c2 as bigint) as micros, cast(c3 as hugeint) as sequence, c4 as after, c5 as before
-    from ${spool} where c0 = ${text(part)})`;
+    from ${spool} where c0 = ${text(id)})`;
   const changes = netByKey ? scratch.stage('net', netEffect(logged, netByKey)) : logged;
   const none = sql`cast(null as varchar)`;
   const table = scratch.stage(
@@ -72,7 +68,7 @@ export function eventsOf(scratch: Scratch, spool: Sql, part: string, layout: Lay
           from ${changes} qualify number - 1 in (${list(places.map((place) => sql`${place}`))}) order by number`,
     );
     return found.map(({ number, sequence, content }) => ({
-      position: sequence ? `the commit at ${lsnText(BigInt(sequence) / CHANGES_IN_A_TRANSACTION)}` : `row ${number}`,
+      position: sequence && commitOf ? `the commit at ${commitOf(BigInt(sequence))}` : `row ${number}`,
       content: String(content),
     }));
   }
