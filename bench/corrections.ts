@@ -43,24 +43,24 @@ async function scopes({ folder, record }: Bench, rows: number, rounds: number): 
 
 async function amendments({ folder, record }: Bench, rows: number, rounds: number): Promise<void> {
   const [first, second] = [await writeExtract(folder, 1, rows), await writeExtract(folder, 2, rows)];
-  const [plain, amended, database] = [`${folder}/plain.duckdb`, `${folder}/amended.duckdb`, `${folder}/timed.duckdb`];
+  const [plain, database] = [`${folder}/plain.duckdb`, `${folder}/timed.duckdb`];
   await load(plain, first, ...DEFINITION);
-  reset(amended, plain);
-  // Each period is still running, so the daily load must lay it over the key's new version.
-  const periods = await saved(
-    `${folder}/amendments.csv`,
-    `select range * ${rows / 1000} as id, '2023-12-31' as valid_from, '2024-06-01' as valid_to, 1 as max_cpc from range(1000)`,
-  );
-  await timeRireki(['amend', 't', periods, '--db', amended]);
-  const [without, withThem] = (await medians(rounds, [
+  async function amendedUntil(end: string): Promise<string> {
+    const amended = `${folder}/until-${end}.duckdb`;
+    const periods = `select range * ${rows / 1000} as id, '2023-12-31' as valid_from, '${end}' as valid_to, 1 as max_cpc from range(1000)`;
+    reset(amended, plain);
+    await timeRireki(['amend', 't', await saved(`${folder}/amendments.csv`, periods), '--db', amended]);
+    return amended;
+  }
+  const [none, past, running] = (await medians(rounds, [
     loading(database, plain, second),
-    loading(database, amended, second),
-  ])) as [Timing, Timing];
-  assert.deepEqual(
-    await onDuckDb(database, `select count(*) from t_history where max_cpc = 1 and valid_to = '2024-06-01'`),
-    [['1000']],
-  );
-  record(ratio('A daily extract with 1,000 amendments standing, against one with none', withThem, without, 1.15));
+    loading(database, await amendedUntil('2024-01-01'), second),
+    loading(database, await amendedUntil('2024-06-01'), second),
+  ])) as [Timing, Timing, Timing];
+  const lastAmended = "select count(*) from t_history where max_cpc = 1 and valid_to = '2024-06-01'";
+  assert.deepEqual(await onDuckDb(database, lastAmended), [['1000']]);
+  record(ratio('A daily extract with 1,000 amendments of the past, against one with none', past, none, 1.15));
+  record(ratio('The same with amendments whose periods have not ended', running, none, 1.15));
 }
 
 async function oldUndo({ folder, quick, record }: Bench, rows: number, rounds: number): Promise<void> {
