@@ -1,4 +1,4 @@
-/** What loads of a 1 GiB table are billed, by the stand-in's meter. It loads 1,000 rows, and scales the bytes read. */
+/** What loads of a 1 GiB table are billed, by the stand-in's meter. It loads 500 rows, and scales the bytes read. */
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
@@ -8,7 +8,7 @@ import { raw } from '../src/sql/fragment.ts';
 import { openEngine } from '../src/store/engines.ts';
 import { type Bench, ROOT } from './measure.ts';
 
-const ROWS = 1000;
+const ROWS = 500;
 const GIBIBYTE = 2 ** 30;
 const OPEN = "datetime '2999-12-31 23:59:59'";
 const VALUES = ['max_cpc', 'status', 'budget', 'note'];
@@ -22,31 +22,31 @@ function rowsFor(from: number, to: number, load: number, rowBytes: number): stri
     from unnest(generate_array(${from}, ${to})) as n`;
 }
 
-/** One row in a hundred is touched: of those, a tenth leave, a tenth are new, and the rest change. */
+/** One row in a hundred is touched: one leaves, one is new, and three change. */
 function changesOf(load: number, rowBytes: number): string {
   return `
-    delete from bids where id = ${125 * 7 + 100 + load};
-    update bids set max_cpc = max_cpc + 1, updated_at = ${minute(load)} where mod(id, 125) = ${load} and id <= ${ROWS};
+    delete from bids where id = ${ROWS - load};
+    update bids set max_cpc = max_cpc + 1, updated_at = ${minute(load)} where mod(id, 100) = ${load} and id < 300;
     insert into bids ${rowsFor(ROWS + load, ROWS + load, load, rowBytes)}`;
 }
 
 /** The usual transaction: find the new rows, close the old, insert. It takes only the newest extract, and checks nothing. */
-function byHand(history: string, load: number): string {
+function byHand(load: number): string {
   const differs = VALUES.map((name) => `bids.${name} is distinct from kept.${name}`).join(' or ');
   return `
     create table found as
     select coalesce(bids.id, kept.id) as id, ${VALUES.map((name) => `bids.${name}`)},
       coalesce(bids.updated_at, ${minute(load)}) as valid_from, bids.id is not null as is_present
-    from bids full join (select * from ${history} where valid_to = ${OPEN}) as kept on kept.id = bids.id
+    from bids full join (select * from by_hand where valid_to = ${OPEN}) as kept on kept.id = bids.id
     where bids.id is null or kept.id is null or ${differs};
     begin transaction;
-    update ${history} as kept set valid_to = found.valid_from from found where kept.id = found.id and kept.valid_to = ${OPEN};
-    insert into ${history} select * except (is_present), ${OPEN} from found where is_present;
+    update by_hand as kept set valid_to = found.valid_from from found where kept.id = found.id and kept.valid_to = ${OPEN};
+    insert into by_hand select * except (is_present), ${OPEN} from found where is_present;
     commit transaction;
     drop table found`;
 }
 
-async function measure({ quick, record }: Bench, url: string, rowBytes: number): Promise<void> {
+async function measure({ record }: Bench, url: string, rowBytes: number): Promise<void> {
   const { hostname, pathname, searchParams } = new URL(url);
   const listing = `${searchParams.get('endpoint')}/bigquery/v2/projects/${hostname}/jobs?dataset=${pathname.slice(1)}`;
   const jobs = async () => ((await (await fetch(listing)).json()) as { jobs: [] }).jobs;
@@ -70,8 +70,7 @@ async function measure({ quick, record }: Bench, url: string, rowBytes: number):
   await run(`
     create table bids as ${rowsFor(1, ROWS, 0, rowBytes)};
     update bids set updated_at = datetime_sub(updated_at, interval id second) where true;
-    create table partitioned partition by datetime_trunc(valid_to, month) as ${versions};
-    create table unpartitioned as ${versions}`);
+    create table by_hand partition by datetime_trunc(valid_to, month) as ${versions}`);
   note('first load', await costOf(() => bids.load('table:bids')));
   noteSize('not modified', await costOf(() => bids.load('table:bids')));
   await recent.load();
@@ -80,28 +79,18 @@ async function measure({ quick, record }: Bench, url: string, rowBytes: number):
   note('modified, but nothing differs', await costOf(() => bids.load('table:bids')));
   note('`since`, modified, but nothing new', await costOf(() => recent.load()));
 
-  // Every sixth or seventh load also clears the superseded rows of `latest_*`.
-  const loads = quick ? 1 : 13;
-  const costs: Record<string, number[]> = {};
-  for (let load = 1; load <= loads; load++) {
-    await run(changesOf(load, rowBytes));
-    const works = {
-      '1% changed': () => bids.load('table:bids'),
-      '1% changed, by hand, partitioned by valid_to': () => run(byHand('partitioned', load)),
-      '1% changed, by hand, not partitioned': () => run(byHand('unpartitioned', load)),
-      '1% changed, `since`': () => recent.load(),
-    };
-    for (const [name, work] of Object.entries(works)) costs[name] = [...(costs[name] ?? []), await costOf(work)];
-  }
-  for (const [name, each] of Object.entries(costs)) {
-    const value = each.reduce((sum, cost) => sum + cost) / loads;
-    const detail = `the mean of ${each.map((cost) => cost.toFixed(2)).join(', ')}`;
-    record({ work: title(name), value, unit: 'times the source', detail });
-  }
-  const sizes = await store.sql(
-    'select (select count(*) from partitioned) = (select count(*) from bids_history) as is_same',
-  );
-  assert.deepEqual(await sizes.toArray(), [{ is_same: true }]);
+  await run(changesOf(1, rowBytes));
+  note('1% changed', await costOf(() => bids.load('table:bids')));
+  note('1% changed, by hand', await costOf(() => run(byHand(1))));
+  note('1% changed, `since`', await costOf(() => recent.load()));
+  const sizes = store.sql('select count(*) as versions from bids_history union all select count(*) from by_hand');
+  assert.deepEqual(await sizes.toArray(), [{ versions: ROWS + 4 }, { versions: ROWS + 4 }]);
+
+  await run(changesOf(2, rowBytes));
+  await bids.load('table:bids');
+  await run(changesOf(3, rowBytes));
+  note('1% changed, and superseded rows are deleted', await costOf(() => bids.load('table:bids')));
+  assert.deepEqual(await store.sql('select count(*) as n from latest_bids').toArray(), [{ n: ROWS + 3 }]);
   await Promise.all([engine.close(), store.close()]);
 }
 
@@ -109,7 +98,8 @@ export async function run(bench: Bench): Promise<void> {
   const server = spawn(`${ROOT}scripts/serve`, ['bigquery'], { stdio: ['ignore', 'pipe', 'inherit'] });
   try {
     for await (const url of createInterface({ input: server.stdout })) {
-      for (const rowBytes of [500, 100]) await measure(bench, url.replace('{}', `rows_of_${rowBytes}`), rowBytes);
+      for (const rowBytes of [500, 100])
+        await measure(bench, url.replace('{}', `rows_of_${rowBytes}`).replace('lease=5s', 'lease=5m'), rowBytes);
       return;
     }
     throw new Error('scripts/serve bigquery did not start.');

@@ -60,7 +60,7 @@ function extract(keys: number, day: 1 | 2): string {
 }
 
 async function measure(bench: Bench, url: string): Promise<void> {
-  const keys = bench.quick ? 1_000_000 : 10_000_000;
+  const keys = bench.quick ? 100_000 : 10_000_000;
   const address = parseAddress(url);
   const client = new Client(address);
   const queries = () => fromCoordinator<Query[]>(address, 'query');
@@ -101,6 +101,11 @@ async function measure(bench: Bench, url: string): Promise<void> {
       const rows = `${grouped(total(`${prefix}Positions`))} rows`;
       bench.record({ work: `${work}: ${what}`, value: total(`${prefix}DataSize`) / 1e6, unit: 'MB', detail: rows });
     }
+    bench.record({
+      work: `${work}: rows read`,
+      value: total('physicalInputPositions') / keys,
+      unit: 'times the table',
+    });
     bench.record({ work: `${work}: written`, value: total('physicalWrittenDataSize') / 1e6, unit: 'MB' });
     const peak = Math.max(...statements.map(({ queryStats }) => amount(queryStats.peakUserMemoryReservation)));
     bench.record({ work: `${work}: peak memory of a statement`, value: peak / 1e6, unit: 'MB' });

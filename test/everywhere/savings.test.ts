@@ -8,7 +8,7 @@ const store = await open(freshDatabase(), { wait: '10m' });
 after(() => store.close());
 
 const count = async (table) => (await (await store.sql(`select count(*) as n from ${table}`)).toArray())[0].n;
-const write = (statement) => store.sql(statement, { write: true });
+const write = (statement) => store.execute(statement);
 const extractOf = (keys, price) => Array.from({ length: keys }, (_, id) => ({ id, price }));
 
 test('superseded latest states are never compared with, and do not pile up', async () => {

@@ -105,6 +105,8 @@ export const COMMANDS = {
 };
 
 const COUNTED = ['tracking_t', 'sat_t', 'sat_t_more', 'link_t_parent', 'latest_t', 't_current'];
+/** Keys are counted in `latest_t`, since a recovery also deletes the superseded rows that a load may leave there. */
+const countOf = (name) => `(select count(${name === 'latest_t' ? 'distinct c0' : '*'}) from ${name}) as in_${name}`;
 
 /** What the next command sees, leftovers included. A change of definition may outlive its load, so types do not count. */
 async function stateOf(store) {
@@ -114,9 +116,7 @@ async function stateOf(store) {
     .history()
     .toArray()
     .catch((error) => (error.code === 'not_found' ? null : Promise.reject(error)));
-  const counts = history
-    ? await lines(store.sql(`select ${COUNTED.map((name) => `(select count(*) from ${name}) as in_${name}`)}`))
-    : [];
+  const counts = history ? await lines(store.sql(`select ${COUNTED.map(countOf)}`)) : [];
   const versions = (history ?? []).map((version) => Object.values(version).filter((value) => value !== null));
   const plain = (value) => (Number.isNaN(Number(value)) ? value : Number(value));
   return {

@@ -40,7 +40,7 @@ test('an Iceberg table is read in one snapshot and not copied, unless its column
   const steps = [];
   const store = await open(url, { wait: '10m', onSql: ({ step }) => steps.push(step) });
   t.after(() => store.close());
-  await store.sql('create table app as select 1 as id, 10 as price', { write: true });
+  await store.execute('create table app as select 1 as id, 10 as price');
   const prices = store.table('prices', { key: 'id' });
   await prices.load('table:app');
   assert.ok(steps.includes('stage incoming') && !steps.includes('stage source'));

@@ -126,5 +126,5 @@ export function derivedPatches(workspace: Workspace, plan: Plan): Write[] {
     latest: patches.map(({ latest }) => latest).reduce(united),
   });
   const clears = leavesSuperseded(workspace.dialect, stored.definition) && clearsSuperseded(plan);
-  return clears ? [...writes, deletingSuperseded(stored.definition)] : writes;
+  return clears ? [...writes, deletingSuperseded(workspace.dialect, stored.definition)] : writes;
 }

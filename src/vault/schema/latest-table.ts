@@ -35,15 +35,14 @@ export function uniqueColumns(definition: Definition): Sql {
   return new Sql((dialect) => (dialect.capabilities.paysForScans ? sql`${key}, latest_instant` : key).render(dialect));
 }
 
-export function deletingSuperseded(definition: Definition): Write {
+export function deletingSuperseded({ capabilities }: Dialect, definition: Definition): Write {
   const { name } = latestSpec(definition);
   const key = list(keySlots(definition));
-  return {
-    verb: 'delete',
-    table: name,
-    patch: sql`select ${key}, max(latest_instant) as newest_instant from ${table(name)} group by ${key} having count(*) > 1`,
-    where: sql`${sameKey(slotColumns(keyOf(definition)), sql`stored`, sql`patch`)} and stored.latest_instant < patch.newest_instant`,
-  };
+  const patch = sql`select ${key}, max(latest_instant) as newest_instant from ${table(name)} group by ${key} having count(*) > 1`;
+  const isOlder = sql`${sameKey(slotColumns(keyOf(definition)), sql`stored`, sql`patch`)} and stored.latest_instant < patch.newest_instant`;
+  return capabilities.patchesByMerge
+    ? { verb: 'merge', table: name, patch, on: isOlder, actions: [sql`when matched then delete`] }
+    : { verb: 'delete', table: name, patch, where: isOlder };
 }
 
 /** The rows of `latest_*` for some `keys`, from their whole timelines of `statements` with validity. */
