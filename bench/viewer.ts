@@ -20,13 +20,14 @@ async function timeViews(bench: Bench, url: string, keys: number): Promise<void>
     assert.equal(reply.error, undefined);
     return { seconds: (performance.now() - started) / 1000, reply };
   }
-  const milestones = (await ask('loads.json?table=t')).reply.table?.milestones ?? [];
-  const after = (loadId: number) => `known-at=${encodeURIComponent(milestones[loadId - 1]?.time ?? '')}`;
+  const entries = (await ask('loads.json?table=t')).reply.table?.entries ?? [];
+  const after = (loadId: number) => `known-at=${encodeURIComponent(entries[loadId - 1]?.time ?? '')}`;
   const key = Math.floor(keys * 0.777777);
   /** Each with its request and, where it is known, how many rows it must find. */
   const views: [string, string, number?][] = [
     ['tables', 'tables.json'],
     ['loads', 'loads.json?table=t', DAYS],
+    ["a daily load's page", `load.json?table=t&load=${DAYS}`],
     ['time travel', `rows.json?table=t&at=${dateOf(5)}`, keys],
     ['time travel, last page', `rows.json?table=t&page=${keys / 50}`, keys],
     ['time travel, as known a load ago', `rows.json?table=t&${after(DAYS - 1)}`],

@@ -5,13 +5,16 @@ import { secureHeaders } from 'hono/secure-headers';
 import { type ErrorCode, RirekiError } from '../model/errors.ts';
 import type { Session } from '../store/session.ts';
 import { chosenDatabase } from '../store/session.ts';
-import { commandLine, databaseLabel, type Whereabouts } from './commands.ts';
-import { download, FORMATS, type Format } from './downloads.ts';
+import { commandLine, databaseLabel, sqlCommandLine } from './commands.ts';
+import { download, FORMATS, type Format, fileName } from './downloads.ts';
 import type { Reply, ViewName } from './replies.ts';
-import { VIEW_NAMES, withPlan } from './views/index.ts';
+import { logSizeOf } from './views/facts.ts';
+import { planOf, reading, VIEW_NAMES } from './views/index.ts';
 import { Question } from './views/view.ts';
 
-export interface AppOptions extends Whereabouts {
+export interface AppOptions {
+  /** The `--db` with which the viewer was started, if any. */
+  db?: string;
   /** The folder of the built page. */
   assets: string;
   /** Told of our own faults, whose details stay off the page. */
@@ -58,19 +61,25 @@ export function appOf(session: Session, options: AppOptions): Hono {
     };
   }
 
+  const database = chosenDatabase(options.db, session.config);
+  const whereabouts = {
+    db: database === session.config.database ? undefined : database,
+    config: typeof session.options.config === 'string' ? session.options.config : undefined,
+  };
+
   async function reply(context: Context, view: ViewName): Promise<Response> {
-    const learned: Reply = {
-      database: databaseLabel(chosenDatabase(options.db, session.config)),
-      tables: [],
-      recipes: [],
-    };
+    const question = questionOf(context);
+    const learned: Reply = { database: databaseLabel(database), tables: [], recipes: [] };
     try {
-      await withPlan(session, { view, question: questionOf(context), learned }, async (plan, { workspace }) => {
+      await reading(session, async (read) => {
+        learned.tables = read.catalog.tables.map(({ name }) => name);
+        learned.logSize = await logSizeOf(read, question.text('table'));
+        const plan = await planOf(read, view, question, learned);
         learned.content = await plan.content();
-        learned.recipes = plan.results.map(({ query, words }) => ({
-          sql: query.render(workspace.dialect),
-          command: commandLine(words, options),
-        }));
+        learned.recipes = plan.results.map(({ query, words }) => {
+          const sql = query.render(read.workspace.dialect);
+          return { sql, command: words ? commandLine(words, whereabouts) : sqlCommandLine(sql, whereabouts) };
+        });
       });
       return context.json(learned);
     } catch (error) {
@@ -82,11 +91,10 @@ export function appOf(session: Session, options: AppOptions): Hono {
   function file(context: Context, view: ViewName, format: Format): Promise<Response> {
     const question = questionOf(context);
     const wantsBeliefs = view === 'key' && question.parameters.has('beliefs');
-    const name = [question.text('table') ?? 'rireki', wantsBeliefs ? 'beliefs' : view].join('-');
-    return withPlan(session, { view, question }, ({ results }) => {
-      const result = results[wantsBeliefs ? 1 : 0];
+    return reading(session, async (read) => {
+      const result = (await planOf(read, view, question)).results[wantsBeliefs ? 1 : 0];
       if (!result) throw new RirekiError('usage', 'This address names no key. Add &key=VALUE.');
-      return download(result, name, format, context.req.raw.signal);
+      return download(result, fileName(question.text('table') ?? 'rireki', result), format, context.req.raw.signal);
     });
   }
 
@@ -114,6 +122,9 @@ export function appOf(session: Session, options: AppOptions): Hono {
     app.get(`/${view}.json`, (context) => reply(context, view));
     for (const format of FORMATS) app.get(`/${view}.${format}`, (context) => file(context, view, format));
   }
+  app.get('/log-size.json', async (context) =>
+    context.json(await reading(session, (read) => logSizeOf(read, questionOf(context).text('table')))),
+  );
   app.notFound((context) => context.text('There is no such page. Start at /.\n', 404));
   app.onError((error, context) => {
     const { message, status } = failure(error, context);

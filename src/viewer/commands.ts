@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 
 const ENGINES: Record<string, string> = { postgres: 'PostgreSQL', bigquery: 'BigQuery', trino: 'Trino' };
 const isUrl = (database: string) => database.includes('://');
@@ -17,16 +17,31 @@ export function flag(name: string, value: string | undefined): string[] {
   return value.startsWith('-') ? [`--${name}=${value}`] : [`--${name}`, value];
 }
 
-/** The flags with which the viewer was started. */
+/** The database and the config file with which the viewer was started. A database that the config names is left out. */
 export interface Whereabouts {
   db?: string;
   config?: string;
 }
 
-/** A server's URL may hold a password in many places, so no part of it reaches the page. */
-export function commandLine(words: string[], { db, config }: Whereabouts): string {
-  const database = db && isUrl(db) ? ['--db', '"$RIREKI_DB"'] : flag('db', db).map(shellWord);
-  return ['rireki', ...[...words, ...flag('config', config)].map(shellWord), ...database].join(' ');
+/** It errs on the side of caution: a colon anywhere before an @, or a parameter whose name is suspect or is escaped. */
+const MAY_HOLD_SECRET = /:\/\/.*:.*@|[?&;][^=&]*(?:pass|pwd|token|secret|key|cred|sig|%)[^=&]*=/is;
+/** Stands for a URL that must not reach the page. Bash asks for it, unless the variable is set. */
+const ASKED_FOR = `"\${RIREKI_DB:-$(read -rsp 'Database URL: ' url && printf %s "$url")}"`;
+
+/** The flags that make a command find the viewer's database from any folder and any shell. */
+function whereaboutsFlags({ db, config }: Whereabouts): string[] {
+  const configFlag = flag('config', config && resolve(config)).map(shellWord);
+  if (db && isUrl(db) && MAY_HOLD_SECRET.test(db)) return [...configFlag, '--db', ASKED_FOR];
+  return [...configFlag, ...flag('db', db && (isUrl(db) ? db : resolve(db))).map(shellWord)];
+}
+
+export function commandLine(words: string[], whereabouts: Whereabouts): string {
+  return ['rireki', ...words.map(shellWord), ...whereaboutsFlags(whereabouts)].join(' ');
+}
+
+/** The query goes to the command's input, because one argument may hold only 128 KB. */
+export function sqlCommandLine(query: string, whereabouts: Whereabouts): string {
+  return `${commandLine(['sql', '-'], whereabouts)} <<< ${shellWord(query)}`;
 }
 
 export function databaseLabel(database: string): string {

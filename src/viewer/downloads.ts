@@ -39,6 +39,21 @@ async function* contentOf(result: Result, format: Format): AsyncIterable<string 
   yield* encoded(batches(), format);
 }
 
+const LONGEST_SETTING = 32;
+
+/** Says what a download holds, as in `bids_rows_at-2024-01-02_known-at-2024-03-01T09.30.00`, in a name that any system allows. */
+export function fileName(table: string, { title: [word, settings = {}] }: Result): string {
+  const safe = (value: string) =>
+    [...value]
+      .slice(0, LONGEST_SETTING)
+      .join('')
+      .replace(/(?<=\d) (?=\d+:)/, 'T')
+      .replaceAll(':', '.')
+      .replace(/[^\p{L}\p{M}\p{N}.,+-]/gu, '-');
+  const given = Object.entries(settings).flatMap(([name, value]) => (value ? `${name}-${safe(value)}` : []));
+  return [table, word, ...given].join('_');
+}
+
 /**
  * The file is finished before any of it is sent: a failure cannot pass for a short result, and a paused download does
  * not hold the database.

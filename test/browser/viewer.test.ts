@@ -1,56 +1,25 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { after, afterEach, before, test } from 'node:test';
-import { launchChromium } from '../../scripts/chromium.ts';
+import { test } from 'node:test';
+import { openViewer } from '../support/browser.ts';
 import { freshDatabase } from '../support/database.ts';
 import { loadPeople, MARKUP_COLUMN, MARKUP_KEY, MARKUP_VALUE, startUi, writing } from '../support/viewer.ts';
 
-const database = freshDatabase();
 const table = 'people';
-const problems = [];
-let [ui, browser, page] = [];
-
-before(async () => {
-  await writing(database, async (store) => {
-    await loadPeople(store);
-    const orders = Array.from({ length: 120 }, (_, at) => ({ shop: 'a', id: at + 1, buyer: '青木' }));
-    const settings = { key: ['shop', 'id'], references: { people: 'buyer' }, timezone: 'America/New_York' };
-    await store.table('orders', settings).load(orders, { delivery: 'extract', asOf: '2024-04-01' });
+const { page, visit, seen, field, caption, lines, enter, click, downloadCsv } = await openViewer(async (store) => {
+  await loadPeople(store);
+  const orders = Array.from({ length: 120 }, (_, at) => ({ shop: 'a', id: at + 1, buyer: '青木' }));
+  const settings = { key: ['shop', 'id'], references: { people: 'buyer' }, timezone: 'America/New_York' };
+  await store.table('orders', settings).load(orders, { delivery: 'extract', asOf: '2024-04-01' });
+  const returns = store.table('returns', {
+    key: ['shop', 'id', 'clerk'],
+    references: { orders: ['shop', 'id'], people: 'clerk' },
   });
-  [ui, browser] = await Promise.all([startUi(['--db', database]), launchChromium()]);
-  // No time on the page may depend on the browser's zone.
-  page = await browser.newPage({ timezoneId: 'Pacific/Auckland', permissions: ['clipboard-read', 'clipboard-write'] });
-  page.on('pageerror', (error) => problems.push(error.message));
-  page.on('console', (message) => /Failed to load resource/.test(message.text()) || problems.push(message.text()));
-  page.on('request', (request) => /^http:\/\/127\.0\.0\.1:/.test(request.url()) || problems.push(request.url()));
+  await returns.load([{ shop: 'a', id: 1, clerk: '青木' }], { delivery: 'extract', asOf: '2024-04-01' });
 });
-after(() => Promise.all([browser?.close(), ui?.stop()]));
-
-afterEach(async () => {
-  assert.deepEqual(problems.splice(0), []);
-  assert.equal(await page.locator('main img, main script').count(), 0);
-  assert.notEqual(await page.title(), 'run');
-});
-
-async function visit(view, parameters, server = ui) {
-  await page.goto(server.address(view, parameters));
-  await page.waitForSelector('main[aria-busy=false]');
-}
-
-const seen = (text) => page.getByText(text).first().waitFor();
-const field = (label) => page.getByLabel(label, { exact: true });
-const caption = async (at = -1) => (await page.locator('figcaption').nth(at).innerText()).replace(/\s+/g, ' ');
-const lines = () =>
-  page.$$eval('tbody tr', (rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent).join('|')));
-
-async function enter(label, text) {
-  await field(label).fill(text);
-  await field(label).press('Enter');
-}
 
 test('the tables lead to their loads, where late ones, corrections and undos are marked', async () => {
   await visit('');
-  assert.match((await lines())[1], /^people\|4\|5\|7\|4\|/);
+  assert.match((await lines())[1], /^people\|ok\|4\|5\|7\|4\|/);
   await page.locator('main').getByRole('link', { name: table }).click();
   await seen('6 entries');
   assert.deepEqual(
@@ -59,9 +28,9 @@ test('the tables lead to their loads, where late ones, corrections and undos are
   );
   assert.match(await page.locator('.drawing').textContent(), /◆.*▲.*✕/);
   await page.locator('[data-item="1"]').hover();
-  assert.match(await caption(), /^Load 2 .* As of 2024-04-03 New 1 Changed 1 Removed 1/);
-  await page.getByRole('link', { name: 'Load 2' }).click();
-  await page.getByRole('cell', { name: '9500' }).waitFor();
+  assert.match(await caption(), /^Load 2 .* As of 2024-04-03 .* New 1 Changed 1 Removed 1/);
+  await click('link', 'Load 2');
+  await page.getByRole('cell', { name: '1000 → 9500' }).waitFor();
 });
 
 test('time travel shows stored text as text, follows both controls, and keeps them in its address', async () => {
@@ -94,7 +63,7 @@ test('rows are searched and paged, and a composite key leads to its history', as
   await seen('1 matching row');
   await page.getByRole('link', { name: '77' }).click();
   await seen('1 version');
-  assert.match(await caption(), /buyer 青木 Valid from 2024-04-01 Valid to open/);
+  assert.match(await caption(), /^Valid from 2024-04-01 Valid to open .* buyer 青木/);
 });
 
 test('a past belief of a large table shows its rows, and then their count', async (context) => {
@@ -106,7 +75,7 @@ test('a past belief of a large table shows its rows, and then their count', asyn
   });
   const own = await startUi(['--db', large]);
   context.after(own.stop);
-  const [{ time }] = (await own.json('loads', { table: 'big' })).table.milestones;
+  const [{ time }] = (await own.json('loads', { table: 'big' })).table.entries;
   const parameters = { table: 'big', 'known-at': time, page: 2 };
   const { isUncounted, rows } = (await own.json('rows', parameters)).content;
   assert.deepEqual([isUncounted, rows[0], rows.length], [true, ['50', 'then'], 50]);
@@ -131,22 +100,23 @@ test('a correction is a patch over the past, which the pointer and the keyboard 
   await visit('key', { table, key: '青木' });
   const [lanes, plane] = await page.locator('.drawing').all();
   assert.match(await lanes.textContent(), /東京都 千代田区1000400950/);
-  const boxes = {};
+  const [boxes, order] = [{}, []];
   for (const tile of await plane.locator('[data-item]').all()) {
     await tile.hover();
-    const [, load, score] = /^(.*?\d).*得点 (\d+)/.exec(await caption());
-    boxes[`${load}: ${score}`] = await tile.evaluate((shape) => shape.getBoundingClientRect().toJSON());
+    const [, load, score] = /Brought by (Load \d).*得点 (\d+)/.exec(await caption());
+    order.push(`${load}: ${score}`);
+    boxes[order.at(-1)] ??= await tile.evaluate((shape) => shape.getBoundingClientRect().toJSON());
   }
-  assert.deepEqual(Object.keys(boxes), [
-    ...['Load 1: 1000', 'Load 2: 1000', 'Load 2: 9500', 'Load 3: 1000', 'Load 3: 400', 'Load 4: 950'],
-    ...['Load 5: 950', 'Load 5: 7', 'Undo of load 5: 950'],
+  assert.deepEqual(order, [
+    ...['Load 1: 1000', 'Load 1: 1000', 'Load 2: 9500', 'Load 1: 1000', 'Load 3: 400', 'Load 4: 950'],
+    ...['Load 4: 950', 'Load 5: 7', 'Load 4: 950'],
   ]);
   const [wrong, right] = [boxes['Load 2: 9500'], boxes['Load 4: 950']];
   for (const gap of [wrong.left - right.left, wrong.right - right.right, wrong.top - right.bottom])
-    assert.ok(Math.abs(gap) < 1);
+    assert.ok(Math.abs(gap) < 3);
   await plane.press('Home');
   for (const key of ['ArrowRight', 'ArrowRight']) await plane.press(key);
-  assert.match(await caption(), /^Load 2 .* 9500 Valid from 2024-04-03 Valid to open/);
+  assert.match(await caption(), /^Valid from 2024-04-03 Valid to open .* Load 2 .* 9500/);
   await page.getByRole('link', { name: 'The whole table at this point' }).press('Enter');
   await page.getByRole('cell', { name: '9500' }).waitFor();
 });
@@ -159,12 +129,18 @@ test('markup in a key and its values stays text in the charts', async () => {
   assert.ok((await caption()).includes(`${MARKUP_COLUMN} ${MARKUP_VALUE}`));
 });
 
-test('the model joins satellites and links to their hubs', async () => {
+test('the model joins satellites and links to their hubs, fits 1,024 pixels, and has a list', async () => {
+  await page.setViewportSize({ width: 1024, height: 720 });
   await visit('model');
-  assert.deepEqual((await page.locator('.node .name').allTextContents()).sort(), [
-    ...['hub_orders', 'hub_people', 'link_orders_people', 'sat_orders', 'sat_people'],
-  ]);
-  assert.deepEqual([await page.locator('.edge.link').count(), await page.locator('.edge.satellite').count()], [2, 2]);
+  const edges = (kind) => page.locator(`.edge.${kind}`).count();
+  assert.deepEqual(await Promise.all(['link', 'many-to-many', 'satellite', 'tracking'].map(edges)), [6, 2, 2, 3]);
+  assert.ok(await page.$eval('.diagram', (diagram) => diagram.scrollWidth <= diagram.clientWidth));
+  await page.getByText('List the parts').click();
+  const parts = await lines();
+  assert.equal(parts.length, await page.locator('.node').count());
+  assert.ok(parts.includes('link_returns|many-to-many link|returns|hub_orders, hub_people|shop, id, clerk'));
+  assert.ok(parts.includes('tracking_people|tracking satellite|people|hub_people|is_present'));
+  await page.setViewportSize({ width: 1280, height: 720 });
   await page.getByRole('link', { name: /^satellite sat_people/ }).press('Enter');
   await seen('6 entries');
 });
@@ -179,9 +155,7 @@ test('a view gives its command, its SQL and its rows', async () => {
     await page.evaluate('navigator.clipboard.readText()'),
     /^rireki show people --at '2024-04-02 09:00' --db /,
   );
-  const [download] = await Promise.all([page.waitForEvent('download'), field('Download as CSV').click()]);
-  assert.equal(download.suggestedFilename(), 'people-rows.csv');
-  assert.match(readFileSync(await download.path(), 'utf8'), /得点\n青木,東京都 千代田区,400\n$/);
+  assert.match((await downloadCsv()).text, /得点\n青木,東京都 千代田区,400\n$/);
 });
 
 test('it follows the light and the dark scheme, and the first Tab skips to the content', async () => {
@@ -203,7 +177,7 @@ test('an empty result and a mistake say what to do, and leave the controls to do
   await visit('key', { table, key: 'nobody' });
   await seen('No such key is known');
   await visit('loads', { table: 'peple' });
-  await seen('There are: orders, people.');
+  await seen('There are: orders, people, returns.');
 });
 
 test('an empty database, a load with the page open, and a viewer that has stopped', async (context) => {

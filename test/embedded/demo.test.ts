@@ -18,7 +18,8 @@ test('the demo tells both stories on its own database, again and again', async (
   assert.match(then, /2024-04-02 +total +8450 +7850 +balances +3 +load +balances\/late\/eod_2024-04-02.csv\n/);
   assert.match(then, /In all:.*2024-04-03 +total +16550 +8000 +-8550\n/s);
 
-  const suggestions = stdout.split('There, try:')[1].replaceAll('$ ', '');
+  assert.match(stdout, /\$ rireki ui\n$/);
+  const suggestions = stdout.split(/There, try:|To explore it/)[1].replaceAll('$ ', '');
   assert.match((await sh(`set -e; cd rireki-demo${suggestions}`)).stdout, /known_from/);
 });
 

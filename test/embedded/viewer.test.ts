@@ -4,7 +4,7 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import readWorkbook from 'read-excel-file/node';
-import { commandLine, databaseLabel, shellWord } from '../../src/viewer/commands.ts';
+import { commandLine, databaseLabel, shellWord, sqlCommandLine } from '../../src/viewer/commands.ts';
 import { rireki, shell } from '../support/cli.ts';
 import { folderWith } from '../support/database.ts';
 import { loadPeople, MARKUP_KEY, startUi, writing } from '../support/viewer.ts';
@@ -49,7 +49,7 @@ describe('the server', () => {
   test('takes SQL in a parameter as text', async () => {
     for (const text of ["' or true --", "') or ('1'='1", '\\']) {
       assert.equal((await ui.json('rows', { table, search: text })).content.counts.total, 0);
-      assert.equal((await ui.json('key', { table, key: text })).content.beliefs.counts.total, 0);
+      assert.equal((await ui.json('key', { table, key: text })).content.counts.beliefs, 0);
     }
   });
 
@@ -62,6 +62,12 @@ describe('the server', () => {
       ['rows.json', { table, search: 'x'.repeat(201) }, 400, /at most 200/],
       ['key.json', `table=${table}&key=a&key=b`, 400, /The key of people is id/],
       ['key.csv', { table }, 400, /names no key/],
+      ['load.json', { table }, 400, /names no load/],
+      ['load.json', { table, load: 9 }, 404, /has no load 9/],
+      ['load.json', { table, load: 2, undo: true }, 404, /Load 2 of people has not been undone/],
+      ['changes.json', { table, kind: 'constructor' }, 400, /There are: added, changed, removed/],
+      ['changes.json', { table, from: '2024-04-03', to: '2024-04-01' }, 400, /From is after To/],
+      ['rows.json', { table, 'known-at': 'audit' }, 400, /no tag has that name/],
       ['changes.xlsx', { table, to: 'soon' }, 400, /To: "soon" is not a time/],
     ];
     for (const [path, parameters, status, message] of cases) {
@@ -102,6 +108,22 @@ describe('downloads', () => {
     assert.deepEqual(data[1], ["-o'neil $(id)", '=1+2', -5]);
   });
 
+  test('changes have the values of added and removed keys', async () => {
+    const csv = String(await downloaded('changes.csv', { table, from: '2024-04-01' }));
+    assert.match(csv, /^gone,removed,得点,0,$/m);
+    assert.match(csv, /^new,added,得点,,3$/m);
+  });
+
+  test('a name says the table and the times, in characters that any system allows', async () => {
+    const { headers } = await fetch(
+      ui.address('rows.csv', { table, at: '2024/4/2 09:00', 'known-at': '2030-01-01', search: '../青木' }),
+    );
+    assert.equal(
+      decodeURIComponent(headers.get('content-disposition')),
+      "attachment; filename*=UTF-8''people_rows_at-2024-4-2T09.00_known-at-2030-01-01_search-..-青木.csv",
+    );
+  });
+
   test('the model lists its parts', async () => {
     assert.match(
       String(await downloaded('model.csv')),
@@ -111,23 +133,24 @@ describe('downloads', () => {
 });
 
 describe('commands', () => {
-  test("a view's command and its SQL both give the rows of its download", async () => {
-    const { time } = (await ui.json('loads', { table })).table.milestones[1];
-    const views = [
-      ['tables', {}],
-      ['loads', { table }],
-      ['rows', { table, at: '2024-04-02 12:00', 'known-at': time }],
-      ['changes', { table, from: '2024-04-01' }],
-      ['key', { table, key: "-o'neil $(id)" }],
-      ['key', { table, key: MARKUP_KEY, beliefs: true }],
-    ];
-    for (const [view, parameters] of views) {
-      const { command, sql } = (await ui.json(view, parameters)).recipes.at(parameters.beliefs ? 1 : 0);
-      const csv = String(await downloaded(`${view}.csv`, parameters)).replace(/^\ufeff|'(?=[-=])/g, '');
-      assert.ok(csv.trim().includes('\n'), view);
-      assert.equal((await shell(`${command} --format csv`, { cwd })).stdout, csv, command);
-      assert.equal((await rireki(['sql', sql, '--db', DATABASE, '--format', 'csv'], { cwd })).stdout, csv, view);
+  test('a key that looks like a flag or a substitution is one value to its command', async () => {
+    for (const key of ["-o'neil $(id)", MARKUP_KEY]) {
+      const { command } = (await ui.json('key', { table, key })).recipes[0];
+      assert.equal(JSON.parse((await shell(`${command} --format jsonl`, { cwd: folderWith() })).stdout).id, key);
     }
+  });
+
+  test('a query that is too long for one argument runs, as that of many tables is', async () => {
+    const command = sqlCommandLine(`select length('${'x'.repeat(200_000)}') as size`, { db: join(cwd, DATABASE) });
+    const folder = folderWith({ 'pasted.sh': `${command} --format csv` });
+    assert.equal((await shell('source pasted.sh', { cwd: folder })).stdout, 'size\n200000\n');
+  });
+
+  test('a database that RIREKI_DB named is found without it', async (context) => {
+    const own = await startUi([], { cwd, env: { RIREKI_DB: DATABASE } });
+    context.after(own.stop);
+    const { command } = (await own.json('rows', { table })).recipes[0];
+    assert.match((await shell(`${command} --format csv`, { cwd: folderWith() })).stdout, /^青木,東京都 千代田区,950$/m);
   });
 
   test('any text is one word to the shell', async () => {
@@ -136,10 +159,18 @@ describe('commands', () => {
     assert.deepEqual(stdout.split('\0').slice(0, -1), words);
   });
 
-  test("no part of a server's URL is shown", () => {
-    for (const db of ['postgres://me:s3/c@ret@host/db', 'postgresql://host/db?password=s3cret']) {
-      assert.equal(commandLine(['log'], { db }), 'rireki log --db "$RIREKI_DB"');
-      assert.equal(databaseLabel(db), 'PostgreSQL');
+  test('a URL with a secret is not shown, and its command takes it from RIREKI_DB or asks for it', async () => {
+    const urls = [
+      'postgres://me:s3/c@ret@host/db',
+      'postgres://me:s3 cret@host/db',
+      'postgresql://host/db?password=s3cret',
+      'trino://host/a/b?access_token=s3',
+    ];
+    for (const db of urls) assert.doesNotMatch(commandLine(['log'], { db }), /s3|host/);
+    assert.equal(databaseLabel(urls[0]), 'PostgreSQL');
+    const command = `${commandLine(['log', table], { db: urls[0] })} --format csv`;
+    for (const given of [{ env: { RIREKI_DB: DATABASE } }, { input: `${DATABASE}\n` }]) {
+      assert.match((await shell(command, { cwd, ...given })).stdout, /^people,5,undo,/m);
     }
   });
 });

@@ -44,6 +44,7 @@ export async function startUi(words, options) {
   const address = (path, parameters = []) => `${printed.trim()}${path}?${new URLSearchParams(parameters)}`;
   return {
     url: printed.trim(),
+    child,
     address,
     json: async (view, parameters) => (await fetch(address(`${view}.json`, parameters))).json(),
     stop() {

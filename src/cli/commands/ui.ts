@@ -23,10 +23,9 @@ export function ui(program: Command): void {
     .action((flags: GlobalFlags & { port?: number }) =>
       withStore(flags, { readOnly: true }, async ({ session, stop }) => {
         const { startViewer } = await import('../../viewer/server.ts');
-        const { db, config, port = DEFAULT_PORT } = flags;
+        const { db, port = DEFAULT_PORT } = flags;
         const viewer = await startViewer(session, port, {
           db,
-          config,
           assets: packaged('dist/viewer'),
           onFault: reportFailure,
         });

@@ -58,4 +58,6 @@ export async function runDemo(
   }
   await say(`The files and the database are in ${escaped(folder)}. There, try:\n`);
   for (const command of THINGS_TO_TRY) await say(styled(`$ rireki ${command}`, 'cyan'));
+  await say('\nTo explore it in a browser:\n');
+  await say(styled('$ rireki ui', 'cyan'));
 }

@@ -1,54 +1,69 @@
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
-import { milestones } from '../../queries/overview.ts';
-import { filtered, sliced } from '../../queries/paging.ts';
-import { sql } from '../../sql/fragment.ts';
+import { formatTime } from '../../model/time.ts';
+import { filtered } from '../../queries/paging.ts';
+import { ENTRY_COUNTS, entries, latest } from '../../queries/viewer/entries.ts';
+import { type Sql, sql, table, text } from '../../sql/fragment.ts';
+import { oneRow } from '../../sql/results.ts';
 import type { ReadContext } from '../../store/read/context.ts';
-import { shownIn } from '../../store/read/output/batch.ts';
+import { BEFORE_ANY_LOAD } from '../../store/read/known-at.ts';
+import { type Batch, cellFormatter } from '../../store/read/output/batch.ts';
 import { wholeOf } from '../../store/read/pages.ts';
-import type { Cell, Milestone, TableFacts } from '../replies.ts';
+import { allTags } from '../../store/read/tags.ts';
+import { LOG } from '../../vault/log/log.ts';
+import type { Entry, TableFacts } from '../replies.ts';
 
 /** As many as a slider has room for. */
 const STOPS = 1000;
 
-/** The latest `size` loads and undos that meet a condition, oldest first. */
-export async function milestonesOf(
-  asking: ReadContext,
-  definition: Definition,
-  size: number,
-  where = sql`true`,
-): Promise<Milestone[]> {
-  const latest = sliced(filtered(milestones(definition), where), { offset: 0, size, isReversed: true });
-  const { rows } = await wholeOf(asking, latest);
-  return rows.reverse().map(([loadId, action, time, first, last, source = null, late, corrections]) => ({
-    loadId: Number(loadId),
-    isUndo: action === 'undo',
-    time: String(time),
-    covers: [...new Set([first, last])].flatMap((covered) => covered ?? []),
-    source,
-    isLate: Number(late) > 0,
-    isCorrection: Number(corrections) > 0,
-  }));
-}
-
-async function shownOpenEnd({ openEnd, timeType, timezone }: Definition): Promise<Cell> {
-  async function* stored() {
-    yield {
-      columns: [{ name: 'valid_to', type: timeType }],
-      rows: [[openEnd]],
+/** Reads the rows of the report `entries`. */
+export function entriesIn({ columns, rows }: Batch): Entry[] {
+  const places = new Map(columns.map(({ name }, at) => [name, at]));
+  return rows.map((row) => {
+    const cell = (name: string) => row[places.get(name) ?? -1] ?? null;
+    return {
+      table: String(cell('table_name')),
+      action: String(cell('action')),
+      loadId: cell('load_id') === null ? null : Number(cell('load_id')),
+      time: String(cell('load_time')),
+      undoneAt: cell('undone_at'),
+      covers: [...new Set([cell('first_time'), cell('last_time')])].flatMap((time) => time ?? []),
+      delivery: cell('delivery'),
+      isScoped: cell('coverage') === 'part',
+      source: cell('source'),
+      counts: Object.fromEntries(ENTRY_COUNTS.filter(cell).map((name) => [name, Number(cell(name))])),
+      user: cell('user_name'),
+      note: cell('note'),
     };
-  }
-  for await (const { rows } of shownIn(timezone, stored())) return rows[0]?.[0] ?? null;
-  return null;
+  });
 }
 
-export async function factsOf(asking: ReadContext, definition: Definition): Promise<TableFacts> {
+/** A table's log entries that meet a condition, oldest first. */
+export async function entriesWhere(context: ReadContext, definition: Definition, where: Sql): Promise<Entry[]> {
+  return entriesIn(await wholeOf(context, filtered(entries([definition], definition.timezone), where)));
+}
+
+/** How many log entries there are of the table `name`, or of all tables. */
+export async function logSizeOf({ workspace, catalog }: ReadContext, name?: string): Promise<number> {
+  if (!catalog.exists) return 0;
+  const where = name ? sql`table_name = ${text(name)}` : sql`true`;
+  return Number(
+    (await oneRow(workspace, sql`select count(*) as log_size from ${table(LOG.name)} where ${where}`)).log_size,
+  );
+}
+
+export async function factsOf(context: ReadContext, definition: Definition): Promise<TableFacts> {
+  const { name, timezone, openEnd, timeType } = definition;
   return {
-    name: definition.name,
-    key: keyOf(definition).map(({ name }) => name),
-    values: valuesOf(definition).map(({ name }) => name),
-    timezone: definition.timezone,
-    openEnd: await shownOpenEnd(definition),
+    name,
+    key: keyOf(definition).map((column) => column.name),
+    values: valuesOf(definition).map((column) => column.name),
+    timezone,
+    openEnd: openEnd && (cellFormatter(timeType, timezone)?.(openEnd) ?? openEnd),
     hasEffectiveDates: Boolean(definition.settings.effective),
-    milestones: await milestonesOf(asking, definition, STOPS),
+    entries: entriesIn(await wholeOf(context, latest(entries([definition], timezone), STOPS))),
+    tags: [...(await allTags(context.workspace))].map(([tag, { lastLoadTimes }]) => ({
+      name: tag,
+      time: formatTime(lastLoadTimes.get(name) ?? BEFORE_ANY_LOAD, timezone, { offset: true }),
+    })),
   };
 }

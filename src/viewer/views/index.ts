@@ -1,44 +1,42 @@
 import { RirekiError } from '../../model/errors.ts';
 import { openReadContext, type ReadContext } from '../../store/read/context.ts';
 import type { Session } from '../../store/session.ts';
-import { definitionKnownAt } from '../../vault/rules/past-types.ts';
 import type { Reply, ViewName } from '../replies.ts';
-import { model, tables } from './database.ts';
+import { changes, load } from './differences.ts';
 import { factsOf } from './facts.ts';
-import { changes, key, loads, rows } from './table.ts';
+import { key } from './key.ts';
+import { model } from './model.ts';
+import { loads, rows } from './table.ts';
+import { tables } from './tables.ts';
 import type { Plan, Question } from './view.ts';
 
-const OF_A_TABLE = { loads, rows, changes, key };
+const OF_A_TABLE = { loads, load, rows, changes, key };
 
-export const VIEW_NAMES: ViewName[] = ['tables', 'loads', 'rows', 'changes', 'key', 'model'];
+export const VIEW_NAMES: ViewName[] = ['tables', 'loads', 'load', 'rows', 'changes', 'key', 'model'];
 
-/** Plans a view and hands it to `use`, noting in `learned` what it finds on the way. Then it lets go of the database. */
-export async function withPlan<T>(
-  session: Session,
-  { view, question, learned = {} }: { view: ViewName; question: Question; learned?: Partial<Reply> },
-  use: (plan: Plan<ViewName>, asking: ReadContext) => Promise<T>,
-): Promise<T> {
-  async function planned(asking: ReadContext): Promise<Plan<ViewName>> {
-    learned.tables = asking.catalog.tables.map(({ name }) => name);
-    if (view === 'tables' || view === 'model') return { tables, model }[view](asking);
-    const name = question.text('table');
-    if (!name) throw new RirekiError('usage', `This address names no table. Choose one, or add ?table=NAME.`);
-    const definition = asking.catalog.table(name);
-    learned.table = await factsOf(asking, definition);
-    const knownAt = view === 'loads' ? undefined : question.time('known-at', 'As known at', definition);
-    const known = knownAt ? await definitionKnownAt(asking.workspace, definition, knownAt) : definition;
-    return OF_A_TABLE[view](asking, question, { definition: known, facts: learned.table });
-  }
+/** Reads the database, and then lets go of it, so that loads can have it. */
+export async function reading<T>(session: Session, work: (context: ReadContext) => Promise<T>): Promise<T> {
   try {
     return await session.read(async (workspace, catalog) => {
-      const asking = openReadContext({ session, workspace, catalog, purpose: 'read' });
-      try {
-        return await use(await planned(asking), asking);
-      } finally {
-        await asking.end();
-      }
+      const context = openReadContext({ session, workspace, catalog, purpose: 'read' });
+      return work(context).finally(() => context.end());
     });
   } finally {
     await session.release();
   }
+}
+
+/** Plans a view, and notes in `learned` what it finds on the way. */
+export async function planOf(
+  context: ReadContext,
+  view: ViewName,
+  question: Question,
+  learned: Partial<Reply> = {},
+): Promise<Plan<ViewName>> {
+  if (view === 'tables' || view === 'model') return { tables, model }[view](context);
+  const name = question.text('table');
+  if (!name) throw new RirekiError('usage', `This address names no table. Choose one, or add ?table=NAME.`);
+  const definition = context.catalog.table(name);
+  learned.table = await factsOf(context, definition);
+  return OF_A_TABLE[view](context, question, { definition, facts: learned.table });
 }

@@ -1,17 +1,21 @@
 import type { Definition } from '../../model/definition.ts';
 import { RirekiError } from '../../model/errors.ts';
-import type { Instant } from '../../model/time.ts';
+import { formatTime, type Instant, now } from '../../model/time.ts';
 import { quoted } from '../../model/words.ts';
 import type { Slice } from '../../queries/paging.ts';
 import { queryOf, type Report } from '../../queries/report.ts';
+import type { TableAsKnown } from '../../queries/table-as-known.ts';
 import type { Sql } from '../../sql/fragment.ts';
 import type { ReadContext } from '../../store/read/context.ts';
-import { optionalTime } from '../../store/read/known-at.ts';
+import { knowledgeAt, optionalTime } from '../../store/read/known-at.ts';
 import type { Batch } from '../../store/read/output/batch.ts';
 import { shownBatches } from '../../store/read/pages.ts';
+import { definitionKnownAt } from '../../vault/rules/past-types.ts';
+import { flag } from '../commands.ts';
 import type { Contents, TableFacts, ViewName } from '../replies.ts';
 
 const LONGEST_SEARCH = 200;
+export const ROWS_ON_A_PAGE = 50;
 
 /** A URL's parameters, read as values. An empty one counts as left out. */
 export class Question {
@@ -38,18 +42,25 @@ export class Question {
     throw new RirekiError('limit', `A search has at most ${LONGEST_SEARCH} characters. Shorten it.`);
   }
 
-  slice(size: number): Slice {
-    const page = this.text('page') ?? '1';
+  slice(size: number, name = 'page'): Slice {
+    const page = this.text(name) ?? '1';
     if (/^[1-9]\d{0,8}$/.test(page)) return { offset: (Number(page) - 1) * size, size };
     throw new RirekiError('usage', `There is no page ${quoted(page)}. Pages are numbered from 1.`);
+  }
+
+  /** The command's flags for those parameters that have their names. */
+  flags(...names: string[]): string[] {
+    return names.flatMap((name) => flag(name, this.text(name)));
   }
 }
 
 /** All the rows behind a part of a view. */
 export interface Result {
   query: Sql;
-  /** The command's words, after `rireki`. */
-  words: string[];
+  /** The command's words, after `rireki`. Without them, the command runs the query. */
+  words?: string[];
+  /** A download's name after the table's: a word, and settings, of which those without a value are left out. */
+  title: [string, Record<string, string | undefined>?];
   batches(): AsyncIterable<Batch> | Iterable<Batch>;
 }
 
@@ -59,17 +70,23 @@ export interface Plan<Name extends ViewName> {
 }
 
 export interface Subject {
-  /** With the types of the moment that the question asks about. */
   definition: Definition;
   facts: TableFacts;
 }
 
-/** With no `words`, the command is the query itself. */
-export function resultOf(asking: ReadContext, report: Report, words?: string[]): Result {
-  const query = queryOf(report);
-  return { query, words: words ?? asCommand(asking, query), batches: () => shownBatches(asking, report) };
+/** The table as it was known at the question's time or tag, with the types that it had then. */
+export async function knownOf(context: ReadContext, question: Question, stored: Definition): Promise<TableAsKnown> {
+  const timeOrTag = question.text('known-at');
+  if (!timeOrTag) return { definition: stored };
+  const knownAt = (await knowledgeAt(context, [stored], timeOrTag, 'As known at'))(stored.name);
+  return { definition: await definitionKnownAt(context.workspace, stored, knownAt), knownAt };
 }
 
-export function asCommand({ workspace }: ReadContext, query: Sql): string[] {
-  return ['sql', query.render(workspace.dialect)];
+/** The part of a download's name that says when it was known. Without a time or a tag, that is the present. */
+export function knownTitle(zone: string, question?: Question): Record<string, string> {
+  return { 'known-at': question?.text('known-at') ?? formatTime(now(), zone).slice(0, 19) };
+}
+
+export function resultOf(context: ReadContext, report: Report, title: Result['title'], words?: string[]): Result {
+  return { query: queryOf(report), words, title, batches: () => shownBatches(context, report) };
 }

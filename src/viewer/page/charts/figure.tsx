@@ -1,8 +1,11 @@
 import * as Plot from '@observablehq/plot';
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useWidth } from './width.ts';
 
 const NARROWEST = 480;
+/** A shorter drag is a click. */
+const SHORTEST_DRAG = 8;
 const STEPS: Record<string, number> = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 };
 
 /** A `render` option that numbers a mark's shapes, so that they can be pointed at. */
@@ -21,30 +24,28 @@ interface FigureProps<Item> {
   describe(item: Item): ComponentChildren;
   /** The item described at first. */
   first?: number;
+  /** Called after a drag across the chart, with its ends in pixels. */
+  onDrag?(left: number, right: number, width: number): void;
 }
 
 /** A chart, beside a description of the item that the pointer or the arrow keys are on. */
-export function Figure<Item>({ label, items, plot, describe, first = items.length - 1 }: FigureProps<Item>) {
-  const holder = useRef<HTMLDivElement>(null);
-  const [width, setWidth] = useState(0);
-  const [chosen, choose] = useState(first);
+export function Figure<Item>({ label, items, plot, describe, first = items.length - 1, onDrag }: FigureProps<Item>) {
+  const [holder, room] = useWidth<HTMLDivElement>();
+  const width = Math.max(room, NARROWEST);
+  const [choice, setChoice] = useState({ items, at: first });
+  const chosen = choice.items === items ? choice.at : first;
+  const choose = (at: number) => setChoice({ items, at });
   // A click holds the choice until the pointer leaves, so that it can cross other items to reach the description.
   const isHeld = useRef(false);
+  const [drag, setDrag] = useState<{ from: number; to: number }>();
   useLayoutEffect(() => {
-    const measure = () => setWidth(Math.max(holder.current?.clientWidth ?? 0, NARROWEST));
-    const observer = new ResizeObserver(measure);
-    if (holder.current) observer.observe(holder.current);
-    measure();
-    return () => observer.disconnect();
-  }, []);
-  useLayoutEffect(() => {
-    if (!width) return;
+    if (!room) return;
     const chart = Plot.plot({ ...plot(width), width, className: 'chart' });
     // Our own style sheet has these rules: the Content-Security-Policy allows no inline ones.
     chart.querySelector('style')?.remove();
     chart.setAttribute('aria-hidden', 'true');
     holder.current?.replaceChildren(chart);
-  }, [plot, width]);
+  }, [plot, room, width, holder]);
   useLayoutEffect(() => {
     holder.current?.querySelector('.chosen')?.classList.remove('chosen');
     holder.current?.querySelector(`[data-item="${chosen}"]`)?.classList.add('chosen');
@@ -56,6 +57,10 @@ export function Figure<Item>({ label, items, plot, describe, first = items.lengt
     choose(Math.min(Math.max(chosen + step, 0), items.length - 1));
   }
   const point = ({ target }: PointerEvent) => choose(Number((target as Element).getAttribute('data-item') ?? chosen));
+  const xOf = ({ clientX }: PointerEvent) =>
+    Math.min(Math.max(clientX - (holder.current?.getBoundingClientRect().left ?? 0), 0), room);
+  const [left, right] = drag ? [Math.min(drag.from, drag.to), Math.max(drag.from, drag.to)] : [0, 0];
+  const isDragging = right - left >= SHORTEST_DRAG;
   const item = items[chosen];
   return (
     <figure>
@@ -73,25 +78,26 @@ export function Figure<Item>({ label, items, plot, describe, first = items.lengt
         onPointerDown={(event) => {
           isHeld.current = true;
           point(event);
+          if (onDrag && event.button === 0) setDrag({ from: xOf(event), to: xOf(event) });
         }}
+        onPointerMove={(event) => {
+          if (drag) setDrag(event.buttons ? { ...drag, to: xOf(event) } : undefined);
+          if (isDragging) event.currentTarget.setPointerCapture(event.pointerId);
+        }}
+        onPointerUp={() => {
+          // A chart that is narrower than it can be drawn has been scaled down.
+          if (isDragging) onDrag?.((left * width) / room, (right * width) / room, width);
+          setDrag(undefined);
+        }}
+        onPointerCancel={() => setDrag(undefined)}
         onPointerLeave={() => {
           isHeld.current = false;
         }}
       />
-      <figcaption aria-live="polite">{item !== undefined && describe(item)}</figcaption>
+      {isDragging && <div class="dragged" style={{ left: `${left}px`, width: `${right - left}px` }} />}
+      <figcaption aria-live="polite">
+        <div>{item !== undefined && describe(item)}</div>
+      </figcaption>
     </figure>
-  );
-}
-
-export function Facts({ facts }: { facts: [string, ComponentChildren][] }) {
-  return (
-    <dl>
-      {facts.map(([name, fact], at) => (
-        <div key={at}>
-          <dt>{name}</dt>
-          <dd>{fact}</dd>
-        </div>
-      ))}
-    </dl>
   );
 }

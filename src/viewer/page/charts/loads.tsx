@@ -1,40 +1,21 @@
 import * as Plot from '@observablehq/plot';
-import type { ComponentChildren } from 'preact';
-import { useCallback, useState } from 'preact/hooks';
-import type { Cell } from '../../replies.ts';
-import { Count, Time } from '../parts/grid.tsx';
-import { Badges } from '../parts/notices.tsx';
-import { fileName, grouped, MARKS, type Mark, marksOf, milestoneName } from '../words.ts';
-import { Facts, Figure, pointable } from './figure.tsx';
-
-/** A row of the log. */
-export interface Entry {
-  fields: Record<string, Cell | undefined>;
-  marks: Mark[];
-  isUndone: boolean;
-}
+import { useCallback, useMemo, useState } from 'preact/hooks';
+import type { CountName, Entry } from '../../replies.ts';
+import { EntryLink, Facts } from '../parts/cells.tsx';
+import { countFacts, entryFacts } from '../parts/entry.tsx';
+import { grouped, MARKS, type Mark, marksOf } from '../words.ts';
+import { Figure, pointable } from './figure.tsx';
 
 export const KINDS = { keys_new: 'added', keys_changed: 'changed', keys_removed: 'removed' };
-const OTHER_ACTIONS: Record<string, string> = { erase: 'Erasure', rebuild: 'Rebuild', drop: 'Drop' };
 /** So that a few loads are not drawn as walls. */
 const FEWEST_PLACES = 12;
 /** A load this many times as large as any other would flatten them. */
 const TOWERING = 5;
+/** The opacity of a load that has been undone. */
+export const FADED = 0.3;
 
-export function entryOf(fields: Entry['fields'], undone = new Set<number>()): Entry {
-  const { action, load_id, late_rows, corrections } = fields;
-  return {
-    fields,
-    isUndone: action === 'load' && undone.has(Number(load_id)),
-    marks: marksOf({ isUndo: action === 'undo', isLate: Number(late_rows) > 0, isCorrection: Number(corrections) > 0 }),
-  };
-}
-
-export function entryName({ fields: { action, load_id } }: Entry): string {
-  return OTHER_ACTIONS[action ?? ''] ?? milestoneName({ isUndo: action === 'undo', loadId: Number(load_id) });
-}
-
-export const countOf = ({ fields }: Entry, field: string) => (fields.action === 'load' ? Number(fields[field]) : 0);
+const isLoad = (entry?: Entry) => entry?.action === 'load' || entry?.action === 'amend';
+export const countOf = (entry: Entry, field: string) => (isLoad(entry) && entry.counts[field as CountName]) || 0;
 export const totalOf = (entry: Entry) => Object.keys(KINDS).reduce((sum, field) => sum + countOf(entry, field), 0);
 
 function plotOf(entries: Entry[], width: number, ceiling: number): Plot.PlotOptions {
@@ -46,14 +27,13 @@ function plotOf(entries: Entry[], width: number, ceiling: number): Plot.PlotOpti
       x,
       y: countOf(entry, field) * shrink,
       fill: `var(--${kind})`,
-      opacity: entry.isUndone ? 0.3 : 1,
+      opacity: entry.undoneAt ? FADED : 1,
     }));
   });
   const tops = entries.map((entry, x) => ({ x, y: Math.min(totalOf(entry), ceiling), entry }));
   const cut = tops.filter(({ entry }) => totalOf(entry) > ceiling);
-  const marked = tops.flatMap((top) => top.entry.marks.map((mark) => ({ ...top, mark })));
+  const marked = tops.flatMap((top) => marksOf(top.entry).map((mark) => ({ ...top, mark })));
   const every = [1, 2, 5, 10, 20].find((step) => step >= (places * 44) / width) ?? 50;
-  const isLoad = (x: number) => entries[x]?.fields.action === 'load';
   return {
     height: 240,
     marginLeft: 64,
@@ -70,9 +50,9 @@ function plotOf(entries: Entry[], width: number, ceiling: number): Plot.PlotOpti
       Plot.gridY({ ticks: Math.min(4, ceiling), stroke: 'var(--line)', strokeOpacity: 1 }),
       Plot.axisY({ ticks: Math.min(4, ceiling), tickFormat: grouped, tickSize: 0, label: null, color: 'var(--quiet)' }),
       Plot.axisX(
-        tops.map(({ x }) => x).filter((x) => isLoad(x) && Number(entries[x]?.fields.load_id) % every === 0),
+        tops.map(({ x }) => x).filter((x) => isLoad(entries[x]) && Number(entries[x]?.loadId) % every === 0),
         {
-          tickFormat: (x: number) => entries[x]?.fields.load_id,
+          tickFormat: (x: number) => String(entries[x]?.loadId),
           tickSize: 0,
           label: 'Load number',
           labelAnchor: 'left',
@@ -89,7 +69,10 @@ function plotOf(entries: Entry[], width: number, ceiling: number): Plot.PlotOpti
             x: 'x',
             y: 'y',
             dy: -10,
-            text: ({ entry }) => entry.marks.map((own: Mark) => MARKS[own].symbol).join(''),
+            text: ({ entry }) =>
+              marksOf(entry)
+                .map((own) => MARKS[own])
+                .join(''),
             fill: `var(--${mark})`,
           },
         ),
@@ -109,33 +92,18 @@ function plotOf(entries: Entry[], width: number, ceiling: number): Plot.PlotOpti
 }
 
 function describe(entry: Entry) {
-  const { fields } = entry;
-  const count = (name: string, field: string): [string, ComponentChildren][] =>
-    Number(fields[field]) ? [[name, <Count key={field} cell={fields[field]} />]] : [];
   return (
     <>
       <h3>
-        {entryName(entry)}
-        <Badges marks={entry.marks} />
+        <EntryLink entry={entry} />
       </h3>
-      <p class="quiet">{fileName(fields.source ?? '')}</p>
-      <Facts
-        facts={[
-          ['Loaded', <Time key="loaded" cell={fields.load_time} />],
-          ['As of', <Time key="as of" cell={fields.as_of} otherwise="none" />],
-          ...count('New', 'keys_new'),
-          ...count('Changed', 'keys_changed'),
-          ...count('Removed', 'keys_removed'),
-          ...count('Unchanged', 'keys_unchanged'),
-          ...count('Late rows', 'late_rows'),
-          ...count('Corrections', 'corrections'),
-        ]}
-      />
+      <Facts facts={[...entryFacts(entry), ...countFacts(entry)]} />
     </>
   );
 }
 
-export function LoadsChart({ entries }: { entries: Entry[] }) {
+export function LoadsChart({ newestFirst }: { newestFirst: Entry[] }) {
+  const entries = useMemo(() => newestFirst.toReversed(), [newestFirst]);
   const [isCut, setCut] = useState(true);
   const [tallest = 0, second = 0] = entries.map(totalOf).sort((a, b) => b - a);
   const towers = second > 0 && tallest > second * TOWERING;
@@ -150,11 +118,14 @@ export function LoadsChart({ entries }: { entries: Entry[] }) {
             <b class={kind}>■</b> {kind === 'added' ? 'new' : kind}
           </span>
         ))}
-        {Object.entries(MARKS).map(([mark, { symbol, name }]) => (
+        {Object.entries(MARKS).map(([mark, symbol]) => (
           <span key={mark}>
-            <b class={mark}>{symbol}</b> {name}
+            <b class={mark}>{symbol}</b> {mark}
           </span>
         ))}
+        <span>
+          <b class="changed faded">■</b> undone
+        </span>
         {towers && (
           <label>
             <input type="checkbox" checked={isCut} onChange={() => setCut(!isCut)} /> Cut the tallest bar short

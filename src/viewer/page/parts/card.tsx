@@ -1,7 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Recipe } from '../../replies.ts';
-import { type Address, hrefOf, type Parameters } from '../address.ts';
+import type { Parameters } from '../address.ts';
+import { DownloadLinks } from './downloads.tsx';
 
 function Snippet({ label, text, note }: { label: string; text: string; note?: string }) {
   const [copied, setCopied] = useState<string>();
@@ -23,18 +24,18 @@ interface CardProps {
   title: ComponentChildren;
   about?: ComponentChildren;
   /** With one, the card offers its SQL, its command and its downloads. */
-  source?: { recipe?: Recipe; address: Address; parameters?: Parameters };
+  source?: { recipe?: Recipe; isSearched?: boolean; parameters?: Parameters };
   children: ComponentChildren;
 }
 
 export function Card({ title, about, source, children }: CardProps) {
   const [isOpen, setOpen] = useState(false);
   const recipe = source?.recipe;
-  const isSearched = Boolean(source?.address.parameters.get('search'));
+  const lacksSearch = source?.isSearched && !recipe?.command.startsWith('rireki sql ');
   return (
     <section class="card">
       <div class="bar">
-        <div>
+        <div class="heading">
           <h2>{title}</h2>
           {about && <p class="quiet">{about}</p>}
         </div>
@@ -43,21 +44,13 @@ export function Card({ title, about, source, children }: CardProps) {
             <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
               SQL and command
             </button>
-            {Object.entries({ csv: 'CSV', xlsx: 'Excel' }).map(([format, name]) => {
-              const { view, parameters } = source.address;
-              const href = hrefOf(`${view}.${format}`, { page: undefined, ...source.parameters }, parameters);
-              return (
-                <a key={format} class="button" href={href} download aria-label={`Download as ${name}`}>
-                  ↓ {name}
-                </a>
-              );
-            })}
+            <DownloadLinks parameters={source.parameters} />
           </div>
         )}
       </div>
       {recipe && isOpen && (
         <div class="recipe">
-          <Snippet label="Command" text={recipe.command} note={isSearched ? 'without the search' : undefined} />
+          <Snippet label="Command" text={recipe.command} note={lacksSearch ? 'without the search' : undefined} />
           <Snippet label="SQL" text={recipe.sql} />
         </div>
       )}

@@ -1,20 +1,53 @@
 import type { ComponentChildren } from 'preact';
+import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
 import { isNumber } from '../../../model/types.ts';
-import type { Cell, Page, ShownColumn, TableFacts } from '../../replies.ts';
-import { type Address, amend, hrefOf } from '../address.ts';
-import { briefTime, cellText, grouped } from '../words.ts';
+import type { Cell, Page, PageOf, ShownColumn, TableFacts } from '../../replies.ts';
+import { Asked, adjust, hrefOf, type Parameters } from '../address.ts';
+import { scrollToStartOf } from '../scroll.ts';
+import { grouped } from '../words.ts';
+import { Value } from './cells.tsx';
 import { Empty } from './notices.tsx';
+
+/** Columns stay in view only as far as they leave this share of the width to the others. */
+const ROOM_TO_SCROLL = 0.45;
 
 export interface GridColumn<Row> {
   name: string;
   isNumeric?: boolean;
+  /** It says which row this is, and so stays in view. Such columns come first. */
+  staysInView?: boolean;
   cell(row: Row): ComponentChildren;
 }
 
+/** A grid that is too wide scrolls by itself, in both directions, under its header and its leading columns. */
+function arrange(scroller: HTMLElement): void {
+  const table = scroller.querySelector('table');
+  if (!table) return;
+  scroller.classList.toggle('wide', table.offsetWidth > scroller.offsetWidth);
+  let left = 0;
+  const lefts = [...table.querySelectorAll('th.leading')].map((header) => {
+    const own = left;
+    left += header.getBoundingClientRect().width;
+    return left <= scroller.offsetWidth * (1 - ROOM_TO_SCROLL) ? `${own}px` : '';
+  });
+  for (const cell of table.querySelectorAll<HTMLTableCellElement>('.leading'))
+    cell.style.left = lefts[cell.cellIndex] ?? '';
+}
+
 export function Grid<Row>({ columns, rows }: { columns: GridColumn<Row>[]; rows: Row[] }) {
-  const classOf = ({ isNumeric }: GridColumn<Row>) => (isNumeric ? 'numeric' : undefined);
+  const scroller = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element) return;
+    arrange(element);
+    const observer = new ResizeObserver(() => requestAnimationFrame(() => arrange(element)));
+    observer.observe(element);
+    return () => observer.disconnect();
+  });
+  const classOf = ({ isNumeric, staysInView }: GridColumn<Row>) =>
+    staysInView ? 'leading' : isNumeric ? 'numeric' : undefined;
   return (
-    <div class="scroller">
+    <div class="scroller" ref={scroller}>
       <table>
         <thead>
           <tr>
@@ -41,35 +74,19 @@ export function Grid<Row>({ columns, rows }: { columns: GridColumn<Row>[]; rows:
   );
 }
 
-/** A stored value. Null and the empty text look unlike any text. */
-export function Value({ cell }: { cell?: Cell }) {
-  return <bdi class={cell ? 'value' : 'absent'}>{cellText(cell)}</bdi>;
+/** The parameters that name a key. An empty `key` with a `null` is null, and without one is the empty text. */
+export function keyParameters(table: TableFacts, parts: Cell[]): Parameters {
+  return { key: table.key.map((_, at) => parts[at] ?? ''), null: table.key.filter((_, at) => parts[at] === null) };
 }
 
-export function Time({ cell, otherwise = '' }: { cell?: Cell; otherwise?: string }) {
-  return cell ? <time title={cell}>{briefTime(cell)}</time> : <span class="absent">{otherwise}</span>;
-}
-
-export function Count({ cell }: { cell?: Cell }) {
-  return <span class={cell === '0' ? 'quiet' : undefined}>{cell && grouped(Number(cell))}</span>;
-}
-
-/** Rows by their columns' names, for results whose columns are ours. */
-export function recordsOf({ columns, rows }: Pick<Page, 'columns' | 'rows'>): Record<string, Cell | undefined>[] {
-  return rows.map((row) => Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])));
-}
-
-/** The key and values of a table, with each key as a link to its history. */
-export function tableColumns(table: TableFacts, columns: ShownColumn[], { parameters }: Address): GridColumn<Cell[]>[] {
+/** The key and values of a table, with each key as a link to its history as it was known at `knownAt`. */
+export function tableColumns(table: TableFacts, columns: ShownColumn[], knownAt?: string | null): GridColumn<Cell[]>[] {
   const historyOf = (row: Cell[]) =>
-    hrefOf('key', {
-      table: table.name,
-      key: table.key.map((_, at) => row[at] ?? ''),
-      'known-at': parameters.get('known-at') ?? undefined,
-    });
+    hrefOf('key', { table: table.name, ...keyParameters(table, row), 'known-at': knownAt ?? undefined });
   return [...table.key, ...table.values].map((name, at) => ({
     name,
-    isNumeric: at >= table.key.length && isNumber(columns[at]?.type ?? 'text'),
+    staysInView: at < table.key.length,
+    isNumeric: isNumber(columns[at]?.type ?? 'text'),
     cell: (row) => {
       const value = <Value cell={row[at]} />;
       return at < table.key.length ? <a href={historyOf(row)}>{value}</a> : value;
@@ -77,31 +94,35 @@ export function tableColumns(table: TableFacts, columns: ShownColumn[], { parame
   }));
 }
 
-interface PagerProps {
-  page: Pick<Page, 'offset' | 'size' | 'counts' | 'isUncounted'>;
-  onTurn?(page: number): void;
-}
-
-export function Pager({
+/** It counts from the page that was last asked for, so that no click is lost while a reply is awaited. */
+function Pager({
   page: { offset, size, counts, isUncounted },
-  onTurn = (to) => amend({ page: String(to) }),
-}: PagerProps) {
-  const [at, last] = [offset / size + 1, Math.max(1, Math.ceil(counts.total / size)) + (isUncounted ? 1 : 0)];
-  if (at === 1 && last === 1) return null;
+  name,
+}: {
+  page: Omit<Page, 'columns' | 'rows'>;
+  name: string;
+}) {
+  const at = Number(useContext(Asked).parameters.get(name)) || 1;
+  const last = isUncounted ? at + 1 : Math.max(1, Math.ceil(counts.total / size));
+  if (!offset && last === 1) return null;
   const turns = { First: 1, Previous: Math.min(at - 1, last), Next: at + 1, Last: isUncounted ? at : last };
+  function turn({ currentTarget }: MouseEvent, to: number): void {
+    const part = (currentTarget as Element).closest('details, .card');
+    adjust({ [name]: String(to) }, { arrive: () => scrollToStartOf(part) });
+  }
   return (
     <nav class="bar pager" aria-label="Pages">
       <span class="quiet">
-        {at <= last &&
+        {offset < counts.total &&
           `${grouped(offset + 1)}–${grouped(Math.min(offset + size, counts.total))} of ${isUncounted ? '…' : grouped(counts.total)}`}
       </span>
       <div class="actions">
-        {Object.entries(turns).map(([name, to]) => {
+        {Object.entries(turns).map(([label, to]) => {
           // A disabled button would drop the keyboard's focus.
           const isIdle = to < 1 || to > last || to === at;
           return (
-            <button key={name} type="button" aria-disabled={isIdle} onClick={() => isIdle || onTurn(to)}>
-              {name}
+            <button key={label} type="button" aria-disabled={isIdle} onClick={(event) => isIdle || turn(event, to)}>
+              {label}
             </button>
           );
         })}
@@ -111,14 +132,16 @@ export function Pager({
 }
 
 interface PagedGridProps<Row> {
-  page: Page;
+  page: Omit<PageOf<Row>, 'items'>;
   columns: GridColumn<Row>[];
   rows: Row[];
+  /** The parameter that holds the page's number. */
+  name?: string;
   /** What to say if the whole result has no row. */
-  children: ComponentChildren;
+  children?: ComponentChildren;
 }
 
-export function PagedGrid<Row>({ page, columns, rows, children }: PagedGridProps<Row>) {
+export function PagedGrid<Row>({ page, columns, rows, name = 'page', children }: PagedGridProps<Row>) {
   if (!page.counts.total) return <>{children}</>;
   return (
     <>
@@ -127,7 +150,7 @@ export function PagedGrid<Row>({ page, columns, rows, children }: PagedGridProps
       ) : (
         <Empty title="This page is past the end">Go to the first or the last.</Empty>
       )}
-      <Pager page={page} />
+      <Pager page={page} name={name} />
     </>
   );
 }

@@ -1,10 +1,14 @@
+import { useContext } from 'preact/hooks';
 import type { Reply, TableFacts, ViewName } from '../../replies.ts';
-import { type Address, hrefOf } from '../address.ts';
+import { typedTime } from '../../times.ts';
+import { type Address, Asked, hrefOf } from '../address.ts';
+import { marksOf } from '../words.ts';
 
 export const TITLES: Record<ViewName, string> = {
   tables: 'Tables',
   model: 'Model',
   loads: 'Loads',
+  load: 'Load',
   rows: 'Time travel',
   changes: 'Changes',
   key: 'One key',
@@ -36,8 +40,26 @@ export function Sidebar({ address, reply }: { address: Address; reply?: Reply })
   );
 }
 
-export function TableHeading({ table, address }: { table: TableFacts; address: Address }) {
-  const knownAt = address.parameters.get('known-at') ?? undefined;
+/** The times that the other tabs are to show. From a load's page, they are those at which its changes can be seen. */
+function timesOf({ view, parameters }: Address, reply: Reply, zone: string) {
+  const entry = view === 'load' ? (reply as Reply<'load'>).content?.entries[0] : undefined;
+  if (!entry) return { at: parameters.get(view === 'changes' ? 'to' : 'at'), knownAt: parameters.get('known-at') };
+  const pastTime = marksOf(entry).length ? entry.covers.at(-1) : undefined;
+  return { at: pastTime && typedTime(pastTime, zone), knownAt: typedTime(entry.time, zone) };
+}
+
+export function TableHeading({ table, reply }: { table: TableFacts; reply: Reply }) {
+  const address = useContext(Asked);
+  const { at, knownAt } = timesOf(address, reply, table.timezone);
+  // A view that has no use for one of these still hands it on to the next.
+  const hrefOfTab = (view: ViewName) =>
+    hrefOf(view, {
+      table: table.name,
+      [view === 'changes' ? 'to' : 'at']: at ?? undefined,
+      'known-at': knownAt ?? undefined,
+      search: address.parameters.get('search') ?? undefined,
+    });
+  const currentTab = address.view === 'load' ? 'loads' : address.view;
   return (
     <header>
       <h1>{table.name}</h1>
@@ -48,8 +70,8 @@ export function TableHeading({ table, address }: { table: TableFacts; address: A
         {(['loads', 'rows', 'changes', 'key'] as const).map((view) => (
           <a
             key={view}
-            href={hrefOf(view, { table: table.name, 'known-at': view === 'loads' ? undefined : knownAt })}
-            aria-current={currentIf(view === address.view)}
+            href={view === address.view ? hrefOf(view, {}, address.parameters) : hrefOfTab(view)}
+            aria-current={currentIf(view === currentTab)}
           >
             {TITLES[view]}
           </a>

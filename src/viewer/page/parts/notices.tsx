@@ -1,6 +1,9 @@
 import type { ComponentChildren } from 'preact';
-import { reload } from '../address.ts';
-import { MARKS, type Mark } from '../words.ts';
+import { type Address, reload } from '../address.ts';
+import { counted } from '../words.ts';
+
+/** After this many seconds, a wait is no longer usual. */
+const PATIENCE = 5;
 
 export function Failure({ message }: { message?: string }) {
   if (!message) return null;
@@ -8,7 +11,7 @@ export function Failure({ message }: { message?: string }) {
     <div class="failure" role="alert">
       <h2>This could not be shown</h2>
       <p>{message}</p>
-      <button type="button" onClick={reload}>
+      <button type="button" onClick={() => reload()}>
         Try again
       </button>
     </div>
@@ -32,10 +35,45 @@ export function NothingLoaded() {
   );
 }
 
-export function Badges({ marks }: { marks: Mark[] }) {
-  return marks.map((mark) => (
-    <span key={mark} class={`badge ${mark}`}>
-      {MARKS[mark].name}
-    </span>
-  ));
+interface NoticeProps {
+  isAlert?: boolean;
+  action?: { name: string; run(): void };
+  children: ComponentChildren;
+}
+
+/** A message that floats over the page, so that it is seen wherever the user has scrolled to. */
+export function Notice({ isAlert, action, children }: NoticeProps) {
+  return (
+    <div class="notice" role={isAlert ? 'alert' : 'status'}>
+      <p>{children}</p>
+      {action && (
+        <button type="button" onClick={action.run}>
+          {action.name}
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** A long query and a database that has stopped look alike from here, so the page says so and goes on waiting. */
+export function Waiting({ seconds }: { seconds: number }) {
+  if (!seconds) return null;
+  if (seconds < PATIENCE) return <Notice>Reading the database…</Notice>;
+  return (
+    <Notice isAlert action={{ name: 'Ask again', run: () => reload() }}>
+      The database has not answered yet <span aria-hidden="true">({seconds} s)</span>. The query may be a long one, or
+      the database may be busy with a load, paused or out of reach.
+    </Notice>
+  );
+}
+
+export function NewerEntries({ count, address }: { count: number; address: Address }) {
+  if (!count) return null;
+  // A From that was only pinned moves on to the newest changes.
+  const refresh = () => reload({ from: address.parameters.get('from') ?? undefined });
+  return (
+    <Notice action={{ name: 'Refresh', run: refresh }}>
+      This page is out of date: the log has {counted(count, 'newer entry', 'newer entries')}.
+    </Notice>
+  );
 }

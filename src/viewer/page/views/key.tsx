@@ -1,139 +1,187 @@
-import { useMemo, useState } from 'preact/hooks';
-import { isNumber } from '../../../model/types.ts';
-import type { Contents, Page, TableFacts } from '../../replies.ts';
-import { type Address, amend, hrefOf } from '../address.ts';
+import type { ComponentChildren } from 'preact';
+import { useContext, useMemo } from 'preact/hooks';
+import type { Belief, KeyHistory, PageOf, TableFacts, Version } from '../../replies.ts';
+import { typedTime } from '../../times.ts';
+import { Asked, adjust, hrefOf } from '../address.ts';
 import { Lanes } from '../charts/lanes.tsx';
 import { Plane } from '../charts/plane.tsx';
 import { timeAxisOf } from '../charts/time-axis.ts';
 import { Card } from '../parts/card.tsx';
-import { KnownAt } from '../parts/controls.tsx';
-import { Grid, type GridColumn, Pager, Time, Value } from '../parts/grid.tsx';
-import { Badges, Empty, Failure } from '../parts/notices.tsx';
-import { type Belief, beliefsOf, type Version, versionsOf } from '../stretches.ts';
-import { beliefPhrase, counted, fileName, grouped, MARKS, marksOf, milestoneName } from '../words.ts';
+import { Time, Value } from '../parts/cells.tsx';
+import { TextControl, Toggle } from '../parts/controls.tsx';
+import { Cause } from '../parts/entry.tsx';
+import { type GridColumn, PagedGrid } from '../parts/grid.tsx';
+import { KeyForm } from '../parts/key-form.tsx';
+import { Empty, Failure } from '../parts/notices.tsx';
+import { KnownAt } from '../parts/time-controls.tsx';
+import { beliefPhrase, counted, grouped, MARKS, type Moment, momentsOf } from '../words.ts';
 import type { TableViewProps } from './props.ts';
 
-const LISTED = 25;
-
-function KeyForm({ table, address }: { table: TableFacts; address: Address }) {
-  const given = address.parameters.getAll('key');
+/** A list is open while the address has the number of its page. */
+function Listing<Row>({ name, columns, page }: { name: string; columns: GridColumn<Row>[]; page?: PageOf<Row> }) {
+  const parameter = `${name}-page`;
+  const isOpen = useContext(Asked).parameters.has(parameter);
   return (
-    <form
-      key={JSON.stringify(given)}
-      class="key-form"
-      onSubmit={(event) => {
-        event.preventDefault();
-        amend({ key: new FormData(event.currentTarget).getAll('key').map(String) });
-      }}
+    <details
+      open={isOpen}
+      onToggle={({ currentTarget: { open } }) =>
+        open === isOpen || adjust({ [parameter]: open ? '1' : undefined }, { replaces: true })
+      }
     >
-      {table.key.map((name, at) => (
-        <label key={name} class="control">
-          <span>{name}</span>
-          <input type="text" name="key" defaultValue={given[at]} spellcheck={false} autocomplete="off" />
-        </label>
-      ))}
-      <button type="submit">Show</button>
-    </form>
-  );
-}
-
-function Listing<Row>({ name, columns, rows }: { name: string; columns: GridColumn<Row>[]; rows: Row[] }) {
-  const [offset, setOffset] = useState(0);
-  return (
-    <details>
       <summary>List the {name}</summary>
-      <Grid columns={columns} rows={rows.slice(offset, offset + LISTED)} />
-      <Pager
-        page={{ offset, size: LISTED, counts: { total: rows.length } }}
-        onTurn={(page) => setOffset((page - 1) * LISTED)}
-      />
+      {page && <PagedGrid page={page} name={parameter} columns={columns} rows={page.items} />}
     </details>
   );
 }
 
-function versionColumns(table: TableFacts, { columns }: Page): GridColumn<Version>[] {
+const VALIDITY: GridColumn<Version>[] = [
+  { name: 'Valid from', staysInView: true, cell: ({ from }) => <Time cell={from} /> },
+  { name: 'Valid to', staysInView: true, cell: ({ to }) => <Time cell={to} otherwise="open" /> },
+];
+
+function knowledgeColumns(causes: Map<string, Moment>): GridColumn<Belief>[] {
   return [
-    { name: 'Valid from', cell: ({ from }) => <Time cell={from} /> },
-    { name: 'Valid to', cell: ({ to }) => <Time cell={to} otherwise="open" /> },
-    ...table.values.map((name, at) => ({
-      name,
-      isNumeric: isNumber(columns[table.key.length + at]?.type ?? 'text'),
-      cell: ({ values }: Version) => <Value cell={values[at]} />,
-    })),
+    { name: 'Known from', cell: ({ knownFrom }) => <Time cell={knownFrom} /> },
+    { name: 'Known to', cell: ({ knownTo }) => <Time cell={knownTo} otherwise="still" /> },
+    { name: 'Brought by', cell: ({ broughtAt }) => <Cause entry={causes.get(broughtAt)} /> },
+    { name: 'Ended by', cell: ({ endedAt }) => <Cause entry={causes.get(endedAt ?? '')} /> },
   ];
 }
 
-const BELIEF_COLUMNS: GridColumn<Belief>[] = [
-  { name: 'Known from', cell: ({ knownFrom }) => <Time cell={knownFrom} /> },
-  { name: 'Known to', cell: ({ knownTo }) => <Time cell={knownTo} otherwise="still" /> },
-  {
-    name: 'Brought by',
-    cell: ({ cause }) =>
-      cause && (
-        <>
-          {milestoneName(cause)} <bdi class="quiet">{fileName(cause.source ?? '')}</bdi>
-          <Badges marks={marksOf(cause)} />
-        </>
-      ),
-  },
-];
+/** Says what a chart leaves out, and offers the way to it. */
+function LeftOut({
+  name,
+  parameters,
+  children,
+}: {
+  name: string;
+  parameters: Record<string, string | undefined>;
+  children: ComponentChildren;
+}) {
+  return (
+    <p class="left-out">
+      {children}{' '}
+      <button type="button" onClick={() => adjust(parameters)}>
+        {name}
+      </button>
+    </p>
+  );
+}
 
-const cutShort = ({ rows, counts }: Page) =>
-  rows.length < counts.total ? ` The latest ${grouped(rows.length)} are shown; a download has them all.` : '';
+function Zoom({ hasSteadyColumns }: { hasSteadyColumns: boolean }) {
+  const { parameters } = useContext(Asked);
+  return (
+    <div class="bar filters zoom">
+      <TextControl label="Chart from" name="zoom-from" placeholder="the start" />
+      <TextControl label="Chart to" name="zoom-to" placeholder="the end" />
+      {parameters.has('zoom-from') || parameters.has('zoom-to') ? (
+        <button type="button" onClick={() => adjust({ 'zoom-from': undefined, 'zoom-to': undefined })}>
+          Zoom out
+        </button>
+      ) : (
+        <span class="quiet">or drag across a chart</span>
+      )}
+      <div class="actions">
+        {hasSteadyColumns && (
+          <Toggle name="columns" value="changed">
+            Only the columns that changed
+          </Toggle>
+        )}
+        <Toggle name="spacing" value="even">
+          Space the changes evenly
+        </Toggle>
+      </div>
+    </div>
+  );
+}
 
-function History({
-  content,
-  table,
-  recipes,
-  address,
-}: TableViewProps<'key'> & { content: NonNullable<Contents['key']> }) {
-  const isEven = address.parameters.get('spacing') === 'even';
-  const versions = useMemo(() => versionsOf(content.versions, table), [content, table]);
-  const beliefs = useMemo(() => beliefsOf(content, table), [content, table]);
-  const axis = useMemo(() => timeAxisOf([...versions, ...beliefs], isEven), [versions, beliefs, isEven]);
-  const columns = versionColumns(table, content.versions);
+/** The places, among the table's values, of those that are not the same in all that is drawn. */
+function varyingOf({ values }: TableFacts, { versions, beliefs }: KeyHistory['drawn']): number[] {
+  const all = [...versions, ...beliefs];
+  return [...values.keys()].filter((at) => all.some((one) => one.values[at] !== all[0]?.values[at]));
+}
+
+function History({ content, table, recipes, address }: TableViewProps<'key'> & { content: KeyHistory }) {
+  const { drawn, counts, isNumeric } = content;
+  const { parameters } = useContext(Asked);
+  const isEven = parameters.get('spacing') === 'even';
+  const axis = useMemo(() => timeAxisOf(drawn, table.timezone, isEven), [drawn, table, isEven]);
+  const causes = useMemo(() => momentsOf([...content.olderEntries, ...table.entries]), [content, table]);
+  const varying = useMemo(() => varyingOf(table, drawn), [table, drawn]);
+  const hasSteadyColumns = varying.length > 0 && varying.length < table.values.length;
+  const isNarrowed = hasSteadyColumns && parameters.get('columns') === 'changed';
+  const shown = useMemo(() => (isNarrowed ? varying : [...table.values.keys()]), [isNarrowed, varying, table]);
+  const values = shown.map(
+    (at): GridColumn<Version> => ({
+      name: table.values[at] ?? '',
+      isNumeric: isNumeric[at],
+      cell: (version) => <Value cell={version.values[at]} />,
+    }),
+  );
+  const absent = <Empty title="The key is absent in this range">Zoom out to see its history.</Empty>;
   return (
     <>
       <Card
-        title={counted(content.versions.counts.total, 'version')}
-        about={`Each column over time, ${beliefPhrase(address.parameters)}.${cutShort(content.versions)}`}
-        source={{ recipe: recipes[0], address }}
+        title={counted(counts.versions, 'version')}
+        about={`Each column over time, ${beliefPhrase(address.parameters)}.`}
+        source={{ recipe: recipes[0] }}
       >
-        {versions.length ? (
-          <>
-            <Lanes versions={versions} names={table.values} axis={axis} />
-            <Listing name="versions" columns={columns} rows={versions} />
-          </>
+        <Zoom hasSteadyColumns={hasSteadyColumns} />
+        {drawn.isCut && drawn.from && (
+          <LeftOut name="Draw the earlier ones" parameters={{ 'zoom-to': typedTime(drawn.from, table.timezone) }}>
+            The charts start at <Time cell={drawn.from} />, as they have room for {grouped(drawn.versions.length)}{' '}
+            versions.
+          </LeftOut>
+        )}
+        {drawn.versions.length > 0 ? (
+          <Lanes versions={drawn.versions} table={table} columns={shown} isNumeric={isNumeric} axis={axis} />
+        ) : counts.versions ? (
+          absent
         ) : (
           <Empty title="No version stands">It was believed once, and later taken back. The plane shows when.</Empty>
         )}
+        {counts.versions > 0 && <Listing name="versions" columns={[...VALIDITY, ...values]} page={content.versions} />}
       </Card>
       <Card
-        title={`${counted(content.beliefs.counts.total, 'belief')} on the bi-temporal plane`}
-        about={`Each row is this key's history as it was known after a load. The top row is the newest.${cutShort(content.beliefs)}`}
-        source={{ recipe: recipes[1], address, parameters: { beliefs: 'true' } }}
+        title={`${counted(counts.beliefs, 'belief')} on the bi-temporal plane`}
+        about="Each row is this key's history as it was known after a load. The top row is the newest."
+        source={{ recipe: recipes[1], parameters: { beliefs: 'true' } }}
       >
-        <Plane beliefs={beliefs} milestones={content.milestones} table={table} axis={axis} />
+        {drawn.earlierMoment && (
+          <LeftOut
+            name="Go back to the earlier ones"
+            parameters={{ 'known-at': typedTime(drawn.earlierMoment, table.timezone) }}
+          >
+            The plane has rows for the latest {counted(drawn.moments.length, 'load')} that changed this range.
+          </LeftOut>
+        )}
+        {drawn.beliefs.length > 0 ? (
+          <Plane drawn={drawn} causes={causes} table={table} varying={varying} axis={axis} />
+        ) : (
+          absent
+        )}
         <p class="legend">
           <span>
-            <i class="swatch late" /> came in a load with late rows {MARKS.late.symbol}
+            <i class="swatch late" /> came in a load with late rows {MARKS.late}
           </span>
           <span>
-            <i class="swatch correction" /> came in a load with corrections {MARKS.correction.symbol}
+            <i class="swatch correction" /> came in a load with corrections {MARKS.correction}
+          </span>
+          <span>
+            <i class="swatch amendment" /> amended {MARKS.amendment}
+          </span>
+          <span>
+            <i class="swatch dense" /> too short to draw apart
           </span>
           <span>
             <i class="swatch" /> absent
           </span>
-          <label>
-            <input
-              type="checkbox"
-              checked={isEven}
-              onChange={() => amend({ spacing: isEven ? undefined : 'even' }, { replaces: true })}
-            />{' '}
-            Space the changes evenly
-          </label>
         </p>
-        <Listing<Belief> name="beliefs" columns={[...columns, ...BELIEF_COLUMNS]} rows={beliefs} />
+        <Listing<Belief>
+          name="beliefs"
+          columns={[...VALIDITY, ...values, ...knowledgeColumns(causes)]}
+          page={content.beliefs}
+        />
       </Card>
     </>
   );
@@ -141,27 +189,24 @@ function History({
 
 export function Key(props: TableViewProps<'key'>) {
   const { content, table, address, error } = props;
+  const asked = useContext(Asked);
   const timeTravel = <a href={hrefOf('rows', { table: table.name })}>Time travel</a>;
+  const isZoomed = ['zoom-from', 'zoom-to'].some((name) => asked.parameters.has(name));
   return (
     <>
       <div class="controls">
-        <KeyForm table={table} address={address} />
-        <KnownAt table={table} address={address} />
+        <KeyForm table={table} found={asked === address ? content?.key : undefined} />
+        <KnownAt table={table} />
       </div>
+      {error && isZoomed && <Zoom hasSteadyColumns={false} />}
       <Failure message={error} />
       {content === null && <Empty title="Choose a key">Type one above, or pick a row in {timeTravel}.</Empty>}
-      {content?.beliefs.rows.length === 0 && (
+      {content?.counts.beliefs === 0 && (
         <Empty title="No such key is known">
           Keys are exact, even in letter case. Search for it in {timeTravel}, or move “As known at” to a later time.
         </Empty>
       )}
-      {content && content.beliefs.rows.length > 0 && (
-        <History
-          key={JSON.stringify([address.parameters.getAll('key'), content.beliefs.counts, content.versions.counts])}
-          {...props}
-          content={content}
-        />
-      )}
+      {content && content.counts.beliefs > 0 && <History {...props} content={content} />}
     </>
   );
 }

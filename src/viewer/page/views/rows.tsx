@@ -1,7 +1,8 @@
 import { Card } from '../parts/card.tsx';
-import { KnownAt, Search, SourceTime, TextControl } from '../parts/controls.tsx';
+import { Search, TextControl } from '../parts/controls.tsx';
 import { PagedGrid, tableColumns } from '../parts/grid.tsx';
 import { Empty, Failure } from '../parts/notices.tsx';
+import { KnownAt, SourceTime } from '../parts/time-controls.tsx';
 import { beliefPhrase, counted } from '../words.ts';
 import type { TableViewProps } from './props.ts';
 
@@ -11,27 +12,25 @@ export function Rows({ content: page, table, recipes, address, error }: TableVie
   return (
     <>
       <div class="controls">
-        <SourceTime label="As of" name="at" table={table} address={address} />
-        <KnownAt table={table} address={address} />
+        <SourceTime label="As of" name="at" table={table} />
+        <KnownAt table={table} />
         {table.hasEffectiveDates && (
-          <TextControl
-            label="In effect on"
-            name="effective-on"
-            address={address}
-            placeholder="Any date"
-            hint="Press Enter to apply"
-          />
+          <TextControl label="In effect on" name="effective-on" placeholder="Any date" hint="Press Enter to apply" />
         )}
-        <Search address={address} />
+        <Search />
       </div>
       <Failure message={error} />
       {page && (
         <Card
           title={page.isUncounted ? 'Counting the rows…' : counted(page.counts.total, search ? 'matching row' : 'row')}
           about={`The table ${at ? `on ${at}` : 'at its latest'}, ${beliefPhrase(parameters)}.`}
-          source={{ recipe: recipes[0], address }}
+          source={{ recipe: recipes[0], isSearched: Boolean(search) }}
         >
-          <PagedGrid page={page} columns={tableColumns(table, page.columns, address)} rows={page.rows}>
+          <PagedGrid
+            page={page}
+            columns={tableColumns(table, page.columns, parameters.get('known-at'))}
+            rows={page.rows}
+          >
             {search ? (
               <Empty title="No row matches">Shorten the search, or try another time.</Empty>
             ) : (

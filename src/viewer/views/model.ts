@@ -1,51 +1,41 @@
-/** The views of the whole database. */
-import type { Definition, HubDefinition } from '../../model/definition.ts';
-import { overview, recentLoads } from '../../queries/overview.ts';
+/** The parts of the vault, from the stored definitions. */
+import { type Definition, type HubDefinition, keyOf } from '../../model/definition.ts';
 import { sql, table } from '../../sql/fragment.ts';
 import type { ReadContext } from '../../store/read/context.ts';
-import { wholeOf } from '../../store/read/pages.ts';
 import { type Catalog, TABLES } from '../../vault/log/catalog.ts';
 import { type Pit, pitSpec } from '../../vault/pit/layout.ts';
-import { linkSpec, referenceOf } from '../../vault/schema/links.ts';
+import { linkSpec, referenceOf, tiedLinks } from '../../vault/schema/links.ts';
 import { physicalName, satellitesOf } from '../../vault/schema/satellites.ts';
+import { amendmentsSpec, trackingSpec } from '../../vault/schema/tables.ts';
 import type { Part } from '../replies.ts';
-import { asCommand, type Plan, resultOf } from './view.ts';
-
-const RECENT_LOADS = 30;
-
-export function tables(asking: ReadContext): Plan<'tables'> {
-  const report = overview(asking.catalog.tables);
-  const recent = recentLoads(asking.catalog.tables, RECENT_LOADS);
-  return {
-    results: [resultOf(asking, report)],
-    content: async () => ({ sizes: await wholeOf(asking, report), recent: await wholeOf(asking, recent) }),
-  };
-}
+import { knownTitle, type Plan } from './view.ts';
 
 const namesOf = (columns: { name: string }[]) => columns.map(({ name }) => name);
 const hubName = (hub: string) => physicalName('hub', hub);
 
 function ownParts(definition: Definition): Part[] {
   const hub = hubName(definition.hub);
-  const satellites = satellitesOf(definition).map(
-    ({ table: name, fields }): Part => ({
-      kind: name.startsWith('psa_') ? 'psa' : 'satellite',
-      name,
-      table: definition.name,
-      hubs: [hub],
-      columns: namesOf(fields),
-    }),
-  );
-  const links = definition.links.map(
-    (link): Part => ({
-      kind: 'link',
-      name: linkSpec(definition, link).name,
-      table: definition.name,
-      hubs: [hub, hubName(link.hub)],
-      columns: namesOf(referenceOf(definition, link)),
-    }),
-  );
-  return [...satellites, ...links];
+  const part = (kind: Part['kind'], name: string, columns: { name: string }[], hubs = [hub]): Part => ({
+    kind,
+    name,
+    table: definition.name,
+    hubs,
+    columns: namesOf(columns),
+  });
+  const amended = definition.columns.filter(({ amendedAs }) => amendedAs);
+  const tied = tiedLinks(definition);
+  const tiedHubs = tied.map((link) => hubName(link.hub));
+  return [
+    ...satellitesOf(definition).map(({ table: name, fields }) =>
+      part(name.startsWith('psa_') ? 'psa' : 'satellite', name, fields),
+    ),
+    part('tracking', trackingSpec(definition).name, [{ name: 'is_present' }]),
+    ...(definition.amendedColumns === undefined ? [] : [part('amendments', amendmentsSpec(definition).name, amended)]),
+    ...definition.links.map((link) =>
+      part('link', linkSpec(definition, link).name, referenceOf(definition, link), [hub, hubName(link.hub)]),
+    ),
+    ...(tied.length ? [part('many-to-many', physicalName('link', definition.name), keyOf(definition), tiedHubs)] : []),
+  ];
 }
 
 function partsOf(catalog: Catalog): Part[] {
@@ -65,8 +55,8 @@ function partsOf(catalog: Catalog): Part[] {
   return [...hubs, ...catalog.tables.flatMap(ownParts), ...pits];
 }
 
-export function model(asking: ReadContext): Plan<'model'> {
-  const parts = partsOf(asking.catalog);
+export function model(context: ReadContext): Plan<'model'> {
+  const parts = partsOf(context.catalog);
   const query = sql`select kind, name, definition
 from (select *, max(revision) over (partition by kind, name) as newest from ${table(TABLES.name)}) as revisions
 where revision = newest and kind in ('table', 'hub', 'pit') and definition is not null
@@ -82,7 +72,7 @@ order by kind, name`;
     ]),
   };
   return {
-    results: [{ query, words: asCommand(asking, query), batches: () => [listing] }],
+    results: [{ query, title: ['model', knownTitle(context.session.timezone)], batches: () => [listing] }],
     content: async () => parts,
   };
 }
