@@ -10,7 +10,8 @@ export async function firstAndDaily(
   rows: number,
   format: keyof typeof TARGETS,
   rounds: number,
-): Promise<Timing> {
+  dailyAtMost = TARGETS[format].daily,
+): Promise<{ first: Timing; daily: Timing }> {
   const [one, two] = [await writeExtract(folder, 1, rows, format), await writeExtract(folder, 2, rows, format)];
   const [first, daily] = [`${folder}/first.duckdb`, `${folder}/daily.duckdb`];
   const [copy, firstLoad, dailyLoad] = (await medians(rounds, [
@@ -20,14 +21,14 @@ export async function firstAndDaily(
   ])) as [Timing, Timing, Timing];
   for (const day of [1, 2]) await assertHolds(daily, day, rows);
   const what = `${rows.toLocaleString('en-US')} rows, ${TARGETS[format].name}`;
-  record(ratio(`Daily extract, ${what}`, dailyLoad, copy, TARGETS[format].daily));
+  record(ratio(`Daily extract, ${what}`, dailyLoad, copy, dailyAtMost));
   record(ratio(`First load, ${what}`, firstLoad, copy, 3));
-  return dailyLoad;
+  return { first: firstLoad, daily: dailyLoad };
 }
 
 export async function run(bench: Bench): Promise<void> {
   const [rows, rounds] = bench.quick ? [20_000, 1] : [1_000_000, 9];
-  const { megabytes } = await firstAndDaily(bench, rows, 'parquet', rounds);
-  bench.record({ work: 'Peak memory of that daily extract', value: megabytes, unit: 'MB', atMost: 400 });
+  const { daily } = await firstAndDaily(bench, rows, 'parquet', rounds);
+  bench.record({ work: 'Peak memory of that daily extract', value: daily.megabytes, unit: 'MB', atMost: 400 });
   await firstAndDaily(bench, rows, 'csv', rounds);
 }

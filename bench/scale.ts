@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { onDuckDb, tableOn, writeExtract } from './data.ts';
+import { dateOf, onDuckDb, tableOn, writeExtract } from './data.ts';
 import { assertHolds, DEFINITION, load, loading } from './histories.ts';
 import { firstAndDaily } from './loads.ts';
 import { type Bench, medians, ratio, type Timing } from './measure.ts';
@@ -45,9 +45,30 @@ async function underLimit({ folder, quick, record }: Bench): Promise<void> {
   await assertHolds(database, 2, rows);
 }
 
+/** The same table with a UUID, as text, for its key, and its rows in another order each day. */
+async function inNoOrder({ folder, record }: Bench, rows: number): Promise<void> {
+  const database = `${folder}/unordered.duckdb`;
+  const withUuids = (day: number) =>
+    `select * replace (md5(id::text)::uuid::text as id) from (${tableOn(day, rows)}) as t order by hash(t.id, ${day})`;
+  for (const day of [1, 2]) {
+    const file = `${folder}/uuids_${dateOf(day)}.parquet`;
+    await onDuckDb(':memory:', `copy (${withUuids(day)}) to '${file}'`);
+    const { seconds, megabytes } = await load(database, file, ...DEFINITION, '--memory-limit', '1GB');
+    const what = `${rows.toLocaleString('en-US')} UUID keys in no order, \`--memory-limit 1GB\``;
+    const work = `${day === 1 ? 'First load' : 'Daily extract'}, ${what}`;
+    record({ work, value: megabytes, unit: 'MB', atMost: 1250, detail: `${seconds.toFixed(1)} s` });
+    const digest = 'select count(*), sum(hash(id, email, status, max_cpc, created_on)) from';
+    const [found, expected] = await onDuckDb(database, `${digest} t_current union all ${digest} '${file}'`);
+    assert.deepEqual(found, expected);
+  }
+}
+
 export async function run(bench: Bench): Promise<void> {
   const keys = bench.quick ? 100_000 : 10_000_000;
-  await firstAndDaily(bench, keys, 'parquet', bench.quick ? 1 : 3);
+  const { first, daily } = await firstAndDaily(bench, keys, 'parquet', bench.quick ? 1 : 3, 0.9);
+  bench.record({ work: 'Peak memory of that daily extract', value: daily.megabytes, unit: 'MB', atMost: 600 });
+  bench.record({ work: 'Peak memory of that first load', value: first.megabytes, unit: 'MB', atMost: 1000 });
   await fewChanges(bench, keys);
+  await inNoOrder(bench, keys);
   await underLimit(bench);
 }

@@ -20,6 +20,24 @@ export interface PinnedTable {
   version?: string;
 }
 
+/** Rows that a join would rather take a slice at a time. */
+export interface Slicing {
+  /** A table or step. */
+  rows: Sql;
+  /** The column whose values divide the slices. */
+  by: Sql;
+  /** How many columns the join holds. */
+  columns: number;
+  expectedRows: number;
+}
+
+/** What the rest of a load needs of memory. */
+export interface MemoryNeeds {
+  columns: number;
+  /** Whether it mostly passes over its rows, or joins a slice at a time, and so gains little from more memory. */
+  isStreamed: boolean;
+}
+
 /** A connection with work tables of its own. In a user's SQL, bare names resolve in our schema. */
 export interface Workspace extends SourceWorkspace {
   readonly dialect: Dialect;
@@ -32,6 +50,13 @@ export interface Workspace extends SourceWorkspace {
   stage(name: string, query: Sql): Sql;
   /** Copies a query's rows from the embedded engine to a work table, in bulk and in bounded memory. */
   receive(scratch: Scratch, query: Sql, columns: NamedType[]): Promise<Sql>;
+  /**
+   * On an engine that joins in our own memory, rising values that cut the rows into slices, each of which can be read
+   * without reading the others. There are none if the rows are few, or in no order.
+   */
+  cutsBetweenSlices?(slicing: Slicing): Promise<string[]>;
+  /** Lets such an engine use less memory until the workspace closes. */
+  spareMemory?(needs: MemoryNeeds): Promise<void>;
   /** The bytes billed so far, on an engine that bills by them. */
   bytesBilled?(): number;
   /** On such an engine, an estimate of what a commit of these writes would be billed. Nothing is written. */
@@ -81,7 +106,8 @@ export interface Engine extends SourceEngine {
   workspace(): Promise<Workspace>;
   /**
    * Runs `work` while no other process or call holds any of these locks, creating the schema if it is missing. An
-   * engine that notices a concurrent writer only when it commits runs `work` again from the start.
+   * engine runs `work` again from the start if it notices a concurrent writer only when it commits, or if it spared too
+   * much memory.
    */
   takeTurn<T>(locks: string[], work: (turn: Turn) => Promise<T>): Promise<T>;
   /** Announces rows that will be read in place, to an engine that must create a missing schema in the same region. */

@@ -28,6 +28,7 @@ export class Connection {
   private readonly file: OpenFile;
   private readonly tracer: Tracer;
   private isCancelled = false;
+  private isClosed = false;
   private readonly unread = new Set<DuckDBResult>();
 
   private constructor(native: DuckDBConnection, file: OpenFile, tracer: Tracer) {
@@ -38,6 +39,7 @@ export class Connection {
 
   static async to(file: OpenFile, tracer: Tracer): Promise<Connection> {
     const connection = new Connection(await file.instance.connect(), file, tracer);
+    await file.memory?.connected();
     await connection.runUntraced("set TimeZone = 'UTC'; set Calendar = 'gregorian'");
     return connection;
   }
@@ -133,6 +135,8 @@ export class Connection {
 
   /** Rolls back whatever is not committed. */
   close(): void {
+    if (!this.isClosed) this.file.memory?.disconnected();
+    this.isClosed = true;
     this.native.closeSync();
   }
 }

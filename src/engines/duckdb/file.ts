@@ -8,6 +8,7 @@ import { diskFull, isDiskFull } from '../../system/disk.ts';
 import { retrying } from '../../system/retry.ts';
 import { sweep, temporaryPrefix } from '../../system/temporary.ts';
 import { registerCanonicalJson } from './json.ts';
+import { MemoryLimit } from './memory.ts';
 import { Commits } from './read-transaction.ts';
 
 export const IN_MEMORY = ':memory:';
@@ -25,6 +26,8 @@ export interface OpenFile {
   /** The tail of the queue of writers. It settles when all the turns requested so far have ended. */
   turns: Promise<unknown>;
   commits: Commits;
+  /** A database in memory has none, because a lower limit would only move its tables to disk. */
+  memory?: MemoryLimit;
 }
 
 const held = new Map<string, { file: Promise<OpenFile>; holders: number }>();
@@ -87,7 +90,9 @@ async function openOnce(path: string, options: EngineOptions): Promise<OpenFile>
     if (path !== IN_MEMORY && !options.readOnly) await sweep(`${path}.tmp`, (name) => name.startsWith('duckdb_temp_'));
     await registerCanonicalJson(instance);
     const readOnly = Boolean(options.readOnly);
-    return { instance, readOnly, turns: Promise.resolve(), commits: new Commits() };
+    const memory =
+      path === IN_MEMORY ? undefined : new MemoryLimit(instance, { isUsers: Boolean(options.memoryLimit) });
+    return { instance, readOnly, turns: Promise.resolve(), commits: new Commits(), memory };
   } catch (cause) {
     if (cause instanceof RirekiError) throw cause;
     const reason = messageOf(cause);

@@ -11,6 +11,7 @@ import { rendered, Tracer } from '../../sql/trace.ts';
 import { Connection } from './connection.ts';
 import { dialectFor } from './dialect.ts';
 import { type HeldFile, hold, IN_MEMORY, type OpenFile } from './file.ts';
+import { isOutOfMemory } from './memory.ts';
 import { ReadTransaction } from './read-transaction.ts';
 import { DuckDbTurn } from './turn.ts';
 import { DuckDbWorkspace } from './workspace.ts';
@@ -92,12 +93,19 @@ class DuckDbEngine implements Engine {
   }
 
   /** The file's lock keeps other processes out, so turns need only queue within this one. */
-  private async alone<T>(work: (turn: DuckDbTurn, connection: Connection) => Promise<T>): Promise<T> {
+  private async alone<T>(
+    work: (turn: DuckDbTurn, connection: Connection) => Promise<T>,
+    sparesMemory = true,
+  ): Promise<T> {
     const { file, connection, done } = await this.connect();
     const turn = new DuckDbTurn(connection, this.dialect, done);
+    if (sparesMemory) turn.memory = file.memory;
     const outcome = file.turns.then(() => work(turn, connection)).finally(() => turn.close());
     file.turns = outcome.catch(() => undefined);
-    return outcome;
+    return outcome.catch((error: unknown) => {
+      if (turn.hasLoweredLimit && isOutOfMemory(error)) return this.alone(work, false);
+      throw error;
+    });
   }
 
   takeTurn<T>(_locks: string[], work: (turn: Turn) => Promise<T>): Promise<T> {

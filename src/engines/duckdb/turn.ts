@@ -1,9 +1,10 @@
 import type { NamedType } from '../../model/types.ts';
-import type { Turn, Writes } from '../../sql/engine.ts';
+import type { MemoryNeeds, Turn, Writes } from '../../sql/engine.ts';
 import { identifier, labelled, list, raw, type Sql, sql, table } from '../../sql/fragment.ts';
 import { labelOf, type SchemaChange, type TableSpec } from '../../sql/schema.ts';
 import { statementOf } from '../../sql/writes.ts';
 import { typeName } from './dialect.ts';
+import type { MemoryLimit } from './memory.ts';
 import { DuckDbWorkspace } from './workspace.ts';
 
 const declared = ({ name, type }: NamedType) => sql`${identifier(name)} ${raw(typeName(type))}`;
@@ -43,7 +44,20 @@ export function statementsFor(change: SchemaChange): Sql[] {
  */
 export class DuckDbTurn extends DuckDbWorkspace implements Turn {
   readonly followsUnfinished = false;
+  /** The limit that `spareMemory` may lower. */
+  memory?: MemoryLimit;
+  hasLoweredLimit = false;
   private inTransaction = false;
+
+  async spareMemory(needs: MemoryNeeds): Promise<void> {
+    if (await this.memory?.lowerFor(needs)) this.hasLoweredLimit = true;
+  }
+
+  override async close(): Promise<void> {
+    // This fails only if the database does, and then the turn's own error says more.
+    if (this.hasLoweredLimit) await this.memory?.lift().catch(() => undefined);
+    await super.close();
+  }
 
   private async write(statements: Sql[]): Promise<void> {
     if (!this.inTransaction) await this.execute(sql`begin transaction`);

@@ -5,7 +5,7 @@ import type { Cell, NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { ForeignColumn, Result, Scratch } from '../../sql/engine.ts';
+import type { ForeignColumn, Result, Scratch, Slicing } from '../../sql/engine.ts';
 import { identifier, labelled, list, raw, type Sql, sql, text, usersSql } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { nameParts } from '../../sql/text/names.ts';
@@ -15,6 +15,7 @@ import type { Connection } from './connection.ts';
 import { declaredTables } from './declared.ts';
 import { storedTypeNamed } from './dialect.ts';
 import type { ReadTransaction } from './read-transaction.ts';
+import { cutsBetweenSlices } from './slices.ts';
 
 export class DuckDbWorkspace implements Scratch {
   readonly dialect: Dialect;
@@ -118,6 +119,10 @@ export class DuckDbWorkspace implements Scratch {
     const workTable = identifier(this.workTableName(name));
     this.waiting.push(labelled(`stage ${name}`, sql`create temporary table ${workTable} as ${query}`));
     return workTable;
+  }
+
+  cutsBetweenSlices(slicing: Slicing): Promise<string[]> {
+    return cutsBetweenSlices(this, slicing);
   }
 
   async receive(scratch: Scratch, query: Sql): Promise<Sql> {

@@ -187,6 +187,7 @@ async function planDelivery(attempt: Attempt, reading: Reading, delivery: Delive
       overlapsLast: timing.overlapsLast,
       asOfSequence: options.asOfSequence,
       log: options.log,
+      isCheapToReread: attempt.input.kind !== 'table',
     },
     horizon: logHead,
     hub: catalog.hub(change.next.hub),

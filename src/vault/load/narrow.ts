@@ -17,7 +17,7 @@ import { required } from '../../model/errors.ts';
 import type { StoredType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { differs, instant, nullOf } from '../../sql/expressions.ts';
-import { anyOf, list, named, raw, type Sql, sql, step } from '../../sql/fragment.ts';
+import { anyOf, list, named, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
 import { type Numbered, stageNumbered } from '../../sql/row-numbers.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
@@ -27,6 +27,7 @@ import { hashKey } from '../schema/hash.ts';
 import { fieldsOf, type SatelliteColumn, satellitesOf, slot, slotColumns } from '../schema/satellites.ts';
 import { rowsNeededToAppend } from './append.ts';
 import { type Horizon, isAppendable, mayChain, perKeyColumns, withAmendedUntil, withPerKeyColumns } from './route.ts';
+import { within } from './slices.ts';
 import { asOfSequence, type Delivered, marksAbsence, timeInExtract } from './stage.ts';
 import { isWorthTallying, type Joined, type Tally, tally } from './tally.ts';
 
@@ -38,6 +39,8 @@ export interface Comparison {
   /** A table or step with each key's state before them. */
   state: Sql;
   horizon: Horizon;
+  /** Conditions that divide an extract's keys into slices, which are then compared one at a time. */
+  slices?: Sql[];
 }
 
 /** The narrowed rows. `totals` is set if the whole extract was counted on the way. */
@@ -102,18 +105,21 @@ function besideState({ stored: { definition }, delivered, rows, state }: Compari
   };
 }
 
+function differingRows(workspace: Workspace, comparison: Comparison): Sql {
+  const of = ({ columns, from, isDiffering }: Joined) =>
+    sql`select ${named(columns)} from ${from} where ${isDiffering}`;
+  if (!comparison.slices?.length) return of(besideState(comparison));
+  const staged = comparison.slices.map((slice) => workspace.stage('slice', of(besideState(within(comparison, slice)))));
+  return unionAll(staged.map((rows) => sql`select * from ${rows}`));
+}
+
 /** A whole extract's rows that differ from the state, and the absence of each key that it lacks. */
 function narrowExtract(workspace: Workspace, comparison: Comparison): Narrowed {
   const { stored, delivered } = comparison;
   const joined = besideState(comparison);
   const { differing, totals }: Partial<Tally> & Pick<Tally, 'differing'> = isWorthTallying(workspace, joined)
     ? tally(workspace, joined)
-    : {
-        differing: step(
-          'differing',
-          sql`select ${named(joined.columns)} from ${joined.from} where ${joined.isDiffering}`,
-        ),
-      };
+    : { differing: step('differing', differingRows(workspace, comparison)) };
   const statements = withPerKeyColumns(
     stored.definition,
     delivered,

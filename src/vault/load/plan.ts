@@ -17,6 +17,7 @@ import { hasDuplicates, withoutDuplicates } from './duplicates.ts';
 import { narrow } from './narrow.ts';
 import { type Effects, type PathResult, sumOf } from './path.ts';
 import { replay } from './replay.ts';
+import { slicesOf } from './slices.ts';
 import { type Delivered, staged } from './stage.ts';
 import { stateAt } from './state-at.ts';
 
@@ -74,8 +75,12 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
   const state = delivered.kind === 'extract' ? stateAt(workspace, stored, delivered, horizon, latest) : latest;
 
   // 3. Keep the statements that may say something new, and choose each key's path.
+  const whole = { ...request, horizon, rows, state, erased };
+  const slices = await slicesOf(workspace, whole, request.horizon.keysLogged);
+  const isStreamed = stored.isNew ? delivered.kind !== 'changes' : slices.length > 0 && state === latest;
+  await workspace.spareMemory?.({ columns: definition.columns.length, isStreamed });
   async function compare(statements: Sql, presentKeys?: number) {
-    const comparison = { ...request, horizon, rows: statements, state, erased, presentKeys };
+    const comparison = { ...whole, rows: statements, presentKeys, slices: statements === rows ? slices : [] };
     const numbered = narrow(workspace, comparison);
     return { narrowed: numbered.rows, found: await countNarrowed(workspace, comparison, numbered) };
   }

@@ -32,6 +32,8 @@ export interface Delivered {
   /** This is set for changes that come from a database's log. */
   log?: ChangeLog;
   rows: Sql;
+  /** Whether the rows are in a file or a work table. A user's view or query may be costly to run many times. */
+  isCheapToReread?: boolean;
   /** The values by the column's name in the definition. A column that the delivery lacks is left out. */
   columns: Map<string, Value>;
   time?: Value;

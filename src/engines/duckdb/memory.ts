@@ -1,0 +1,94 @@
+/**
+ * DuckDB keeps every work table, and every block that it has read or written, until it reaches its memory limit. By
+ * default that is most of the machine, so a load would grow with its table even where it gains nothing by that.
+ *
+ * A load may therefore lower the limit for as long as its turn lasts. The lower limit must never be why something fails:
+ * it is lifted when another connection opens, and a turn that runs out of memory under it is run again without it.
+ */
+import { availableParallelism } from 'node:os';
+import type { DuckDBInstance } from '@duckdb/node-api';
+import { messageOf } from '../../model/errors.ts';
+import type { MemoryNeeds } from '../../sql/engine.ts';
+
+/** Each thread works on its own row groups, whose size depends on the number of columns. */
+const BYTES_PER_THREAD = { fixed: 140e6, perColumn: 10e6 };
+/** DuckDB's part of a limit that the user has set. Node, and the buffers that DuckDB does not count, take the rest. */
+const SHARE_OF_USERS_LIMIT = 0.8;
+const UNITS = ['bytes', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
+
+/** Reads a size as DuckDB prints it, such as `953.6 MiB`. */
+export function bytesIn(setting: string): number {
+  const [amount, unit = ''] = setting.split(' ');
+  return UNITS.includes(unit) ? Number(amount) * 1024 ** UNITS.indexOf(unit) : Number.POSITIVE_INFINITY;
+}
+
+export function isOutOfMemory(error: unknown): boolean {
+  return /Out of Memory Error|could not allocate block|failed to (pin block|allocate data)/i.test(messageOf(error));
+}
+
+/** The memory limit of one open database, which all its connections share. */
+export class MemoryLimit {
+  private readonly instance: DuckDBInstance;
+  private readonly isUsers: boolean;
+  private connections = 0;
+  /** The setting with which the database was opened. */
+  private full?: string;
+  private isLowered = false;
+  /** Changes of the setting run one at a time. */
+  private changes: Promise<unknown> = Promise.resolve();
+
+  constructor(instance: DuckDBInstance, { isUsers }: { isUsers: boolean }) {
+    this.instance = instance;
+    this.isUsers = isUsers;
+  }
+
+  /** A connection may run statements once this has settled. */
+  connected(): Promise<void> {
+    this.connections++;
+    return this.lift();
+  }
+
+  disconnected(): void {
+    this.connections--;
+  }
+
+  /** Says whether it lowered the limit. */
+  lowerFor({ columns, isStreamed }: MemoryNeeds): Promise<boolean> {
+    return this.inOrder(async () => {
+      if (this.connections > 1 || !(isStreamed || this.isUsers)) return false;
+      this.full ??= await this.run("select current_setting('memory_limit')");
+      const forStream = availableParallelism() * (BYTES_PER_THREAD.fixed + BYTES_PER_THREAD.perColumn * columns);
+      const most = bytesIn(this.full) * (this.isUsers ? SHARE_OF_USERS_LIMIT : 1);
+      const bytes = isStreamed ? Math.min(forStream, most) : most;
+      if (bytes >= bytesIn(this.full)) return false;
+      this.isLowered = true;
+      // DuckDB keeps its limit if it cannot free enough for the new one.
+      await this.run(`set memory_limit = '${Math.floor(bytes)} bytes'`).catch(() => undefined);
+      return true;
+    });
+  }
+
+  lift(): Promise<void> {
+    return this.inOrder(async () => {
+      if (!this.isLowered) return;
+      this.isLowered = false;
+      await this.run(`set memory_limit = '${this.full}'`);
+    });
+  }
+
+  private inOrder<T>(change: () => Promise<T>): Promise<T> {
+    const outcome = this.changes.then(change);
+    this.changes = outcome.catch(() => undefined);
+    return outcome;
+  }
+
+  /** It has a connection of its own, because that of a failed turn refuses every statement. */
+  private async run(statement: string): Promise<string> {
+    const connection = await this.instance.connect();
+    try {
+      return String((await connection.runAndReadAll(statement)).getRows()[0]?.[0]);
+    } finally {
+      connection.closeSync();
+    }
+  }
+}

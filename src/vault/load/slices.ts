@@ -1,0 +1,40 @@
+/**
+ * A join holds one of its sides in memory. Where an extract lies in the order of its key, it is compared one range of
+ * keys at a time, so that memory does not grow with the table. Any ranges give the same result: they cover every value
+ * once, and a key's row and its state fall in the same one.
+ */
+import { keyOf } from '../../model/definition.ts';
+import { isExact, isTime } from '../../model/types.ts';
+import type { Workspace } from '../../sql/engine.ts';
+import { literal } from '../../sql/expressions.ts';
+import { allOf, type Sql, sql, step } from '../../sql/fragment.ts';
+import { fieldsOf, satellitesOf, slot } from '../schema/satellites.ts';
+import type { Comparison } from './narrow.ts';
+
+/** A condition on the key's first column for each slice. There are none if the delivery is best compared in one piece. */
+export async function slicesOf(workspace: Workspace, comparison: Comparison, expectedRows: number): Promise<Sql[]> {
+  const { stored, delivered, rows } = comparison;
+  const key = keyOf(stored.definition);
+  const [first] = key;
+  const hasRanges = first && (first.type === 'text' || isExact(first.type) || isTime(first.type));
+  if (!hasRanges || stored.isNew || delivered.kind !== 'extract' || !delivered.isCheapToReread) return [];
+  const by = slot(first);
+  const columns = key.length + fieldsOf(satellitesOf(stored.definition)).length;
+  const found = await workspace.cutsBetweenSlices?.({ rows: step('staged', rows), by, columns, expectedRows });
+  if (!found?.length) return [];
+  const cuts = found.map((cut) => literal(cut, first.type));
+  const ranges = [undefined, ...cuts].map((from, at) => {
+    const to = cuts[at];
+    return allOf([...(from ? [sql`${by} >= ${from}`] : []), ...(to ? [sql`${by} < ${to}`] : [])]);
+  });
+  return [sql`${by} is null`, ...ranges];
+}
+
+/** The comparison of only the rows and states that are in a slice. */
+export function within(comparison: Comparison, slice: Sql): Comparison {
+  return {
+    ...comparison,
+    rows: sql`select * from ${step('all_staged', comparison.rows)} where ${slice}`,
+    state: step('state_in_slice', sql`select * from ${comparison.state} as state where ${slice}`),
+  };
+}
