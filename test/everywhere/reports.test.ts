@@ -194,7 +194,15 @@ test('reads name amendments and undos as such, and an undo of several loads once
     ['2,1,2,undo', '3,9,4,amend'],
   );
 
-  const found = (options) => lines(store.join([{ id: 1, seen: '2024-01-03' }], 't', { time: 'seen', ...options }));
+  const joined = (options) => store.join([{ id: 1, seen: '2024-01-03' }], 't', { time: 'seen', ...options });
+  for (const read of [
+    table.restated({ since: 'filed' }),
+    table.changes({ since: 'filed' }),
+    joined({ asKnown: true, maxAge: '1d' }),
+  ]) {
+    assert.ok(depthOfSelects(await read.sql(), { backslashEscapes: engineName === 'bigquery' }) <= 5);
+  }
+  const found = (options) => lines(joined(options));
   assert.deepEqual([await found({}), await found({ asStated: true })], [['1,2024-01-03,9'], ['1,2024-01-03,1']]);
   assert.deepEqual(await found({ asKnown: true }), ['1,2024-01-03,']);
   assert.match(notices.join('\n'), /t has amendments.*\n.*nothing was known of it at the time of 1 event.*--as-stated/);

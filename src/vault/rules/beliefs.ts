@@ -76,7 +76,7 @@ function learningOf(definition: Definition, { where = sql`true`, since, material
     from ${today} as stored join ${keys} as keyed on ${sameKey(slotColumns(keyOf(definition)), sql`keyed`, sql`stored`)}
     join ${moments} as moments on moments.hash_key = keyed.hash_key where next_moment is null`,
   ]);
-  return { keys, moments, versions: step('versions_by_run', versions) };
+  return { keys, moments, versions: step('versions_by_run', materialize?.(versions) ?? versions) };
 }
 
 /**
