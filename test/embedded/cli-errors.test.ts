@@ -67,7 +67,8 @@ describe('wrong usage exits 2', { concurrency: 2 }, () => {
     'show t --after-load 1 --known-at 2024-01-01': /cannot be used with/,
     'restated t': /--since/,
     'run --every often': /30s, 5m/,
-    'show t --db mysql://localhost/app': /no engine for mysql/,
+    'show t --db oracle://localhost/app': /no engine for oracle/,
+    'show t --db mysql://localhost/app': /MySQL can be read as a source.*cannot keep a history/,
   };
   for (const [command, mention] of Object.entries(mistakes)) {
     test(`rireki ${command}`, async () => {
