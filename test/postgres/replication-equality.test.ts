@@ -12,6 +12,9 @@ import { source, values } from '../support/replication.ts';
 const TWO_ROWS = "create table items (id int primary key, v text); insert into items values (1, 'a'), (2, 'b')";
 const NO_INDEX = `${TWO_ROWS.replace(' primary key', '')}; alter table items replica identity full`;
 
+// Node runs the file's `after` hook once the tests declared so far have ended, so nothing may be awaited between tests.
+const [[version]] = await (await application()).run("select current_setting('server_version_num')::int / 10000");
+
 const extractsOf = async (items) => (await items.log()).filter(({ delivery }) => delivery === 'extract').length;
 const text = (rows) => rows.join(' ');
 const resync = (items) =>
@@ -210,7 +213,6 @@ test('a table that loses its key is taken out of the publication, so that it can
   assert.equal(text(await items.current()), '1,a');
 });
 
-const [[version]] = await (await application()).run("select current_setting('server_version_num')::int / 10000");
 const generated = (kind) => `
   create table items (id int primary key, n int, twice int generated always as (n * 2) ${kind});
   insert into items values (1, 1), (2, 2)`;
