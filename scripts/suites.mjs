@@ -33,8 +33,16 @@ export const SUITES = {
     ],
     all: ['test/everywhere/*.test.ts'],
   },
-  mysql: { server: 'mysql', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'] },
-  mariadb: { server: 'mariadb', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'] },
+  // Some of these tests change the whole server, so they run one file at a time.
+  mysql: { server: 'mysql', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'], concurrency: 1 },
+  mariadb: { server: 'mariadb', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'], concurrency: 1 },
+  mysql8: {
+    server: 'mysql8',
+    variable: 'RIREKI_TEST_MYSQL',
+    files: ['test/mysql/binlog.test.ts'],
+    all: ['test/mysql/*.test.ts'],
+    concurrency: 1,
+  },
   kafka: { server: 'kafka', variable: 'RIREKI_TEST_KAFKA', files: ['test/kafka/*.test.ts'] },
   s3: { server: 's3', variable: 'RIREKI_TEST_S3', files: ['test/s3/*.test.ts'] },
   browser: { files: ['test/browser/*.test.ts'] },

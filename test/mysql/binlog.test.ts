@@ -247,7 +247,7 @@ if (isMariaDb) {
     await items.catchUp();
     await app.run('update items set n = 1 where id = 1; delete from items where id = 2; delete history from items');
     assert.equal(await items.resyncs(), '');
-    assert.deepEqual(await items.current('* exclude (valid_from)'), ['1,1']);
+    assert.deepEqual(await items.current('* exclude (valid_from, valid_to)'), ['1,1']);
     assert.deepEqual(await items.query('select id, n from items_history order by all'), ['1,0', '1,1', '2,0']);
   });
 }

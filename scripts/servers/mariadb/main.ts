@@ -5,5 +5,5 @@ import { serve } from '../mysql/server.ts';
 process.env.PATH += `${delimiter}/usr/sbin`;
 await serve({
   initialize: ['mariadb-install-db', '--skip-test-db', '--skip-name-resolve'],
-  server: ['mariadbd', '--log-slave-updates', '--character-set-server=utf8mb4'],
+  server: ['mariadbd', '--log-slave-updates'],
 });

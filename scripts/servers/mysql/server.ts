@@ -12,6 +12,7 @@ const SETTINGS = [
   ...['--bind-address=127.0.0.1', '--skip-name-resolve', '--log-bin=binlog', '--binlog-format=ROW'],
   ...['--binlog-row-metadata=FULL', '--sync-binlog=0', '--innodb-flush-log-at-trx-commit=0'],
   ...['--innodb-buffer-pool-size=256M', '--innodb-doublewrite=0', '--max-allowed-packet=64M'],
+  '--character-set-server=utf8mb4',
   // No result may depend on the server's zone, so it is not UTC.
   '--default-time-zone=-03:30',
 ];

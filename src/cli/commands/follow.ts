@@ -65,7 +65,7 @@ export function follow(program: Command): void {
     .command('follow')
     .summary('keep loading from a stream')
     .description(
-      "Keeps loading changes from PostgreSQL's log or from Kafka, as the config's sources say, until it is stopped. It resumes where it left off, even after a crash.",
+      "Keeps loading changes from PostgreSQL's log, MySQL's binlog or Kafka, as the config's sources say, until it is stopped. It resumes where it left off, even after a crash.",
     )
     .argument('[table...]', 'only these tables')
     .option('--once', 'load what is waiting, then stop')

@@ -99,7 +99,7 @@ const kafka = section({
 });
 
 const replication = section({
-  database: described(text, 'A postgres:// URL.'),
+  database: described(text, 'A postgres:// or mysql:// URL.'),
   table: described(text, 'The table whose changes are read.'),
   slot: setting(text, 'The name of the replication slot.'),
   publication: setting(text, 'The name of the publication.'),
@@ -125,7 +125,7 @@ const source = section({
     'How often a URL is tried again after a failure that may pass. Default: 3.',
   ),
   kafka: setting(kafka, 'Kafka topics, for follow.'),
-  replication: setting(replication, "PostgreSQL's logical replication, for follow."),
+  replication: setting(replication, "PostgreSQL's logical replication, or the binlog of MySQL or MariaDB, for follow."),
   database: setting(text, 'Where table or query is. Default: the database that keeps the history.'),
   covers: setting(
     z.union(
