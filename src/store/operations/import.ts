@@ -62,7 +62,8 @@ export async function importVersions(
   if (from !== undefined && !IMPORT_ORIGINS.includes(from))
     throw new RirekiError('usage', `from must be one of: ${IMPORT_ORIGINS.join(', ')}.`);
   const gap = closeGaps === undefined ? undefined : parseDuration(closeGaps, '--close-gaps') * 1000;
-  const whole = await inputOf(session, source, { ...options, systemVersions: { validFrom: options.validFrom } }, given);
+  const systemVersions = (from ?? 'mariadb') === 'mariadb' ? { validFrom: options.validFrom } : undefined;
+  const whole = await inputOf(session, source, { ...options, systemVersions }, given);
   let delivery: Versioned | undefined;
   let imported: ImportedChanges | undefined;
   let notices: string[] = [];
