@@ -129,3 +129,16 @@ test('`since` reads nothing of an unmodified source, and a re-sync still reads i
   assert.ok(same.cost * GIBIBYTE <= 50e6, `${same.cost}`);
   assert.equal((await load({ delivery: 'extract' })).removed, 1);
 });
+
+test('`run` of an unmodified table is billed 40 MiB', async () => {
+  const { url, jobs } = await withSource(1);
+  const store = closedAtEnd(
+    await open(url, { config: { tables: { prices: { key: 'id', source: { table: 'app' } } } } }),
+  );
+  const billed = async () => {
+    for await (const { status } of store.run()) assert.equal(status, 'loaded');
+    return billedAtScale(await jobs(), 1) / 2 ** 20;
+  };
+  const first = await billed();
+  assert.equal((await billed()) - first, 40);
+});
