@@ -117,7 +117,7 @@ test('a lowered memory limit lasts only for its turn, and only while the turn is
   await engine.takeTurn([], async (turn) => {
     assertNear(await limitIn(turn), 1e9);
     await turn.spareMemory(STREAMED);
-    assertNear(await limitIn(turn), 150e6);
+    assertNear(await limitIn(turn), 130e6);
     const reader = await engine.workspace();
     await turn.spareMemory(STREAMED);
     assertNear(await limitIn(reader), 1e9);

@@ -11,7 +11,7 @@ import { messageOf } from '../../model/errors.ts';
 import type { MemoryNeeds } from '../../sql/engine.ts';
 
 /** Each thread works on its own row groups, whose size depends on the number of columns. */
-const BYTES_PER_THREAD = { fixed: 140e6, perColumn: 10e6 };
+const BYTES_PER_THREAD = { fixed: 120e6, perColumn: 10e6 };
 /** DuckDB's part of a limit that the user has set. Node, and the buffers that DuckDB does not count, take the rest. */
 const SHARE_OF_USERS_LIMIT = 0.8;
 const UNITS = ['bytes', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
