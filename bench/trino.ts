@@ -60,7 +60,7 @@ function extract(keys: number, day: 1 | 2): string {
 }
 
 async function measure(bench: Bench, url: string): Promise<void> {
-  const keys = bench.quick ? 100_000 : 10_000_000;
+  const keys = bench.quick ? 1_000_000 : 10_000_000;
   const address = parseAddress(url);
   const client = new Client(address);
   const queries = () => fromCoordinator<Query[]>(address, 'query');
