@@ -5,7 +5,7 @@ import { withoutTransactions } from '../support/no-transactions.ts';
 
 /** Only a write can leave anything behind. The reads before it are failed in test/everywhere/faults.test.ts. */
 const WRITES = /^(insert|delete|update|merge|create|add|rewrite|drop|answer) /;
-const ALWAYS = ['a daily load', 'an undo', 'an erasure'];
+const ALWAYS = ['a daily load', 'an extract of a part', 'an undo of an old load', 'an amendment', 'an erasure'];
 
 for (const [name, command] of Object.entries(COMMANDS)) {
   if (!ALWAYS.includes(name) && !process.env.RIREKI_TEST_ALL) continue;
