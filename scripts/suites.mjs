@@ -45,5 +45,7 @@ export const SUITES = {
   },
   kafka: { server: 'kafka', variable: 'RIREKI_TEST_KAFKA', files: ['test/kafka/*.test.ts'] },
   s3: { server: 's3', variable: 'RIREKI_TEST_S3', files: ['test/s3/*.test.ts'] },
+  // This needs promtool on the PATH.
+  prometheus: { files: ['test/prometheus/*.test.ts'] },
   browser: { files: ['test/browser/*.test.ts'] },
 };

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { open } from '../../src/index.ts';
 import { workplace } from '../support/cli.ts';
@@ -77,7 +76,4 @@ test('expect is remembered, can be switched off, and is refused if it cannot be 
   const { stdout } = await sh('rireki status --format prometheus', { status: 1 });
   assert.match(stdout, /^rireki_table_state\{table="t",state="stale"\} 1$/m);
   assert.match(stdout, /^rireki_stale_after_timestamp_seconds\{table="t"\} 1704153600$/m);
-  // Prometheus's own checker has its say where it is installed.
-  const checked = spawnSync('promtool', ['check', 'metrics'], { input: stdout, encoding: 'utf8' });
-  if (!checked.error) assert.equal(checked.status, 0, checked.stdout + checked.stderr);
 });
