@@ -25,10 +25,12 @@ export interface CellChangeOptions {
  */
 export function columnNumbers(definition: Definition): Sql {
   const columns = valuesOf(definition).map(({ name }, at) => sql`select ${at + 1}, ${text(name)}`);
-  return step(
-    'column_numbers',
+  const listed = step(
+    'listed_columns',
     unionAll([sql`select 0 as column_number, ${nullOf('text')} as column_name`, ...columns]),
   );
+  // `distinct` gathers the union's branches. An engine may otherwise run the rest of the query once for each of them.
+  return step('column_numbers', sql`select distinct column_number, column_name from ${listed}`);
 }
 
 /** What `expression` gives for the column that `column_number` names, and `forKey` in row 0. */
