@@ -140,7 +140,10 @@ test('any text comes back exactly, however the file is laid out', async () => {
     const field = (value) => (value !== null && needsQuotes.test(value) ? `"${value.replaceAll('"', '""')}"` : value);
     const lines = values.map(([a, b, own], at) => [field(a), at, field(b)].join(delimiter) + (end ?? own));
     const content = ['a', 'id', 'b'].join(delimiter) + (end ?? '\n') + lines.join('');
-    const found = await readFile('a.csv', content, { columns: { a: { type: 'text' }, b: { type: 'text' } } });
+    // Unless told that quotes are meant, Rireki refuses a TSV in which a quoted value looks like whole rows.
+    const settings = delimiter === '\t' ? { quote: 'double' } : {};
+    const columns = { a: { type: 'text' }, b: { type: 'text' } };
+    const found = await readFile('a.csv', content, { columns, settings });
     assert.deepEqual(
       found.rows,
       values.map(([a, b], at) => [a, String(at), b]),

@@ -29,6 +29,7 @@ export class Connection {
   private readonly tracer: Tracer;
   private isCancelled = false;
   private isClosed = false;
+  private callsRunning = 0;
   private readonly unread = new Set<DuckDBResult>();
 
   private constructor(native: DuckDBConnection, file: OpenFile, tracer: Tracer) {
@@ -46,10 +47,13 @@ export class Connection {
 
   private async attempt<T>(work: () => Promise<T>): Promise<T> {
     if (this.isCancelled) throw new RirekiError('cancelled', 'Cancelled.');
+    this.callsRunning++;
     try {
       return await work();
     } catch (cause) {
       throw failure(cause);
+    } finally {
+      this.callsRunning--;
     }
   }
 
@@ -119,9 +123,12 @@ export class Connection {
     });
   }
 
+  /** DuckDB forgets an interrupt when a statement starts. So it is sent again until the calls in progress have ended. */
   cancel(): void {
     this.isCancelled = true;
+    if (this.isClosed) return;
     this.native.interrupt();
+    if (this.callsRunning) setTimeout(() => this.cancel(), 50).unref();
   }
 
   /** A stream that was not read to its end would keep the file open, and locked, until it is garbage collected. */

@@ -101,9 +101,11 @@ const planShow: TablePlanner<ShowOptions> = (known, { at, every, from, to, ...op
   return showEvery(known, periodEnds(every, first, last, zone), effectiveOn, keys);
 };
 
-const planDiff: TablePlanner<DiffOptions> = (known, { from, to, values }) => {
+const planDiff: TablePlanner<DiffOptions> = (known, options, { session }) => {
   const zone = known.definition.timezone;
-  return diff(known, parseTime(from, zone, '--from'), optionalTime(to, zone, '--to'), undefined, { values });
+  const [from, to] = [parseTime(options.from, zone, '--from'), optionalTime(options.to, zone, '--to')];
+  if (to && from > to) session.notice('--from is after --to, so this diff runs backward: "old" is the later value.');
+  return diff(known, from, to, undefined, { values: options.values });
 };
 
 /** The moment that `--since` or `--since-load` names, if either is given. */
