@@ -14,7 +14,9 @@ const expected = (shape, versions) => versions.map((version) => versionRow(shape
 
 /** Every row of the table's vault, as text. */
 async function vaultOf(name) {
-  const rowsOf = async (query) => (await store.sql(query).toArray()).map(identity).sort();
+  // Nulls are left out, because a load may add a column to the tracking table.
+  const stated = (row) => Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null));
+  const rowsOf = async (query) => (await store.sql(query).toArray()).map(stated).map(identity).sort();
   return {
     hub: await rowsOf(`select * from hub_${name}`),
     satellite: await rowsOf(`select * from sat_${name}`),

@@ -12,7 +12,7 @@ import { countIf } from '../../sql/expressions.ts';
 import { list, named, raw, type Sql, sql, step } from '../../sql/fragment.ts';
 
 /** Past this many columns, grouping by them all is too much for an engine that limits its plans. */
-const MOST_COLUMNS = 200;
+const MOST_COLUMNS = 100;
 
 /** An extract's rows, joined to the stored state. */
 export interface Joined {
