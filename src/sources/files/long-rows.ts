@@ -2,6 +2,7 @@
  * DuckDB handles 2,048 rows at a time however long they are, and its memory limit does not count most of their text. So
  * rows that would take a load far past the limit are refused before it starts.
  */
+import { bytesIn } from '../../engines/duckdb/memory.ts';
 import { RirekiError } from '../../model/errors.ts';
 import { grouped } from '../../model/words.ts';
 import type { Workspace } from '../../sql/engine.ts';
@@ -14,7 +15,6 @@ export const ROWS_AT_ONCE = 2048;
 const COPIES = 10;
 /** Smaller runs of rows fit any limit that a load can work in at all. */
 const HARMLESS_BYTES = 32 * MEGABYTE;
-const UNITS = ['bytes', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 
 /** Finds the most bytes that `ROWS_AT_ONCE` neighbouring rows take. */
 export class RowMeter {
@@ -31,9 +31,8 @@ export class RowMeter {
 export async function refuseLongRows(name: string, home: Workspace, mostAtOnce: number): Promise<void> {
   if (mostAtOnce < HARMLESS_BYTES) return;
   const { setting } = await oneRow(home, sql`select current_setting('memory_limit') as setting`);
-  const [amount, unit = ''] = String(setting).split(' ');
   const needed = mostAtOnce * COPIES;
-  if (!UNITS.includes(unit) || needed <= Number(amount) * 1024 ** UNITS.indexOf(unit)) return;
+  if (needed <= bytesIn(String(setting))) return;
   throw new RirekiError(
     'limit',
     `${name}: its rows are so long that loading them needs about ${grouped(Math.ceil(needed / 1e6))} MB of memory, and the limit is ${setting}. Use --memory-limit ${Math.ceil(needed / 1e9)}GB if the machine has that much. Otherwise leave the long column out of the export, or load fewer rows at a time with --partial.`,

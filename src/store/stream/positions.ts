@@ -14,7 +14,7 @@ import { list, sql, step, table, text, unionAll } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { deletion, insertion } from '../../sql/writes.ts';
-import { LOG } from '../../vault/log/log.ts';
+import { LOG, withUndoTimes } from '../../vault/log/log.ts';
 import type { Session } from '../session.ts';
 
 const POSITIONS: TableSpec = {
@@ -58,10 +58,9 @@ export async function loggedPositions(workspace: Workspace, tables: Logged[]): P
   if (!tables.length) return positions;
   const entries = step(
     'loads',
-    sql`select table_name, generation, load_id, max(as_of) as extract_time, max(source_position) as stored_position,
-          max(source) as source_name, max(action) = 'undo' as is_undone, max(load_time) as changed_at
-        from ${table(LOG.name)} where ${isAmong(tables.map(({ name }) => name))} and action in ('load', 'undo')
-        group by table_name, generation, load_id`,
+    sql`select table_name, generation, load_id, as_of as extract_time, source_position as stored_position,
+          source as source_name, undone_at is not null as is_undone, coalesce(undone_at, load_time) as changed_at
+        from ${withUndoTimes(table(LOG.name))} as entries where ${isAmong(tables.map(({ name }) => name))} and action = 'load'`,
   );
   const loads = step(
     'stream_loads',
