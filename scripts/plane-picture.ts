@@ -11,7 +11,7 @@ if (status !== 0) throw new Error(stderr);
 const browser = await launchChromium();
 const ui = await startUi(['--db', join(folder, 'rireki.duckdb')]);
 try {
-  const page = await browser.newPage({ viewport: { width: 1140, height: 1100 }, deviceScaleFactor: 1.5 });
+  const page = await browser.newPage({ viewport: { width: 1200, height: 1100 }, deviceScaleFactor: 1.5 });
   await page.goto(ui.address('key', { table: 'balances', key: 'A-100' }));
   await page.locator('.card', { hasText: 'bi-temporal plane' }).screenshot({ path: 'docs/plane.png' });
 } finally {

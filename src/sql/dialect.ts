@@ -27,6 +27,8 @@ export interface Dialect extends Quoting {
   json(text: string): string;
   /** A text as a JSON string, in quotes and with its escapes. The result is text. */
   jsonString(text: string): string;
+  /** Whether a regular expression matches any part of a text. */
+  containsPattern(text: string, pattern: string): string;
   /** The MD5 of a text's UTF-8 bytes, as a `hash`. */
   md5(text: string): string;
   /** The SHA-256 of a text's UTF-8 bytes, as text in lower-case hex. */

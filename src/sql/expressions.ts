@@ -10,6 +10,10 @@ export function asText(value: Sql, type: StoredType): Sql {
   return new Sql((dialect) => dialect.asText(value.render(dialect), type));
 }
 
+export function containsPattern(value: Sql, pattern: string): Sql {
+  return new Sql((dialect) => dialect.containsPattern(value.render(dialect), dialect.text(pattern)));
+}
+
 export function md5(value: Sql): Sql {
   return new Sql((dialect) => dialect.md5(value.render(dialect)));
 }

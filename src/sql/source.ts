@@ -105,6 +105,7 @@ export function dialectOfSource(engine: string, dialect: SourceDialect): Dialect
     bytes: refuse,
     jsonString: refuse,
     json: refuse,
+    containsPattern: refuse,
     md5: refuse,
     sha256: refuse,
     micros: refuse,

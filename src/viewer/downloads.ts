@@ -6,7 +6,7 @@ import { type Cell, isNumber } from '../model/types.ts';
 import type { Batch } from '../store/read/output/batch.ts';
 import { encoded } from '../store/read/output/file.ts';
 import { temporaryPrefix } from '../system/temporary.ts';
-import type { Result } from './views/view.ts';
+import type { ViewResult } from './views/view.ts';
 
 const CONTENT_TYPES = {
   csv: 'text/csv; charset=utf-8',
@@ -30,7 +30,7 @@ function withoutFormulas({ columns, rows }: Batch): Batch {
   };
 }
 
-async function* contentOf(result: Result, format: Format): AsyncIterable<string | Uint8Array> {
+async function* contentOf(result: ViewResult, format: Format): AsyncIterable<string | Uint8Array> {
   async function* batches() {
     for await (const batch of result.batches()) yield format === 'csv' ? withoutFormulas(batch) : batch;
   }
@@ -42,7 +42,7 @@ async function* contentOf(result: Result, format: Format): AsyncIterable<string 
 const LONGEST_SETTING = 32;
 
 /** Says what a download holds, as in `bids_rows_at-2024-01-02_known-at-2024-03-01T09.30.00`, in a name that any system allows. */
-export function fileName(table: string, { title: [word, settings = {}] }: Result): string {
+export function fileName(table: string, { title: [word, settings = {}] }: ViewResult): string {
   const safe = (value: string) =>
     [...value]
       .slice(0, LONGEST_SETTING)
@@ -58,7 +58,12 @@ export function fileName(table: string, { title: [word, settings = {}] }: Result
  * The file is finished before any of it is sent: a failure cannot pass for a short result, and a paused download does
  * not hold the database.
  */
-export async function download(result: Result, name: string, format: Format, signal: AbortSignal): Promise<Response> {
+export async function download(
+  result: ViewResult,
+  name: string,
+  format: Format,
+  signal: AbortSignal,
+): Promise<Response> {
   const folder = await mkdtemp(temporaryPrefix());
   const path = join(folder, 'result');
   const remove = () => rm(folder, { recursive: true, force: true });

@@ -54,7 +54,7 @@ export interface Recipe {
   command: string;
 }
 
-export interface Part {
+export interface VaultPart {
   kind: 'hub' | 'satellite' | 'tracking' | 'amendments' | 'psa' | 'link' | 'many-to-many' | 'pit';
   name: string;
   /** The table that fills it. */
@@ -124,7 +124,7 @@ export interface Contents {
   changes: Differences & { from: string };
   /** Null until a key is named. */
   key: KeyHistory | null;
-  model: Part[];
+  model: VaultPart[];
 }
 
 export type ViewName = keyof Contents;

@@ -99,6 +99,7 @@ export function dialectFor(
     asText,
     json,
     jsonString: (value) => `to_json_string(${value})`,
+    containsPattern: (value, pattern) => `regexp_contains(${value}, ${pattern})`,
     md5: (value) => `regexp_replace(to_hex(md5(${value})), r'^(.{8})(.{4})(.{4})(.{4})', r'\\1-\\2-\\3-\\4-')`,
     sha256: (value) => `to_hex(sha256(${value}))`,
     zoned,

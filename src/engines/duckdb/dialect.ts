@@ -56,6 +56,7 @@ export const dialect: Dialect = {
   asText,
   json: (value) => `cast(${CANONICAL_JSON}(cast(${value} as varchar)) as json)`,
   jsonString: (value) => `cast(to_json(${value}) as varchar)`,
+  containsPattern: (value, pattern) => `regexp_matches(${value}, ${pattern})`,
   md5: (value) => `cast(unhex(md5(${value})) as uuid)`,
   sha256: (value) => `sha256(${value})`,
   zoned: (timestamp, zone) => `timezone(${text(zone)}, ${timestamp})`,

@@ -90,6 +90,7 @@ export function dialectFor(schema: string, placement = new Placement()): Dialect
     asText,
     json: (value) => cast(value, 'json'),
     jsonString: (value) => cast(`to_jsonb(${value})`, 'text'),
+    containsPattern: (value, pattern) => `((${value}) ~ ${pattern})`,
     md5: (value) => `cast(md5(convert_to(${value}, 'UTF8')) as uuid)`,
     sha256: (value) => cast(`encode(sha256(convert_to(${value}, 'UTF8')), 'hex')`, 'text'),
     zoned: (timestamp, zone) => `timezone(${quoteText(zone)}, ${timestamp})`,

@@ -78,6 +78,7 @@ export function dialectOf(home: { catalog: string; schema: string }, placement =
     asText,
     json: canonicalJson,
     jsonString: (value) => `json_format(cast(${value} as json))`,
+    containsPattern: (value, pattern) => `regexp_like(${value}, ${pattern})`,
     md5: (value) => `cast(md5(to_utf8(${value})) as uuid)`,
     sha256: (value) => `lower(to_hex(sha256(to_utf8(${value}))))`,
     zoned,

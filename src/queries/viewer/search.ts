@@ -1,5 +1,6 @@
 import type { Column } from '../../model/definition.ts';
 import { isDecimal, isTime } from '../../model/types.ts';
+import { containsPattern } from '../../sql/expressions.ts';
 import { anyOf, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { shownText } from '../shown-text.ts';
 import { inUsualWidth, searchPattern } from './search-pattern.ts';
@@ -16,7 +17,7 @@ function mayHold({ type }: Column, term: string): boolean {
 /** Whether any of these columns, as it is shown, contains `term` in any letter case and width. There are no wildcards. */
 export function mentions(columns: Column[], term: string, zone: string): Sql {
   const usual = inUsualWidth(term);
-  const pattern = text(searchPattern(term));
+  const pattern = searchPattern(term);
   const conditions = columns
     .filter((column) => mayHold(column, usual))
     .map((column) => {
@@ -27,8 +28,7 @@ export function mentions(columns: Column[], term: string, zone: string): Sql {
         return sql`strpos(${usual.includes('.') ? padded : shown}, ${text(usual)}) > 0`;
       }
       if (column.type === 'integer' || isTime(column.type)) return sql`strpos(${shown}, ${text(usual)}) > 0`;
-      // Each engine has its own name for testing a pattern, but they share this one.
-      return sql`regexp_replace(${shown}, ${pattern}, '') <> ${shown}`;
+      return containsPattern(shown, pattern);
     });
   return anyOf(conditions);
 }

@@ -23,7 +23,7 @@ import { flag } from '../commands.ts';
 import type { Differences } from '../replies.ts';
 import { typedTime } from '../times.ts';
 import { entriesWhere } from './facts.ts';
-import { knownOf, knownTitle, type Plan, type Question, ROWS_ON_A_PAGE, resultOf, type Subject } from './view.ts';
+import { knownOf, knownTitle, type Question, ROWS_ON_A_PAGE, resultOf, type Subject, type ViewPlan } from './view.ts';
 
 const isOfKind = (kind: string) => sql`change_kind = ${text(kind)}`;
 const KINDS: Tallies = Object.fromEntries(['added', 'changed', 'removed'].map((kind) => [kind, isOfKind(kind)]));
@@ -81,7 +81,11 @@ async function usualStart(context: ReadContext, { definition, knownAt }: TableAs
   return typedTime(formatTime(start, definition.timezone, { offset: true }), definition.timezone);
 }
 
-export async function changes(context: ReadContext, question: Question, subject: Subject): Promise<Plan<'changes'>> {
+export async function changes(
+  context: ReadContext,
+  question: Question,
+  subject: Subject,
+): Promise<ViewPlan<'changes'>> {
   const known = await knownOf(context, question, subject.definition);
   const { definition } = known;
   const to = question.time('to', 'To', definition);
@@ -125,7 +129,11 @@ async function momentOf({ workspace }: ReadContext, question: Question, definiti
   throw new RirekiError('not_found', `Load ${number} of ${definition.name} has not been undone.`);
 }
 
-export async function load(context: ReadContext, question: Question, { definition }: Subject): Promise<Plan<'load'>> {
+export async function load(
+  context: ReadContext,
+  question: Question,
+  { definition }: Subject,
+): Promise<ViewPlan<'load'>> {
   const moment = await momentOf(context, question, definition);
   const found = (materialize?: Materialize) =>
     filtered(effects(definition, moment, materialize), searched(question, definition));

@@ -8,7 +8,7 @@ import { key } from './key.ts';
 import { model } from './model.ts';
 import { loads, rows } from './table.ts';
 import { tables } from './tables.ts';
-import type { Plan, Question } from './view.ts';
+import type { Question, ViewPlan } from './view.ts';
 
 const OF_A_TABLE = { loads, load, rows, changes, key };
 
@@ -32,7 +32,7 @@ export async function planOf(
   view: ViewName,
   question: Question,
   learned: Partial<Reply> = {},
-): Promise<Plan<ViewName>> {
+): Promise<ViewPlan<ViewName>> {
   if (view === 'tables' || view === 'model') return { tables, model }[view](context);
   const name = question.text('table');
   if (!name) throw new RirekiError('usage', `This address names no table. Choose one, or add ?table=NAME.`);

@@ -18,7 +18,7 @@ import { flag } from '../commands.ts';
 import type { Belief, Cell, Entry, KeyHistory, PageOf, TableFacts, Version } from '../replies.ts';
 import { orderOf } from '../times.ts';
 import { entriesWhere } from './facts.ts';
-import { knownOf, knownTitle, type Plan, type Question, resultOf, type Subject } from './view.ts';
+import { knownOf, knownTitle, type Question, resultOf, type Subject, type ViewPlan } from './view.ts';
 
 const LISTED = 25;
 /** A browser draws this many shapes without a pause. A table with many columns therefore gets fewer versions. */
@@ -129,7 +129,7 @@ function rangeOf(question: Question, definition: Definition): Range {
   return { from, to };
 }
 
-export async function key(context: ReadContext, question: Question, subject: Subject): Promise<Plan<'key'>> {
+export async function key(context: ReadContext, question: Question, subject: Subject): Promise<ViewPlan<'key'>> {
   const { facts } = subject;
   if (!question.parameters.has('key')) return { results: [], content: async () => null };
   const { key, cells } = await keyOfQuestion(context, question, subject);

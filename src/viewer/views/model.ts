@@ -7,15 +7,15 @@ import { type Pit, pitSpec } from '../../vault/pit/layout.ts';
 import { linkSpec, referenceOf, tiedLinks } from '../../vault/schema/links.ts';
 import { physicalName, satellitesOf } from '../../vault/schema/satellites.ts';
 import { amendmentsSpec, trackingSpec } from '../../vault/schema/tables.ts';
-import type { Part } from '../replies.ts';
-import { knownTitle, type Plan } from './view.ts';
+import type { VaultPart } from '../replies.ts';
+import { knownTitle, type ViewPlan } from './view.ts';
 
 const namesOf = (columns: { name: string }[]) => columns.map(({ name }) => name);
 const hubName = (hub: string) => physicalName('hub', hub);
 
-function ownParts(definition: Definition): Part[] {
+function ownParts(definition: Definition): VaultPart[] {
   const hub = hubName(definition.hub);
-  const part = (kind: Part['kind'], name: string, columns: { name: string }[], hubs = [hub]): Part => ({
+  const part = (kind: VaultPart['kind'], name: string, columns: { name: string }[], hubs = [hub]): VaultPart => ({
     kind,
     name,
     table: definition.name,
@@ -38,9 +38,9 @@ function ownParts(definition: Definition): Part[] {
   ];
 }
 
-function partsOf(catalog: Catalog): Part[] {
+function partsOf(catalog: Catalog): VaultPart[] {
   const hubs = catalog.entries<HubDefinition>('hub').map(
-    ({ body }): Part => ({
+    ({ body }): VaultPart => ({
       kind: 'hub',
       name: hubName(body.name),
       table: catalog.tables.find(({ hub }) => hubName(hub) === hubName(body.name))?.name,
@@ -48,14 +48,14 @@ function partsOf(catalog: Catalog): Part[] {
       columns: namesOf(body.key),
     }),
   );
-  const pits = catalog.entries<Pit>('pit').map(({ body }): Part => {
+  const pits = catalog.entries<Pit>('pit').map(({ body }): VaultPart => {
     const { name, columns } = pitSpec(body);
     return { kind: 'pit', name, hubs: [hubName(body.hub)], columns: namesOf(columns.slice(1)) };
   });
   return [...hubs, ...catalog.tables.flatMap(ownParts), ...pits];
 }
 
-export function model(context: ReadContext): Plan<'model'> {
+export function model(context: ReadContext): ViewPlan<'model'> {
   const parts = partsOf(context.catalog);
   const query = sql`select kind, name, definition
 from (select *, max(revision) over (partition by kind, name) as newest from ${table(TABLES.name)}) as revisions

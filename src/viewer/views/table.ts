@@ -11,11 +11,11 @@ import type { ReadContext } from '../../store/read/context.ts';
 import { leadingPage, pageOf } from '../../store/read/pages.ts';
 import { logOf } from '../../vault/log/log.ts';
 import { entriesIn } from './facts.ts';
-import { knownOf, knownTitle, type Plan, type Question, ROWS_ON_A_PAGE, resultOf, type Subject } from './view.ts';
+import { knownOf, knownTitle, type Question, ROWS_ON_A_PAGE, resultOf, type Subject, type ViewPlan } from './view.ts';
 
 const LOADS_ON_A_PAGE = 200;
 
-export function loads(context: ReadContext, question: Question, { definition }: Subject): Plan<'loads'> {
+export function loads(context: ReadContext, question: Question, { definition }: Subject): ViewPlan<'loads'> {
   const { name, timezone } = definition;
   return {
     results: [resultOf(context, log(logOf(definition), definition), ['loads', knownTitle(timezone)], ['log', name])],
@@ -27,7 +27,7 @@ export function loads(context: ReadContext, question: Question, { definition }: 
   };
 }
 
-export async function rows(context: ReadContext, question: Question, subject: Subject): Promise<Plan<'rows'>> {
+export async function rows(context: ReadContext, question: Question, subject: Subject): Promise<ViewPlan<'rows'>> {
   const known = await knownOf(context, question, subject.definition);
   const { definition } = known;
   const { search } = question;

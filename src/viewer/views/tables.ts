@@ -4,11 +4,11 @@ import type { ReadContext } from '../../store/read/context.ts';
 import { wholeOf } from '../../store/read/pages.ts';
 import { storedStatus } from '../../store/status/index.ts';
 import { entriesIn } from './facts.ts';
-import { knownTitle, type Plan, resultOf } from './view.ts';
+import { knownTitle, resultOf, type ViewPlan } from './view.ts';
 
 const RECENT_ENTRIES = 30;
 
-export function tables(context: ReadContext): Plan<'tables'> {
+export function tables(context: ReadContext): ViewPlan<'tables'> {
   const { session, workspace, catalog } = context;
   const sizes = overview(catalog.tables);
   return {

@@ -55,7 +55,7 @@ export class Question {
 }
 
 /** All the rows behind a part of a view. */
-export interface Result {
+export interface ViewResult {
   query: Sql;
   /** The command's words, after `rireki`. Without them, the command runs the query. */
   words?: string[];
@@ -64,8 +64,8 @@ export interface Result {
   batches(): AsyncIterable<Batch> | Iterable<Batch>;
 }
 
-export interface Plan<Name extends ViewName> {
-  results: Result[];
+export interface ViewPlan<Name extends ViewName> {
+  results: ViewResult[];
   content(): Promise<Contents[Name]>;
 }
 
@@ -87,6 +87,11 @@ export function knownTitle(zone: string, question?: Question): Record<string, st
   return { 'known-at': question?.text('known-at') ?? formatTime(now(), zone).slice(0, 19) };
 }
 
-export function resultOf(context: ReadContext, report: Report, title: Result['title'], words?: string[]): Result {
+export function resultOf(
+  context: ReadContext,
+  report: Report,
+  title: ViewResult['title'],
+  words?: string[],
+): ViewResult {
   return { query: queryOf(report), words, title, batches: () => shownBatches(context, report) };
 }

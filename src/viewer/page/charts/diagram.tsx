@@ -1,9 +1,9 @@
-import type { Part } from '../../replies.ts';
+import type { VaultPart } from '../../replies.ts';
 import { hrefOf } from '../address.ts';
 import { fitted } from './text.ts';
 import { useWidth } from './width.ts';
 
-export const KINDS: Record<Part['kind'], string> = {
+export const KINDS: Record<VaultPart['kind'], string> = {
   hub: 'hub',
   satellite: 'satellite',
   tracking: 'tracking satellite',
@@ -23,16 +23,16 @@ const STEP = BOX.height + BOX.gap;
 const FAN = 14;
 
 interface Box {
-  part: Part;
+  part: VaultPart;
   x: number;
   y: number;
   width: number;
 }
 
-const isLink = ({ kind }: Part) => kind === 'link' || kind === 'many-to-many';
+const isLink = ({ kind }: VaultPart) => kind === 'link' || kind === 'many-to-many';
 
 /** Three columns: links, hubs, and what hangs on each hub. A link lies as near as it can between its hubs. */
-function laidOut(parts: Part[], room: number): Box[] {
+function laidOut(parts: VaultPart[], room: number): Box[] {
   const links = parts.filter(isLink);
   const columns = links.length ? 3 : 2;
   const width = Math.min(Math.max(room / (columns + (columns - 1) * COLUMN_GAP), BOX.narrowest), BOX.widest);
@@ -106,7 +106,7 @@ function Node({ box: { part, x, y, width } }: { box: Box }) {
   );
 }
 
-export function Diagram({ parts }: { parts: Part[] }) {
+export function Diagram({ parts }: { parts: VaultPart[] }) {
   const [holder, room] = useWidth<HTMLDivElement>();
   const boxes = laidOut(parts, room - 4);
   const width = Math.floor(Math.max(...boxes.map((box) => box.x + box.width)) + 4);

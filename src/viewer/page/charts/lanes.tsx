@@ -5,7 +5,7 @@ import { Facts, Time, Value } from '../parts/cells.tsx';
 import { cellText } from '../words.ts';
 import { Figure, pointable } from './figure.tsx';
 import { fitted } from './text.ts';
-import { MARGINS, type TimeAxis } from './time-axis.ts';
+import { MARGINS, stripeOf, type TimeAxis } from './time-axis.ts';
 
 /** A lane with a line keeps its top for the labels. */
 const HEIGHTS = { plain: 30, withLine: 96, labels: 28, belowLine: 8, between: 6, axis: 40 };
@@ -91,7 +91,7 @@ function plotOf(lanes: Lane[], axis: TimeAxis, width: number): Plot.PlotOptions 
     bars.map((bar) => {
       const tile = axis.tileOf(bar, width);
       // Behind a line, the tiles stay pale.
-      const shade = extremes ? 1 : tile.isNarrow ? 'dense' : bar.number % 2;
+      const shade = extremes ? 1 : tile.isNarrow ? stripeOf(tile) : bar.number % 2;
       return { ...tile, top, bottom, bar, fill: bar.value === null ? 'var(--wash)' : `var(--tile-${shade})` };
     }),
   );

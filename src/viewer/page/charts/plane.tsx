@@ -8,7 +8,7 @@ import { Cause } from '../parts/entry.tsx';
 import { cellText, entryName, MARKS, type Moment, marksOf } from '../words.ts';
 import { Figure, pointable } from './figure.tsx';
 import { fitted } from './text.ts';
-import { MARGINS, type TimeAxis } from './time-axis.ts';
+import { MARGINS, stripeOf, type TimeAxis } from './time-axis.ts';
 
 const HEIGHTS = { row: 68, most: 520, line: 15, gap: 1 };
 
@@ -23,14 +23,14 @@ interface PlaneProps {
 }
 
 /** Values keep the colour of the entry that brought them, however their ends move. Ordinary ones alternate in two shades. */
-function painter(causes: PlaneProps['causes']): (belief: Belief, isNarrow: boolean) => string {
+function painter(causes: PlaneProps['causes']): (belief: Belief, tile: ReturnType<TimeAxis['tileOf']>) => string {
   const shades = new Map<string, number>();
-  return ({ values, from, broughtAt }, isNarrow) => {
+  return ({ values, from, broughtAt }, tile) => {
     const cause = causes.get(broughtAt);
     const mark = cause && cause.action !== 'undo' ? marksOf(cause).at(-1) : undefined;
     const version = JSON.stringify([from, values]);
     if (!shades.has(version)) shades.set(version, shades.size % 2);
-    return `var(--tile-${mark ?? (isNarrow ? 'dense' : shades.get(version))})`;
+    return `var(--tile-${mark ?? (tile.isNarrow ? stripeOf(tile) : shades.get(version))})`;
   };
 }
 
@@ -45,7 +45,7 @@ function plotOf(
   const tiles = beliefs.map((belief) => {
     const tile = axis.tileOf(belief, width);
     const [y1, y2] = [rows.get(belief.knownFrom) ?? 0, rows.get(belief.knownTo ?? '') ?? moments.length];
-    return { ...tile, belief, y1, y2, fill: colourOf(belief, tile.isNarrow) };
+    return { ...tile, belief, y1, y2, fill: colourOf(belief, tile) };
   });
   function rowName(place: number): string {
     const time = moments[Math.floor(place)] ?? '';

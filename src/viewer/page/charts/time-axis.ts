@@ -7,7 +7,7 @@ import { adjust } from '../address.ts';
 const DAY_MICROS = 86_400_000_000;
 /** The share of the width that open versions run on for. */
 const OPEN_SHARE = 0.2;
-const PIXELS = { character: 7, betweenTicks: 22, gap: 1, narrow: 5 };
+const PIXELS = { character: 7, betweenTicks: 22, gap: 1, narrow: 5, stripe: 3 };
 
 export const MARGINS = { marginLeft: 176, marginRight: 12 };
 
@@ -24,6 +24,9 @@ export interface TimeAxis {
   /** Zooms to the changes on either side of a dragged range. */
   zoom(left: number, right: number, width: number): void;
 }
+
+/** Tiles that are too narrow to tell apart are striped by their place, so that they cannot pass for one long value. */
+export const stripeOf = ({ x1 }: { x1: number }) => (Math.floor(x1 / PIXELS.stripe) % 2 ? 'dense' : 0);
 
 const inner = (width: number) => width - MARGINS.marginLeft - MARGINS.marginRight;
 const microsOf = (time: string) => Number(toMicros(orderOf(time)));

@@ -1,4 +1,4 @@
-import type { Part } from '../../replies.ts';
+import type { VaultPart } from '../../replies.ts';
 import { Diagram, KINDS } from '../charts/diagram.tsx';
 import { Card } from '../parts/card.tsx';
 import { Grid, type GridColumn } from '../parts/grid.tsx';
@@ -6,7 +6,7 @@ import { NothingLoaded } from '../parts/notices.tsx';
 import { counted } from '../words.ts';
 import type { ViewProps } from './props.ts';
 
-const COLUMNS: GridColumn<Part>[] = [
+const COLUMNS: GridColumn<VaultPart>[] = [
   { name: 'Name', staysInView: true, cell: ({ name }) => name },
   { name: 'Kind', cell: ({ kind }) => KINDS[kind] },
   { name: 'Table', cell: ({ table }) => table },
