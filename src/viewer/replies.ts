@@ -121,7 +121,7 @@ export interface Contents {
   /** An undo has an entry for each load that it took back. */
   load: Differences & { entries: Entry[] };
   rows: Page;
-  changes: Differences & { from: string };
+  changes: Differences & { from: string; isBackwards: boolean };
   /** Null until a key is named. */
   key: KeyHistory | null;
   model: VaultPart[];

@@ -184,8 +184,9 @@ test('controls say what the rows show', async () => {
   assert.equal(await field('From').inputValue(), '2024-04-03');
   await enter('From', '2024-04-04');
   await enter('To', '2024-04-02');
-  assert.match(await page.getByRole('alert').innerText(), /From is after To/);
-  assert.deepEqual(await lines(), []);
+  await seen('From is after To, so the changes run backwards');
+  await click('button', 'Swap them');
+  assert.equal((await lines())[0], 'changed|A|400 → 800');
 
   await visit('rows', { table });
   await enter('As of', '2020/1/1');

@@ -66,7 +66,6 @@ describe('the server', () => {
       ['load.json', { table, load: 9 }, 404, /has no load 9/],
       ['load.json', { table, load: 2, undo: true }, 404, /Load 2 of people has not been undone/],
       ['changes.json', { table, kind: 'constructor' }, 400, /There are: added, changed, removed/],
-      ['changes.json', { table, from: '2024-04-03', to: '2024-04-01' }, 400, /From is after To/],
       ['rows.json', { table, 'known-at': 'audit' }, 400, /no tag has that name/],
       ['changes.xlsx', { table, to: 'soon' }, 400, /To: "soon" is not a time/],
     ];

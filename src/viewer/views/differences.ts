@@ -91,7 +91,6 @@ export async function changes(
   const to = question.time('to', 'To', definition);
   const from = question.text('from') ?? (await usualStart(context, known, to));
   const start = parseTime(from, definition.timezone, 'From');
-  if (to && to < start) throw new RirekiError('usage', 'From is after To. Move From to an earlier time, or clear it.');
   const between = [known, start, to, searched(question, definition)] as const;
   const kind = question.text('kind');
   const words = [
@@ -110,6 +109,7 @@ export async function changes(
     results: [resultOf(context, download, ['changes', settings], words)],
     content: async () => ({
       from,
+      isBackwards: to !== undefined && to < start,
       ...(await differencesOf(context, question, { report: diffByKey(...between), definition, kinds: KINDS })),
     }),
   };

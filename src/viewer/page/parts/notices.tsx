@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { type Address, reload } from '../address.ts';
+import { type Address, adjust, type Parameters, reload } from '../address.ts';
 import { counted } from '../words.ts';
 
 /** After this many seconds, a wait is no longer usual. */
@@ -32,6 +32,25 @@ export function NothingLoaded() {
     <Empty title="Nothing has been loaded yet">
       Run <code>rireki load TABLE FILE --key COLUMN</code>, then reload this page.
     </Empty>
+  );
+}
+
+interface CaveatProps {
+  /** The button's name, and the parameters that it changes. */
+  name: string;
+  parameters: Parameters;
+  children: ComponentChildren;
+}
+
+/** Says how the content beneath it could be misread, and offers the remedy. */
+export function Caveat({ name, parameters, children }: CaveatProps) {
+  return (
+    <p class="caveat">
+      {children}{' '}
+      <button type="button" onClick={() => adjust(parameters)}>
+        {name}
+      </button>
+    </p>
   );
 }
 

@@ -3,7 +3,7 @@ import { Asked, pin } from '../address.ts';
 import { Card } from '../parts/card.tsx';
 import { Search } from '../parts/controls.tsx';
 import { DifferenceGrid, kindCounts } from '../parts/differences.tsx';
-import { Empty, Failure } from '../parts/notices.tsx';
+import { Caveat, Empty, Failure } from '../parts/notices.tsx';
 import { KnownAt, SourceTime } from '../parts/time-controls.tsx';
 import { beliefPhrase } from '../words.ts';
 import type { TableViewProps } from './props.ts';
@@ -33,6 +33,11 @@ export function Changes({ content, table, recipes, address, error }: TableViewPr
           about={`Keys that differ between ${from} and ${parameters.get('to') || 'the latest state'}, ${beliefPhrase(parameters)}.`}
           source={{ recipe: recipes[0], isSearched: Boolean(parameters.get('search')) }}
         >
+          {content.isBackwards && (
+            <Caveat name="Swap them" parameters={{ from: parameters.get('to') ?? undefined, to: from }}>
+              From is after To, so the changes run backwards: a key that came between them is shown as removed.
+            </Caveat>
+          )}
           <DifferenceGrid table={table} differences={content} address={address} knownAt={parameters.get('known-at')}>
             <Empty title="The table is the same at both times">Move “From” to an earlier time.</Empty>
           </DifferenceGrid>

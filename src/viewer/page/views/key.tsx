@@ -1,4 +1,3 @@
-import type { ComponentChildren } from 'preact';
 import { useContext, useMemo } from 'preact/hooks';
 import type { Belief, KeyHistory, PageOf, TableFacts, Version } from '../../replies.ts';
 import { typedTime } from '../../times.ts';
@@ -12,7 +11,7 @@ import { TextControl, Toggle } from '../parts/controls.tsx';
 import { Cause } from '../parts/entry.tsx';
 import { type GridColumn, PagedGrid } from '../parts/grid.tsx';
 import { KeyForm } from '../parts/key-form.tsx';
-import { Empty, Failure } from '../parts/notices.tsx';
+import { Caveat, Empty, Failure } from '../parts/notices.tsx';
 import { KnownAt } from '../parts/time-controls.tsx';
 import { beliefPhrase, counted, grouped, MARKS, type Moment, momentsOf } from '../words.ts';
 import type { TableViewProps } from './props.ts';
@@ -46,26 +45,6 @@ function knowledgeColumns(causes: Map<string, Moment>): GridColumn<Belief>[] {
     { name: 'Brought by', cell: ({ broughtAt }) => <Cause entry={causes.get(broughtAt)} /> },
     { name: 'Ended by', cell: ({ endedAt }) => <Cause entry={causes.get(endedAt ?? '')} /> },
   ];
-}
-
-/** Says what a chart leaves out, and offers the way to it. */
-function LeftOut({
-  name,
-  parameters,
-  children,
-}: {
-  name: string;
-  parameters: Record<string, string | undefined>;
-  children: ComponentChildren;
-}) {
-  return (
-    <p class="left-out">
-      {children}{' '}
-      <button type="button" onClick={() => adjust(parameters)}>
-        {name}
-      </button>
-    </p>
-  );
 }
 
 function Zoom({ hasSteadyColumns }: { hasSteadyColumns: boolean }) {
@@ -128,10 +107,10 @@ function History({ content, table, recipes, address }: TableViewProps<'key'> & {
       >
         <Zoom hasSteadyColumns={hasSteadyColumns} />
         {drawn.isCut && drawn.from && (
-          <LeftOut name="Draw the earlier ones" parameters={{ 'zoom-to': typedTime(drawn.from, table.timezone) }}>
+          <Caveat name="Draw the earlier ones" parameters={{ 'zoom-to': typedTime(drawn.from, table.timezone) }}>
             The charts start at <Time cell={drawn.from} />, as they have room for {grouped(drawn.versions.length)}{' '}
             versions.
-          </LeftOut>
+          </Caveat>
         )}
         {drawn.versions.length > 0 ? (
           <Lanes versions={drawn.versions} table={table} columns={shown} isNumeric={isNumeric} axis={axis} />
@@ -148,12 +127,12 @@ function History({ content, table, recipes, address }: TableViewProps<'key'> & {
         source={{ recipe: recipes[1], parameters: { beliefs: 'true' } }}
       >
         {drawn.earlierMoment && (
-          <LeftOut
+          <Caveat
             name="Go back to the earlier ones"
             parameters={{ 'known-at': typedTime(drawn.earlierMoment, table.timezone) }}
           >
             The plane has rows for the latest {counted(drawn.moments.length, 'load')} that changed this range.
-          </LeftOut>
+          </Caveat>
         )}
         {drawn.beliefs.length > 0 ? (
           <Plane drawn={drawn} causes={causes} table={table} varying={varying} axis={axis} />
