@@ -36,6 +36,8 @@ export interface RowFormat {
 /** A row event's format. It is the same object for as long as the table's columns stay the same. */
 export interface LoggedFormat {
   names: string[];
+  /** It is empty if the table had none. */
+  primaryKey: string[];
   /** `declared` is a `LoggedTable`'s. */
   as(declared: Record<string, string>): RowFormat;
 }

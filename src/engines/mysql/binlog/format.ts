@@ -100,6 +100,7 @@ export function textFormat(connection: Connection, columns: { name: string; nati
 
 export class TableFormat implements LoggedFormat {
   readonly names: string[];
+  readonly primaryKey: string[];
   /** Why its rows cannot be read, if they cannot. */
   readonly problem?: string;
   private readonly connection: Connection;
@@ -112,6 +113,7 @@ export class TableFormat implements LoggedFormat {
     this.charsets = charsets;
     this.columns = columns;
     this.names = columns.map(({ name }) => name);
+    this.primaryKey = columns.flatMap(({ name, isInPrimaryKey }) => (isInPrimaryKey ? name : []));
     this.readers = columns.map((column) => readerOf(column, charsets.isUtf8(column.collation ?? 0)));
     const unknown = columns[this.readers.indexOf(undefined)];
     if (this.names.includes('')) this.problem = 'binlog_row_metadata was not FULL';

@@ -9,6 +9,7 @@ export interface MappedColumn {
   size: number;
   scale: number;
   isUnsigned: boolean;
+  isInPrimaryKey?: boolean;
   collation?: number;
   /** The members of an enum or a set, in the column's character set. */
   labels: Buffer[];
@@ -17,7 +18,7 @@ export interface MappedColumn {
 /** The kinds of optional metadata. */
 const Metadata = {
   ...{ signs: 1, commonCollation: 2, collations: 3, names: 4, setLabels: 5, enumLabels: 6 },
-  ...{ commonLabelCollation: 10, labelCollations: 11 },
+  ...{ primaryKey: 8, commonLabelCollation: 10, labelCollations: 11 },
 };
 
 const INTEGERS = [Code.tiny, Code.short, Code.int24, Code.long, Code.longLong, Code.year];
@@ -71,6 +72,8 @@ export function mappedColumns(bytes: Bytes, isMariaDb: boolean): MappedColumn[] 
       readCollations(field, among(Code.enum, Code.set), kind === Metadata.commonLabelCollation);
     } else if (kind === Metadata.names) {
       for (const column of columns) column.name = field.text(field.packed());
+    } else if (kind === Metadata.primaryKey) {
+      while (field.hasMore) Object.assign(columns[field.packed()] ?? {}, { isInPrimaryKey: true });
     } else if (kind === Metadata.setLabels || kind === Metadata.enumLabels) {
       for (const column of among(kind === Metadata.setLabels ? Code.set : Code.enum))
         column.labels = Array.from({ length: field.packed() }, () => field.take(field.packed()));

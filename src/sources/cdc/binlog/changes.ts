@@ -46,6 +46,8 @@ export class BinlogChanges extends TableChanges<BinlogPosition, Transaction> {
   /** The transaction that is being read, unless the table has read it before. */
   private open?: OpenTransaction<Transaction> & { gtid?: string };
   private format?: LoggedFormat;
+  /** Where the key's columns are in the rows of `format`, if the table's primary key kept them unique. */
+  private uniqueKey?: number[];
 
   constructor(table: BinlogTable, server: BinlogServer) {
     // A transaction that a re-sync may or may not have seen counts as unseen. Its whole rows can safely be written again.
@@ -127,8 +129,13 @@ export class BinlogChanges extends TableChanges<BinlogPosition, Transaction> {
       const layout = format ? table.layoutOf(format.as(types)) : new Layout([], async () => undefined);
       this.startPart(open, sequence, async () => layout);
       this.format = format;
+      this.uniqueKey = format && table.uniqueKeyIn(format);
     }
-    this.push(open, sequence, change, true);
+    // MySQL checks a primary key at each row, so rows never share one. Each change then stands alone, and its old row
+    // matters only if the key has changed. That is much less work than a transaction's net effect.
+    const { action, before, after } = change;
+    const keepsKey = before && after && this.uniqueKey?.every((at) => before[at] === after[at]);
+    this.push(open, sequence, keepsKey ? { action, after } : change, !this.uniqueKey);
     // The extract may have counted this row already.
     if (this.isBefore(open.commit, 'overlapsUntil')) this.rows = undefined;
     this.hasChanges = true;

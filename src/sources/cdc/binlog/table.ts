@@ -2,7 +2,7 @@ import { RirekiError } from '../../../model/errors.ts';
 import { sameColumn } from '../../../model/headers.ts';
 import { keyNames, roleOf } from '../../../model/roles.ts';
 import type { Cell, ColumnType } from '../../../model/types.ts';
-import type { BinlogServer, LoggedTable, RowFormat, TableName } from '../../../sql/binlog.ts';
+import type { BinlogServer, LoggedFormat, LoggedTable, RowFormat, TableName } from '../../../sql/binlog.ts';
 import { cast, zoned } from '../../../sql/expressions.ts';
 import { sql } from '../../../sql/fragment.ts';
 import type { Field } from '../events/events.ts';
@@ -81,6 +81,13 @@ export class BinlogTable extends FollowedTable<BinlogPosition, CheckedTable & { 
     if (resyncReason) await this.resync(resyncReason);
     else if (binlog && !sameTableOn(server)(binlog.table, logged))
       await this.resync(`it followed ${nameOf(binlog.table)} before`);
+  }
+
+  /** The places of the key's columns in a row, if they include the whole primary key that the table had then. */
+  uniqueKeyIn({ names, primaryKey }: LoggedFormat): number[] | undefined {
+    const isInKey = (name: string) => this.checked.key.some((own) => sameColumn(this.wanted.settings, own, name));
+    if (!primaryKey.length || !primaryKey.every(isInKey)) return undefined;
+    return names.flatMap((name, at) => (isInKey(name) ? at : []));
   }
 
   /** The log also has the columns that the server keeps for itself, which a table source does not give. */
