@@ -200,11 +200,14 @@ if (isMariaDb) {
       const table = store.table(name, { key: 'id' });
       await table.import(`table:${name}`, { sourceDb: url });
       assert.equal((await table.load(`table:${name}`, { sourceDb: url })).changed, 0);
-      assert.deepEqual(await rows(`select id, n, valid_from, valid_to from ${name}_history order by 1, 2`), [
-        [1, 1, '2024-01-01', '2024-01-02'],
-        [1, 2, '2024-01-02', '2999-12-31'],
-        [2, 1, '2024-01-01', '2024-01-02'],
-      ]);
+      assert.deepEqual(
+        await rows(`select id, n, valid_from::date, valid_to::date from ${name}_history order by 1, 2`),
+        [
+          [1, 1, '2024-01-01', '2024-01-02'],
+          [1, 2, '2024-01-02', '2999-12-31'],
+          [2, 1, '2024-01-01', '2024-01-02'],
+        ],
+      );
     }
     const exported = [{ id: 1, row_start: '2024-01-01 00:00:00', row_end: '2038-01-18 22:14:07.999999' }];
     await store.table('exported', { key: 'id' }).import(exported);
