@@ -9,18 +9,12 @@ import { availableParallelism } from 'node:os';
 import type { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf } from '../../model/errors.ts';
 import type { MemoryNeeds } from '../../sql/engine.ts';
+import { bytesIn } from '../../system/sizes.ts';
 
 /** Each thread works on its own row groups, whose size depends on the number of columns. */
 const BYTES_PER_THREAD = { fixed: 120e6, perColumn: 10e6 };
 /** DuckDB's part of a limit that the user has set. Node, and the buffers that DuckDB does not count, take the rest. */
 const SHARE_OF_USERS_LIMIT = 0.8;
-const UNITS = ['bytes', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
-
-/** Reads a size as DuckDB prints it, such as `953.6 MiB`. */
-export function bytesIn(setting: string): number {
-  const [amount, unit = ''] = setting.split(' ');
-  return UNITS.includes(unit) ? Number(amount) * 1024 ** UNITS.indexOf(unit) : Number.POSITIVE_INFINITY;
-}
 
 export function isOutOfMemory(error: unknown): boolean {
   return /Out of Memory Error|could not allocate block|failed to (pin block|allocate data)/i.test(messageOf(error));

@@ -2,12 +2,13 @@
  * DuckDB handles 2,048 rows at a time however long they are, and its memory limit does not count most of their text. So
  * rows that would take a load far past the limit are refused before it starts.
  */
-import { bytesIn } from '../../engines/duckdb/memory.ts';
+
 import { RirekiError } from '../../model/errors.ts';
 import { grouped } from '../../model/words.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
+import { bytesIn } from '../../system/sizes.ts';
 import { MEGABYTE } from './limits.ts';
 
 export const ROWS_AT_ONCE = 2048;
