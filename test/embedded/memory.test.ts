@@ -2,13 +2,13 @@ import assert from 'node:assert/strict';
 import { syncBuiltinESMExports } from 'node:module';
 import os from 'node:os';
 import { test } from 'node:test';
-import { bytesIn } from '../../src/engines/duckdb/memory.ts';
 import { cutsBetweenSlices } from '../../src/engines/duckdb/slices.ts';
 import { DuckDbWorkspace } from '../../src/engines/duckdb/workspace.ts';
 import { open } from '../../src/index.ts';
 import { raw, sql } from '../../src/sql/fragment.ts';
 import { oneRow } from '../../src/sql/results.ts';
 import { openEngine } from '../../src/store/engines.ts';
+import { bytesIn } from '../../src/system/sizes.ts';
 import { freshDatabase } from '../support/database.ts';
 import { extract, lines, verified, withStore } from '../support/stores.ts';
 
