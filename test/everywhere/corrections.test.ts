@@ -173,3 +173,12 @@ test('a load is not undone unasked under later changes from format 1, which may 
   await store.table('t').undo({ load: 1, force: true });
   assert.deepEqual(await history('t'), [[2, 'a', '2024-01-01', OPEN]]);
 });
+
+test('a load that makes a key exist in an amended period brings the amended relationship', async (t) => {
+  const { store, extract, rows } = await opened(t, { tables: { t: { key: 'id', references: { owners: 'owner' } } } });
+  await extract('t', 5, [{ id: 1, owner: 'a' }]);
+  await store.table('t').amend({ key: 1, from: '2024-01-01', to: '2024-01-03', set: { owner: 'z' } });
+  await extract('t', 2, [{ id: 1, owner: 'a' }]);
+  assert.deepEqual(await rows('select count(*) from link_t_owners'), [[2]]);
+  await verified(store);
+});

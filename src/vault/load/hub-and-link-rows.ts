@@ -1,5 +1,5 @@
 /** A hub has a row for each key ever seen, and a link one for each relationship. No undo takes these rows back. */
-import type { Definition, HubDefinition, Link } from '../../model/definition.ts';
+import { type Definition, type HubDefinition, keyOf, type Link } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
 import type { Instant } from '../../model/time.ts';
 import { converted, instant } from '../../sql/expressions.ts';
@@ -11,7 +11,7 @@ import { isErased } from '../operations/erase/digests.ts';
 import { hashKey, hashOf, type KeyPart, keyParts } from '../schema/hash.ts';
 import { storedVersions } from '../schema/history-table.ts';
 import { linkHashes, linkSpec, referenceOf, referenceParts, refers } from '../schema/links.ts';
-import { anyDiffers } from '../schema/satellites.ts';
+import { anyDiffers, slots } from '../schema/satellites.ts';
 import { hubOf, hubSpec } from '../schema/tables.ts';
 import type { Plan } from './plan.ts';
 
@@ -72,24 +72,37 @@ export function isLinked(definition: Definition, link: Link, hubs: HubDefinition
   return sql`${refers(definition, link)} and not ${isErased(hub, referenceParts(definition, link))}`;
 }
 
+function newVersions(definition: Definition, history: Sql): Sql {
+  return step('new_versions', storedVersions(definition, step('new_history', history)));
+}
+
 /** Inserts the keys and relationships that a plan brings. `stamp` selects their `load_time` and `record_source`. */
 export function hubAndLinkInserts(
-  { stored: { definition }, narrowed, found }: Plan,
+  { stored: { definition }, narrowed, found, paths }: Plan,
   hubs: HubDefinition[],
   stamp: Sql,
 ): Write[] {
-  const stamped = (where: Sql) => sql`select *, ${stamp} from ${narrowed} as narrowed where ${where}`;
   const own = {
     hub: definition.hub,
     hash: sql`hash_key`,
     parts: keyParts(definition),
-    rows: stamped(sql`is_first and not is_known`),
+    rows: sql`select *, ${stamp} from ${narrowed} as narrowed where is_first and not is_known`,
     isUnseen: found.otherHubKeys === 0,
   };
-  const links = (found.presentRows ? definition.links : []).map((link) => {
+  const links = definition.links.flatMap((link) => {
     const values = referenceOf(definition, link).filter(({ role }) => role !== 'key');
     const isNew = sql`is_present and (not was_present or ${anyDiffers(values, 'was_')})`;
-    return { link, rows: stamped(sql`${isNew} and ${isLinked(definition, link, hubs)}`) };
+    const linked = (rows: Sql, where: Sql) => sql`select ${list(slots([...keyOf(definition), ...values]))}, ${stamp}
+      from ${rows} as referring where ${where} and ${isLinked(definition, link, hubs)}`;
+    // A load can make a key exist in an amended period, and so bring a relationship that no delivery has.
+    const amended = values.some(({ amendedAs }) => amendedAs)
+      ? paths.flatMap((path) => path.amendedVersions?.() ?? [])
+      : [];
+    const sources = [
+      ...(found.presentRows ? [linked(narrowed, isNew)] : []),
+      ...amended.map((history) => linked(newVersions(definition, history), sql`true`)),
+    ];
+    return sources.length ? [{ link, rows: unionAll(sources) }] : [];
   });
   return inserts(definition, hubs, found.keys > found.knownKeys ? [own] : [], links);
 }
@@ -108,7 +121,7 @@ export function linksFromHistory(definition: Definition, links: Link[], hubs: Hu
 
 /** Inserts the relationships that a query of new `*_history` rows has and the links lack. */
 export function linksFromVersions(definition: Definition, history: Sql, hubs: HubDefinition[], stamp: Sql): Write[] {
-  const versions = step('new_versions', storedVersions(definition, step('new_history', history)));
+  const versions = newVersions(definition, history);
   const sources = definition.links.map((link) => ({
     link,
     rows: sql`select *, ${stamp} from ${versions} where ${isLinked(definition, link, hubs)}`,

@@ -20,6 +20,8 @@ export interface PathResult {
   /** A step with the incoming statements: the key's slots, the values, and the `was_` values that they replace. */
   incoming: Sql;
   effects: Effects;
+  /** A query of its new `*_history` rows, if amendments may have set values in them. Calling it may stage a work table. */
+  amendedVersions?(): Sql;
   /** The changes to `*_history` and `latest_*`. Calling it may stage work tables. */
   patches(): DerivedPatches;
 }

@@ -223,6 +223,13 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
   const { addresses, effects } = countsIn(row, measures);
   const values = [...slots(valuesOf(definition)), ...slots(valuesOf(definition), 'was_')];
   const shown = [sql`inscription_time`, sql`is_present`, sql`was_present`, ...values];
+  const amendments = stored.amendments(storedRowsOf(replaying));
+  const { history, latest } = derivedRows(definition, keys, timeline.rows, amendments);
+  let versions: Sql | undefined;
+  function stagedHistory(): Sql {
+    versions ??= workspace.stage('versions', history);
+    return sql`select * from ${versions}`;
+  }
   return {
     rows: timeline.rows,
     rowKind: sql`row_kind`,
@@ -233,15 +240,7 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
     ),
     effects,
     clock: String(row.clock_time),
-    patches() {
-      const { history, latest } = derivedRows(
-        definition,
-        keys,
-        timeline.rows,
-        stored.amendments(storedRowsOf(replaying)),
-      );
-      const derived = { history: sql`select * from ${workspace.stage('versions', history)}`, latest };
-      return replacing(definition, stored.isNew ? undefined : keys, derived);
-    },
+    amendedVersions: amendments && stagedHistory,
+    patches: () => replacing(definition, stored.isNew ? undefined : keys, { history: stagedHistory(), latest }),
   };
 }
