@@ -38,3 +38,8 @@ export function findHeader(
   }
   return found[0] === undefined ? undefined : headers.indexOf(found[0]);
 }
+
+export function areDebeziumHeaders(headers: string[]): boolean {
+  const hasAll = (...names: string[]) => names.every((name) => headers.includes(name));
+  return hasAll('schema', 'payload') || hasAll('op', 'after', 'source');
+}

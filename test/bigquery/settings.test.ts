@@ -37,7 +37,7 @@ test('a dataset that was created in US is announced, and both later errors lead 
   await prices.load([{ id: 1, price: 10 }], { delivery: 'extract' });
   assert.match(notices.join(), /Creating the dataset \w+ in US/);
   const input = `table:${source.dataset}.app_prices`;
-  await assert.rejects(prices.load(input), { message: /not found in location US.*name a new dataset.*--source-db/ });
+  await assert.rejects(prices.load(input), { message: /not found in location US.*name a new dataset.*`sourceDb`/ });
   await assert.rejects((await pricesAt(url)).load(input), { message: /in asia-northeast1, name a new dataset/ });
 });
 

@@ -105,8 +105,8 @@ test("Vitess's keyspaces are told apart, and a table remembered without one is s
 test('a file in Latin-1 is told to name its encoding', async (t) => {
   const { load, history } = await eventTable(t);
   const [line, array] = [lines([EVENTS[0]]), JSON.stringify([EVENTS[0]])].map((text) => Buffer.from(text, 'latin1'));
-  await assert.rejects(load(line), { code: 'bad_input', message: /line 1: its bytes are not UTF-8.*--encoding/ });
-  await assert.rejects(load(array), { code: 'bad_input', message: /not UTF-8.*--encoding/ });
+  await assert.rejects(load(line), { code: 'bad_input', message: /line 1: its bytes are not UTF-8.*`encoding`/ });
+  await assert.rejects(load(array), { code: 'bad_input', message: /not UTF-8.*`encoding`/ });
   await load(line, { settings: { encoding: 'latin1' } });
   assert.deepEqual(await history(), [[1, 'é', at(0), OPEN]]);
 });
@@ -145,7 +145,7 @@ test('one table of a stream is taken, and is remembered', async (t) => {
 
   const { load, history } = await eventTable(t);
   const events = [orders, event('c', { id: 8 }, 1, { table: 'users' })];
-  await assert.rejects(load(events), /several tables: shop\.public\.orders, shop\.public\.users.*--from-table/);
+  await assert.rejects(load(events), /several tables: shop\.public\.orders, shop\.public\.users.*`from_table`/);
   await load(events, { settings: { from_table: 'orders' } });
   assert.deepEqual(await history(), [[7, 1, at(1), OPEN]]);
 });
@@ -166,7 +166,7 @@ test('an unreadable event stops the load, and is named by its line', async (t) =
   for (const [bad, reason] of UNREADABLE) {
     await assert.rejects(load([EVENTS[0], '', bad]), (error) => {
       assert.equal(error.code, 'bad_input');
-      assert.match(error.message, /events-\d\.jsonl, line 3: [\s\S]*--rejects/);
+      assert.match(error.message, /events-\d\.jsonl, line 3: [\s\S]*`rejects`/);
       assert.match(error.message, reason);
       return true;
     });
@@ -199,7 +199,7 @@ test('a dry run shows the value that a placeholder keeps as unchanged', async (t
 
 test('events that are read as plain JSON are pointed to their format', async (t) => {
   const { load } = await eventTable(t, { input: 'jsonl' });
-  await assert.rejects(load([event('c', { id: 1 }, 0)]), /no column id.*--input debezium/);
+  await assert.rejects(load([event('c', { id: 1 }, 0)]), /no column id.*`input` debezium/);
 });
 
 test('deletes and truncates may come before any row', async (t) => {

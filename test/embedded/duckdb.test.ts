@@ -69,7 +69,7 @@ test('a file that Windows reports as busy is waited for', async (context) => {
   const impatient = await open(database, { wait: 0 });
   await assert.rejects(lines(impatient.table('t').show()), {
     code: 'busy',
-    message: /held by another process.*--wait/,
+    message: /held by another process.*`wait`/,
   });
   await impatient.close();
   const notices = [];

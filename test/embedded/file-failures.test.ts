@@ -55,7 +55,7 @@ test('rows too long for the memory limit are refused before they are loaded', as
   const csv = saved('a.csv', `id,v\n${rows.map(({ id, v }) => `${id},${v}\n`).join('')}`);
   const parquet = await parquetOf("select i id, i || repeat('x', 200000) v from range(200) t(i)");
   for (const source of [csv, rows, parquet]) {
-    await assert.rejects(table.load(source), { code: 'limit', message: /needs about 4\d\d MB.*--memory-limit 1GB/ });
+    await assert.rejects(table.load(source), { code: 'limit', message: /needs about 4\d\d MB.*`memoryLimit` 1GB/ });
   }
   assert.equal((await table.load(rows.slice(0, 20))).new, 20);
 });

@@ -91,7 +91,7 @@ test('two extracts with one as-of are refused, and the remedies keep both', () =
     const [first, second] = ['a', 'b'].map((name) => join(folder, `${name}_2024-01-01.csv`));
     const table = store.table('t', { key: 'id' });
     for (const message of await statusesOf(table.loadEach([first, second]))) {
-      assert.match(message, /--together.*the time of day in their names, as in _0600.*its own --as-of/);
+      assert.match(message, /`together`.*the time of day in their names, as in _0600.*its own `asOf`/);
     }
     renameSync(first, first.replace('.csv', '_0600.csv'));
     await table.load(first.replace('.csv', '_0600.csv'));

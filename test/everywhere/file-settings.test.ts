@@ -28,7 +28,7 @@ test('header, quote, footer and optional are remembered, and serve import and jo
   });
   await table.load(path('2024-01-02.tsv'), { settings: { header } });
   const settings = { header: ['id', 'size'] };
-  await assert.rejects(table.load(path('2024-01-03.tsv'), { settings }), /no column note.*--optional/);
+  await assert.rejects(table.load(path('2024-01-03.tsv'), { settings }), /no column note.*`optional: true`/);
   await table.load(path('2024-01-03.tsv'), { settings: { ...settings, optional: 'note' } });
   await table.load(path('2024-01-04.tsv'), { settings: { optional: ['another'] } });
   assert.deepEqual(await history('t'), [

@@ -77,7 +77,7 @@ test("another tool's columns, inclusive ends and a source's own mark of deletion
       [2, 'c', false, '2024-01-09', '2099-12-31'],
     ].map(([id, v, gone, starts, ends], surrogate) => ({ surrogate, id, v, gone, starts, ends }));
     const options = { validFrom: 'starts', validTo: 'ends' };
-    await assert.rejects(table.import(rows), { code: 'not_found', message: /no column valid_from.*--valid-from/ });
+    await assert.rejects(table.import(rows), { code: 'not_found', message: /no column valid_from.*`validFrom`/ });
     await assert.rejects(table.import([{ ...rows[0], starts: null }, rows[1]], options), /1 row has no start/);
     assert.equal((await table.import(rows.slice(1), { ...options, dryRun: true })).empty, 1);
     const inclusive = rows.map((row) => ({ ...row, ends: `${row.ends} 23:59:59` }));

@@ -55,7 +55,7 @@ test('a duplicate key is found even when one of its rows, or both, are unchanged
 test('the guards refuse mass removals and future changes, unless forced or allowed', async (t) => {
   const { extract, changes, rows } = await opened(t, { tables: { t: { key: 'id' }, c: { key: 'id', time: 'at' } } });
   await extract('t', 1, keys(22));
-  await assert.rejects(extract('t', 2, keys(10)), { code: 'guard', message: /remove 12 of 22 keys.*--force/ });
+  await assert.rejects(extract('t', 2, keys(10)), { code: 'guard', message: /remove 12 of 22 keys.*`force`/ });
   await assert.rejects(extract('t', 2, keys(19), { max_removed: 2 }), { code: 'guard' });
   assert.equal((await extract('t', 2, keys(10), { max_removed: '80%' })).removed, 12);
 

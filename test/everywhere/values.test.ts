@@ -51,7 +51,7 @@ test('a decimal becomes a float on request, and only the values that changed get
     const same = ['1234567.5', '0.30000000000000004', '123456.78901234567', '0.07000000000000002', '8.41', '-1.1'];
     const file = (number, first) => day(number, `k,x\n${[first, ...same].map((x, k) => `${k},${x}\n`).join('')}`);
     await store.table('t', { key: 'k' }).load(file(1, '0.1'));
-    await assert.rejects(store.table('t').load(file(2, '5.551115123125783e-17')), /--column x=float/);
+    await assert.rejects(store.table('t').load(file(2, '5.551115123125783e-17')), /`columns: \{ x: 'float' \}`/);
     const table = store.table('t', { columns: { x: 'float' } });
     assert.equal((await table.load(file(2, '5.551115123125783e-17'))).changed, 1);
     assert.equal((await table.load(file(3, '5.551115123125783e-17'))).changed, 0);
@@ -67,7 +67,8 @@ test('a decimal does not widen past a stored value, even one that is no longer c
     const tiny = '5.551115123125783e-17';
     await assert.rejects(table.load(day(3, `k,x,y\n1,${tiny},1.5\n`)), {
       code: 'bad_value',
-      message: /column x would have to become decimal\(38,32\), .* stored value -1234567.5\. .*--column x=float/,
+      message:
+        /column x would have to become decimal\(38,32\), .* stored value -1234567.5\. .*`columns: \{ x: 'float' \}`/,
     });
     assert.equal((await table.load(day(3, `k,x,y\n1,0.5,${tiny}\n`))).changed, 1);
     await verified(store);

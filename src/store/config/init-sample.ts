@@ -1,11 +1,13 @@
 /** Proposes a config for one table, from a sample of its rows and from its declared key if it has one. */
+
 import { basename } from 'node:path';
 import { RirekiError } from '../../model/errors.ts';
+import { areDebeziumHeaders } from '../../model/headers.ts';
 import type { FileSettings } from '../../model/settings.ts';
 import { counted } from '../../model/words.ts';
 import type { Input } from '../../sources/delivery.ts';
 import { type ColumnProfile, type Profile, profileOf } from '../../sources/typing/profile.ts';
-import { areDebeziumHeaders, IF_DEBEZIUM } from '../load/columns.ts';
+import { IF_DEBEZIUM } from '../load/columns.ts';
 import { inputOf } from '../load/inputs.ts';
 import type { Source } from '../options.ts';
 import type { Session } from '../session.ts';

@@ -3,7 +3,7 @@
 import { declaredType } from '../../model/defining/define.ts';
 import type { Column, Definition } from '../../model/definition.ts';
 import { RirekiError, required } from '../../model/errors.ts';
-import { findHeader, settingsOf } from '../../model/headers.ts';
+import { areDebeziumHeaders, findHeader, settingsOf } from '../../model/headers.ts';
 import { deletedName, isAmong, referencesOf } from '../../model/roles.ts';
 import { type DeliveryKind, listOf, type TableSettings, type TextSettings } from '../../model/settings.ts';
 import type { ColumnType } from '../../model/types.ts';
@@ -12,7 +12,7 @@ import { broughtTo, type ColumnRequest, type Delivery } from '../../sources/deli
 import type { Workspace } from '../../sql/engine.ts';
 import { raw } from '../../sql/fragment.ts';
 import { noRows } from '../../sql/patch.ts';
-import type { Plan } from '../../vault/load/plan.ts';
+import type { LoadPlan } from '../../vault/load/plan.ts';
 import type { Delivered, Value } from '../../vault/load/stage.ts';
 import { checkWidening } from '../../vault/operations/check-widening.ts';
 
@@ -126,17 +126,12 @@ export function noSuchColumn(headers: string[], name: string, purpose: string, r
 }
 
 export const IF_RENAMED = 'If it has another name here, list that under its `aliases`';
-export const IF_RENAMED_OR_GONE = `${IF_RENAMED}; if it may be missing, name it with --optional (\`optional: true\`).`;
+export const IF_RENAMED_OR_GONE = `${IF_RENAMED}; if it may be missing, name it with --optional.`;
 
 const IF_NO_HEADER = ' If the file has no header row, name its columns with --header.';
 
 export const IF_DEBEZIUM =
   'These look like Debezium events: load them with --input debezium, and --key for a column of their rows.';
-
-export function areDebeziumHeaders(headers: string[]): boolean {
-  const hasAll = (...names: string[]) => names.every((name) => headers.includes(name));
-  return hasAll('schema', 'payload') || hasAll('op', 'after', 'source');
-}
 
 /** Refuses a delivery that lacks a column which the settings name. */
 function refuseUnknownColumns(
@@ -179,7 +174,7 @@ export function mayBeMissing(settings: TableSettings, { name, isSparse }: Column
 
 /** Any other tracked column may be missing only from deliveries older than its first appearance. */
 export function refuseMissingColumns(
-  { stored: { definition }, delivered, counts, found, lastTime }: Plan,
+  { stored: { definition }, delivered, counts, found, lastTime }: LoadPlan,
   headers: string[],
 ): void {
   const hasValues = delivered.kind === 'extract' ? counts.rows > 0 : found.presentRows > 0;

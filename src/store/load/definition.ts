@@ -10,7 +10,7 @@ import type { TableSettings } from '../../model/settings.ts';
 import type { Instant } from '../../model/time.ts';
 import { type ColumnType, isDecimal, widened } from '../../model/types.ts';
 import { checkRetyping } from '../../model/validation/contradictions.ts';
-import type { Plan } from '../../vault/load/plan.ts';
+import type { LoadPlan } from '../../vault/load/plan.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { retypedColumns, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
 import { referenceOf } from '../../vault/schema/links.ts';
@@ -61,7 +61,7 @@ export function changeFor(
 }
 
 /** Records the earliest position at which each column has been delivered. Older deliveries may lack it. */
-export function withAppearances(change: SchemaChangePlan, { delivered, firstTime }: Plan): SchemaChangePlan {
+export function withAppearances(change: SchemaChangePlan, { delivered, firstTime }: LoadPlan): SchemaChangePlan {
   const columns = change.next.columns.map((column) => {
     const isEarlier = firstTime && delivered.columns.has(column.name) && (!column.since || firstTime < column.since);
     return isEarlier ? { ...column, since: firstTime } : column;

@@ -16,7 +16,7 @@ import type { Write } from '../../sql/writes.ts';
 import type { ChangeLog } from '../../vault/cdc/index.ts';
 import { guardMessage, refusePastOpenEnd, refuseTooWide, warnings } from '../../vault/load/checks.ts';
 import { overlapWarnings } from '../../vault/load/overlaps.ts';
-import { type Plan, planLoad } from '../../vault/load/plan.ts';
+import { type LoadPlan, planLoad } from '../../vault/load/plan.ts';
 import { sampleOf } from '../../vault/load/sample.ts';
 import { definitionAfter, derivedPatches, vaultInserts } from '../../vault/load/write.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
@@ -48,9 +48,9 @@ export interface InputOptions extends LoadOptions {
   /** Replaces `selectColumns`, for an input whose rows must first be turned into timed changes. */
   selectChanges?(workspace: Workspace, wanted: Wanted, hub?: HubDefinition): Promise<TypedDelivery>;
   /** One more check of the planned load, which `force` does not override. */
-  check?(workspace: Workspace, plan: Plan): Promise<void>;
+  check?(workspace: Workspace, plan: LoadPlan): Promise<void>;
   /** One more guard. It returns why the planned load looks like a mistake, if it does. */
-  guard?(workspace: Workspace, plan: Plan, logHead: LogHead): Promise<string | undefined>;
+  guard?(workspace: Workspace, plan: LoadPlan, logHead: LogHead): Promise<string | undefined>;
   onStep?(step: Progress['step']): void;
   /** Takes the place of the notice about a skipped delivery, so that many can be reported in one line. */
   onSkip?(skip: Skip): void;
@@ -74,7 +74,7 @@ export interface Attempt {
 
 /** What a load would write, and the change of definition that it needs. */
 interface PlannedLoad {
-  plan: Plan;
+  plan: LoadPlan;
   change: SchemaChangePlan;
   loadTime: Instant;
 }

@@ -6,7 +6,7 @@ import type { LoadCounts, LoadSummary } from '../../model/results/summary.ts';
 import { formatTime, type Instant } from '../../model/time.ts';
 import { counted } from '../../model/words.ts';
 import type { Input } from '../../sources/delivery.ts';
-import type { Plan } from '../../vault/load/plan.ts';
+import type { LoadPlan } from '../../vault/load/plan.ts';
 import { rowIdsNeeded, rowsWritten } from '../../vault/load/write.ts';
 import type { LogRow, Signature } from '../../vault/log/log.ts';
 import type { Session } from '../session.ts';
@@ -34,7 +34,7 @@ export function shownTime(
 }
 
 /** The summary of a load that has been planned and not written. */
-export function summaryOf({ name, input, seconds }: Attempt, { stored, delivered, counts }: Plan): LoadSummary {
+export function summaryOf({ name, input, seconds }: Attempt, { stored, delivered, counts }: LoadPlan): LoadSummary {
   return {
     table: name,
     source: input.name,
@@ -49,7 +49,7 @@ export function summaryOf({ name, input, seconds }: Attempt, { stored, delivered
 }
 
 /** The part of a load's log row that describes its delivery. */
-export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: Plan): Partial<LogRow> {
+export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: LoadPlan): Partial<LogRow> {
   const { delivered, counts } = plan;
   return {
     delivery: delivered.kind,

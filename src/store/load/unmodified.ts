@@ -9,7 +9,7 @@ import type { LoadSummary } from '../../model/results/summary.ts';
 import type { TableSettings } from '../../model/settings.ts';
 import type { SourceVersion } from '../../sources/delivery.ts';
 import type { Turn, Workspace } from '../../sql/engine.ts';
-import type { Plan } from '../../vault/load/plan.ts';
+import type { LoadPlan } from '../../vault/load/plan.ts';
 import { logging, timeAfter } from '../../vault/log/log.ts';
 import { estimatedCost } from './estimate.ts';
 import type { Attempt } from './one.ts';
@@ -31,13 +31,13 @@ function fingerprintOf({ version, given }: VersionedSource, { catalog, timing }:
 }
 
 /** A row that is dated far after the as-of counts as having no time, so the same row may say more at a later as-of. */
-function mayAgeIntoChange({ stored, delivered, found }: Plan): boolean {
+function mayAgeIntoChange({ stored, delivered, found }: LoadPlan): boolean {
   const areAllNarrowed = stored.isNew || delivered.kind !== 'extract';
   return areAllNarrowed ? found.farAfterAsOf > 0 : found.untimedRows !== 0;
 }
 
 /** The fingerprint for a planned load's log row, if loading the same rows later would change nothing. */
-export function versionFingerprint(source: VersionedSource, attempt: Attempt, plan: Plan, next: Definition) {
+export function versionFingerprint(source: VersionedSource, attempt: Attempt, plan: LoadPlan, next: Definition) {
   return mayAgeIntoChange(plan) ? undefined : fingerprintOf(source, attempt, next);
 }
 

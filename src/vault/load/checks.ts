@@ -10,7 +10,7 @@ import { isInRepeatedHour } from '../../model/zones.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { fieldsOf, satellitesOf } from '../schema/satellites.ts';
 import type { NarrowedCounts } from './counts.ts';
-import type { Plan } from './plan.ts';
+import type { LoadPlan } from './plan.ts';
 
 /** By default, the removal of this many keys never stops a load, however small the table is. */
 const FEW_KEYS = 10;
@@ -49,7 +49,7 @@ function removesTooMany({ settings }: Definition, removed: number, present: numb
 
 /** Says why a delivery looks like a mistake, if it does. `--force` overrides it. An `undated` file is taken for today's. */
 export function guardMessage(
-  { stored: { definition }, delivered, counts, found, effects, lastTime, clock }: Plan,
+  { stored: { definition }, delivered, counts, found, effects, lastTime, clock }: LoadPlan,
   { undated = false },
 ): string | undefined {
   const present = found.werePresent;
@@ -84,7 +84,7 @@ export function refuseTooWide(definition: Definition, { capabilities }: Dialect)
 }
 
 /** A version that started at or after the open end could never be told from a current one. `--force` does not override this. */
-export function refusePastOpenEnd({ stored: { definition }, lastTime }: Plan): void {
+export function refusePastOpenEnd({ stored: { definition }, lastTime }: LoadPlan): void {
   const { openEnd, timeType, timezone } = definition;
   const end = openEnd && tryParseTime(openEnd, timeType === 'timestamp' ? timezone : 'UTC');
   if (!end || !lastTime || lastTime < end) return;
@@ -94,7 +94,7 @@ export function refusePastOpenEnd({ stored: { definition }, lastTime }: Plan): v
   );
 }
 
-function clockWarnings({ stored: { definition }, delivered: { asOf, isAsOfZoneless }, clockEffects }: Plan) {
+function clockWarnings({ stored: { definition }, delivered: { asOf, isAsOfZoneless }, clockEffects }: LoadPlan) {
   const { name, timezone, settings } = definition;
   const { moved = 0, unordered = 0, folded = 0 } = clockEffects ?? {};
   const theHour = `the hour that the clocks of ${timezone} repeated or skipped for daylight saving`;
@@ -112,7 +112,7 @@ function clockWarnings({ stored: { definition }, delivered: { asOf, isAsOfZonele
 }
 
 /** What the user should be told about a delivery that is loaded all the same. */
-export function warnings(plan: Plan): string[] {
+export function warnings(plan: LoadPlan): string[] {
   const {
     stored: { definition },
     delivered,

@@ -13,7 +13,7 @@ import { storedVersions } from '../schema/history-table.ts';
 import { linkHashes, linkSpec, referenceOf, referenceParts, refers } from '../schema/links.ts';
 import { anyDiffers, slots } from '../schema/satellites.ts';
 import { hubOf, hubSpec } from '../schema/tables.ts';
-import type { Plan } from './plan.ts';
+import type { LoadPlan } from './plan.ts';
 
 /** Rows with a table's slots, a `load_time` and a `record_source`, that bring keys to a hub. */
 interface KeySource {
@@ -78,7 +78,7 @@ function newVersions(definition: Definition, history: Sql): Sql {
 
 /** Inserts the keys and relationships that a plan brings. `stamp` selects their `load_time` and `record_source`. */
 export function hubAndLinkInserts(
-  { stored: { definition }, narrowed, found, paths }: Plan,
+  { stored: { definition }, narrowed, found, paths }: LoadPlan,
   hubs: HubDefinition[],
   stamp: Sql,
 ): Write[] {

@@ -10,12 +10,12 @@ import { allRows } from '../../sql/results.ts';
 import { inReverse, onePer } from '../../sql/windows.ts';
 import { keySlots, slot, slotColumns, slots } from '../schema/satellites.ts';
 import { keyInWords } from './duplicates.ts';
-import type { Plan } from './plan.ts';
+import type { LoadPlan } from './plan.ts';
 
 /** Warns of effective periods that will overlap, among the keys that a plan touches. */
 export async function overlapWarnings(
   workspace: Workspace,
-  { stored: { definition }, narrowed, state, found }: Plan,
+  { stored: { definition }, narrowed, state, found }: LoadPlan,
 ): Promise<string[]> {
   const { effective } = definition.settings;
   const named = (name?: string) =>

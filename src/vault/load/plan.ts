@@ -31,7 +31,7 @@ export interface PlanRequest {
 }
 
 /** What a load would do. */
-export interface Plan {
+export interface LoadPlan {
   stored: VaultReader;
   delivered: Delivered;
   logHead: LogHead;
@@ -58,7 +58,7 @@ export interface Plan {
 }
 
 /** It takes one round trip, and one more if any key is replayed. */
-export async function planLoad(workspace: Workspace, request: PlanRequest): Promise<Plan> {
+export async function planLoad(workspace: Workspace, request: PlanRequest): Promise<LoadPlan> {
   const { stored, delivered, hub } = request;
   const { definition } = stored;
 

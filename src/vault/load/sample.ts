@@ -7,7 +7,7 @@ import { commaThen, list, sql, step, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { isChange } from '../rules/versions.ts';
 import { keySlots, slots } from '../schema/satellites.ts';
-import type { Plan } from './plan.ts';
+import type { LoadPlan } from './plan.ts';
 
 const OF_EACH_KIND = 5;
 
@@ -17,7 +17,10 @@ export function shownCell({ timezone }: Definition, type: ColumnType, cell: Cell
 }
 
 /** The first few additions, changes and removals of a plan, in key order, for a dry run to show. */
-export async function sampleOf(workspace: Workspace, { stored: { definition }, paths }: Plan): Promise<SampleChange[]> {
+export async function sampleOf(
+  workspace: Workspace,
+  { stored: { definition }, paths }: LoadPlan,
+): Promise<SampleChange[]> {
   if (!paths.length) return [];
   const tracked = trackedOf(definition);
   const key = list(keySlots(definition));

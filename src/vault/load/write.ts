@@ -15,7 +15,7 @@ import { satelliteSpec, trackingSpec } from '../schema/tables.ts';
 import { coverageInsert } from './coverage.ts';
 import { arrival, hubAndLinkInserts } from './hub-and-link-rows.ts';
 import { needsRow } from './needs-row.ts';
-import type { Plan } from './plan.ts';
+import type { LoadPlan } from './plan.ts';
 
 /** What marks a load's rows as its own. */
 export interface Stamp {
@@ -26,7 +26,7 @@ export interface Stamp {
   lastRowId: number;
 }
 
-type Written = Pick<Plan, 'paths' | 'effects'>;
+type Written = Pick<LoadPlan, 'paths' | 'effects'>;
 
 /** How many rows the plan adds to the tracking table and to each satellite, by table name. */
 export function rowsWritten(definition: Definition, { effects }: Written): Record<string, number> {
@@ -44,7 +44,7 @@ export function rowIdsNeeded({ paths, effects }: Written): number {
  * An undo must tell a load's own changes from the rows that it wrote to repair an extract. A table's tracking rows get
  * their `row_kind` column when the first such row is written.
  */
-export function definitionAfter({ stored: { definition }, delivered, effects }: Plan): Definition {
+export function definitionAfter({ stored: { definition }, delivered, effects }: LoadPlan): Definition {
   return delivered.kind === 'changes' && effects.repairs ? { ...definition, marksRepairs: true } : definition;
 }
 
@@ -83,7 +83,7 @@ export function statementInserts(
 }
 
 /** All the vault's new rows. No statement depends on another. */
-export function vaultInserts(plan: Plan, hubs: HubDefinition[], stamp: Stamp): Write[] {
+export function vaultInserts(plan: LoadPlan, hubs: HubDefinition[], stamp: Stamp): Write[] {
   const definition = definitionAfter(plan);
   return [
     ...(plan.paths.length ? hubAndLinkInserts(plan, hubs, arrival(stamp.loadTime, stamp.source)) : []),
@@ -110,14 +110,14 @@ const FEWEST_SUPERSEDED = 64;
  * superseded, so that is done whenever they pass a multiple of an interval: 5% to 10% of the keys. The interval is a power
  * of two, so that it stays the same from load to load.
  */
-function clearsSuperseded(plan: Plan): boolean {
+function clearsSuperseded(plan: LoadPlan): boolean {
   const { lastRowId, keysLogged } = plan.logHead;
   const interval = 2 ** Math.floor(Math.log2(Math.max(keysLogged / 10, FEWEST_SUPERSEDED)));
   return !plan.stored.isNew && (lastRowId % interval) + rowIdsNeeded(plan) >= interval;
 }
 
 /** The writes that bring `*_history` and `latest_*` up to date, for the touched keys only. */
-export function derivedPatches(workspace: Workspace, plan: Plan): Write[] {
+export function derivedPatches(workspace: Workspace, plan: LoadPlan): Write[] {
   const { stored, paths } = plan;
   const patches = paths.map((path) => path.patches());
   if (!patches.length) return [];

@@ -5,7 +5,7 @@ import type { Cell, ColumnType } from '../../../model/types.ts';
 import type { BinlogServer, LoggedFormat, LoggedTable, RowFormat, TableName } from '../../../sql/binlog.ts';
 import { cast, zoned } from '../../../sql/expressions.ts';
 import { sql } from '../../../sql/fragment.ts';
-import type { Field } from '../events/events.ts';
+import type { EventField } from '../events/events.ts';
 import { writtenAs } from '../events/values.ts';
 import { Layout } from '../log/layout.ts';
 import { type CheckedTable, FollowedTable, type TableToFollow } from '../log/table.ts';
@@ -30,7 +30,7 @@ export function sameTableOn({ ignoresCase }: BinlogServer): (a: TableName, b: Ta
   return (a, b) => same(a.name, b.name) && same(a.database, b.database);
 }
 
-function fieldOf(type?: ColumnType): Field {
+function fieldOf(type?: ColumnType): EventField {
   if (type === undefined || type === 'text') return { type };
   if (type === 'binary') return { type, decode: (written) => sql`unhex(${written})` };
   if (type === 'timestamptz') return { type, decode: (written) => zoned(cast(written, 'timestamp'), 'UTC') };

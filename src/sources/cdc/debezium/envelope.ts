@@ -2,7 +2,7 @@
 import type { Scratch } from '../../../sql/engine.ts';
 import { type Sql, sql, step } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
-import type { Shape } from '../events/events.ts';
+import type { EventSchema } from '../events/events.ts';
 import { mayHaveLostDigits, withNumbersQuoted } from '../events/json.ts';
 import { type Payload, shapeOf } from './schema.ts';
 
@@ -70,7 +70,7 @@ export function quotedBody(rows: Sql[]): Sql {
 export async function shapesIn(
   scratch: Scratch,
   { messages, events, payload }: { messages: Sql; events: Sql; payload: Payload },
-): Promise<Map<string, Shape>> {
+): Promise<Map<string, EventSchema>> {
   const [used] = await allRows(
     scratch,
     sql`select min(rowid) as place from ${events} where shape is not null group by shape order by place desc limit 1`,

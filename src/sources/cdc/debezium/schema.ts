@@ -3,7 +3,7 @@ import { decimal, MAX_DIGITS } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
 import { infiniteCount } from '../../typing/times.ts';
-import type { Field, Shape } from '../events/events.ts';
+import type { EventField, EventSchema } from '../events/events.ts';
 import {
   BYTES,
   DAYS,
@@ -24,14 +24,14 @@ interface Schema {
   parameters?: Record<string, string>;
 }
 
-const INTEGER: Field = { type: 'integer', decode: wholeNumber };
+const INTEGER: EventField = { type: 'integer', decode: wholeNumber };
 
 type InMicros = (count: Sql) => Sql;
 const millis: InMicros = (count) => sql`${count} * 1000`;
 const micros: InMicros = (count) => count;
 const nanos: InMicros = (count) => sql`(${count} - (${count} % 1000 + 1000) % 1000) // 1000`;
 
-function timestamp(inMicros: InMicros): Field {
+function timestamp(inMicros: InMicros): EventField {
   return {
     type: 'timestamp',
     decode: (written) =>
@@ -42,7 +42,7 @@ function timestamp(inMicros: InMicros): Field {
 /**
  * Writes a time of day as text. DuckDB's own type will not do, since MySQL's times may be negative or past 24 hours.
  */
-function timeOfDay(inMicros: InMicros): Field {
+function timeOfDay(inMicros: InMicros): EventField {
   return {
     type: 'text',
     decode(written) {
@@ -55,7 +55,7 @@ function timeOfDay(inMicros: InMicros): Field {
   };
 }
 
-const LOGICAL_TYPES: Record<string, Field> = {
+const LOGICAL_TYPES: Record<string, EventField> = {
   'org.apache.kafka.connect.data.Date': DAYS,
   'org.apache.kafka.connect.data.Time': timeOfDay(millis),
   'org.apache.kafka.connect.data.Timestamp': timestamp(millis),
@@ -73,7 +73,7 @@ const LOGICAL_TYPES: Record<string, Field> = {
   'io.debezium.data.VariableScaleDecimal': VARIABLE_DECIMAL,
 };
 
-const PLAIN_TYPES: Record<string, Field> = {
+const PLAIN_TYPES: Record<string, EventField> = {
   int8: INTEGER,
   int16: INTEGER,
   int32: INTEGER,
@@ -88,7 +88,7 @@ const PLAIN_TYPES: Record<string, Field> = {
 };
 
 /** A converter with `decimal.format=NUMERIC` writes numbers instead of base64. */
-function fixedDecimal({ parameters = {} }: Schema): Field {
+function fixedDecimal({ parameters = {} }: Schema): EventField {
   const scale = Math.trunc(Number(parameters.scale)) || 0;
   const precision = Number(parameters['connect.decimal.precision'] ?? MAX_DIGITS);
   const fits = Number.isInteger(precision) && scale >= 0 && scale <= precision && precision <= MAX_DIGITS;
@@ -102,7 +102,7 @@ function fixedDecimal({ parameters = {} }: Schema): Field {
   };
 }
 
-function fieldOf(schema: Schema): Field {
+function fieldOf(schema: Schema): EventField {
   if (schema.name === 'org.apache.kafka.connect.data.Decimal') return fixedDecimal(schema);
   return LOGICAL_TYPES[String(schema.name)] ?? PLAIN_TYPES[String(schema.type)] ?? { type: 'text' };
 }
@@ -111,7 +111,7 @@ function fieldOf(schema: Schema): Field {
 export type Payload = 'change' | 'row';
 
 /** Returns the columns of the row that a schema describes. */
-export function shapeOf(schema: Schema | null, payload: Payload): Shape {
+export function shapeOf(schema: Schema | null, payload: Payload): EventSchema {
   const membersOf = (struct?: Schema | null) => (Array.isArray(struct?.fields) ? struct.fields.filter(Boolean) : []);
   const row =
     payload === 'change' ? membersOf(schema).find(({ field }) => field === 'after' || field === 'before') : schema;

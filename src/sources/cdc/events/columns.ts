@@ -7,14 +7,14 @@ import { cast, converted, literal } from '../../../sql/expressions.ts';
 import { anyOf, list, raw, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { type Cells, oneRow } from '../../../sql/results.ts';
 import { type Documents, written } from './documents.ts';
-import type { Events, Field } from './events.ts';
+import type { EventField, Events } from './events.ts';
 import { pointerTo } from './json.ts';
 import { isPlaceholder } from './placeholders.ts';
 import { fieldWithoutSchema, isNonNumber } from './schemaless.ts';
 import { expectationsOf, type Target } from './target.ts';
 
 /** One column of `Documents`, and how to read it. */
-export interface EventColumn extends Pick<Field, 'type' | 'isString'> {
+export interface EventColumn extends Pick<EventField, 'type' | 'isString'> {
   name: string;
   value: Sql;
   /** Whether decoding can fail, which shows as a null `value` where something was written. */
@@ -53,12 +53,17 @@ function scanColumns({ scratch, hasLooseRows }: Events, { table, headers }: Docu
  * Returns the type that holds the column under every schema in the batch. If there is none, the type is inferred from
  * the values.
  */
-function commonType(fields: Field[]): ColumnType | undefined {
+function commonType(fields: EventField[]): ColumnType | undefined {
   return fields.map(({ type }) => type).reduce((a, b) => a && b && widened(a, b));
 }
 
 /** Decodes each event's value by its own schema. An event that has no schema is decoded by the last one. */
-function valueByShape(fields: [id: string, Field][], type: ColumnType | undefined, header: string, at: number): Sql {
+function valueByShape(
+  fields: [id: string, EventField][],
+  type: ColumnType | undefined,
+  header: string,
+  at: number,
+): Sql {
   const values = fields.map(([, field]) => {
     // Without the case, DuckDB would compute a repeated expression outside its `try`, where it can fail.
     const value = field.decode
@@ -75,7 +80,7 @@ export async function columnsOf(events: Events, documents: Documents, target: Ta
   const found = await scanColumns(events, documents, target);
   return documents.headers.map((name, at) => {
     const { declared, stored, timeUnit } = expectationsOf(target, name);
-    const fields = [...documents.shapes].flatMap(([id, shape]): [string, Field][] => {
+    const fields = [...documents.shapes].flatMap(([id, shape]): [string, EventField][] => {
       const field = shape.get(name);
       return field ? [[id, field]] : [];
     });

@@ -5,7 +5,7 @@ import { differs } from '../../../sql/expressions.ts';
 import { anyOf, commaThen, raw, type Sql, sql, step } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import { refuseIfTooWide } from '../../typing/index.ts';
-import type { Events, Shape } from './events.ts';
+import type { EventSchema, Events } from './events.ts';
 import { exactValue, exactValuesAt, pointerTo, quotedCopy, valueAt, valuesAt } from './json.ts';
 import type { Target } from './target.ts';
 
@@ -16,7 +16,7 @@ export interface Documents {
   headers: string[];
   /** The indexes in `headers` of the key's columns. */
   key: number[];
-  shapes: Map<string, Shape>;
+  shapes: Map<string, EventSchema>;
 }
 
 export const written = (at: number) => raw(`w${at}`);

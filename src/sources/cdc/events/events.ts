@@ -3,7 +3,7 @@ import type { Scratch } from '../../../sql/engine.ts';
 import type { Sql } from '../../../sql/fragment.ts';
 
 /** How one column's values are encoded in events. */
-export interface Field {
+export interface EventField {
   /** Without a type, it is inferred from the values: a number or a boolean, or with `isString`, a time or text. */
   type?: ColumnType;
   isString?: boolean;
@@ -12,7 +12,7 @@ export interface Field {
 }
 
 /** The columns that a table had at one time, by name. */
-export type Shape = Map<string, Field>;
+export type EventSchema = Map<string, EventField>;
 
 /** A message as it was received, and where it was: `line 7`, or `orders[2] offset 51`. */
 export interface Original {
@@ -35,7 +35,7 @@ export interface Events {
    * - `problem`: why it is unreadable, or null
    */
   table: Sql;
-  shapes: Map<string, Shape>;
+  shapes: Map<string, EventSchema>;
   sequenceType: ColumnType;
   /** Whether `sequence` is a position in a database's log, and so decides the order even against the time. */
   followsLog: boolean;

@@ -1,6 +1,6 @@
 import { type ColumnType, digitsOf, isDecimal, isNumber } from '../../../model/types.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
-import type { Field } from './events.ts';
+import type { EventField } from './events.ts';
 import { BYTES, DAYS, decimalFromBase64, JSON_TEXT, VARIABLE_DECIMAL } from './values.ts';
 
 /** What is known of a column that came with no schema. */
@@ -24,7 +24,7 @@ export function isNonNumber(written: Sql): Sql {
  * If the column's type is known, this assumes Debezium's encoding of that type. Otherwise the type is inferred as in a
  * JSON file.
  */
-export function fieldWithoutSchema({ kind, declared, stored, hasTimeUnit, hasNonNumber }: Evidence): Field {
+export function fieldWithoutSchema({ kind, declared, stored, hasTimeUnit, hasNonNumber }: Evidence): EventField {
   const wanted = declared ?? stored;
   if (kind === 'OBJECT' && wanted && isNumber(wanted)) return VARIABLE_DECIMAL;
   if (kind === 'OBJECT' || kind === 'ARRAY') return JSON_TEXT;

@@ -2,7 +2,7 @@
 import type { ColumnType } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { type Sql, sql } from '../../../sql/fragment.ts';
-import type { Field } from './events.ts';
+import type { EventField } from './events.ts';
 
 /** This is enough for 1,000 digits, the most that a PostgreSQL column can declare. */
 const LONGEST_DECIMAL_BYTES = 416;
@@ -43,15 +43,15 @@ export function decimalFromBase64(written: Sql, scale: Sql | number): Sql {
   return sql`list_transform(${unscaled}, lambda unscaled: ${scaled(sql`unscaled`, scale)})[1]`;
 }
 
-export function writtenAs(type: ColumnType): Field {
+export function writtenAs(type: ColumnType): EventField {
   return { type, decode: (written) => cast(written, type) };
 }
 
 export const JSON_TEXT = writtenAs('json');
-export const BYTES: Field = { type: 'binary', decode: (written) => sql`from_base64(${written})` };
+export const BYTES: EventField = { type: 'binary', decode: (written) => sql`from_base64(${written})` };
 
 /** The engine's cast also takes words, such as `epoch`. Of those, only the infinities are times. */
-export function writtenTime(type: 'date' | 'timestamp' | 'timestamptz'): Field {
+export function writtenTime(type: 'date' | 'timestamp' | 'timestamptz'): EventField {
   return {
     type,
     decode: (written) => sql`case when regexp_matches(${written}, '[0-9]|^-?infinity$')
@@ -63,7 +63,7 @@ export function writtenTime(type: 'date' | 'timestamp' | 'timestamptz'): Field {
  * Decodes a date from days since 1970. The two special numbers are how Debezium's PostgreSQL connector writes the
  * infinities.
  */
-export const DAYS: Field = {
+export const DAYS: EventField = {
   type: 'date',
   decode: (written) => sql`case ${written}
     when '-2147472692' then date 'infinity' when '-2147472691' then date '-infinity'
@@ -71,7 +71,7 @@ export const DAYS: Field = {
 };
 
 /** Decodes a decimal whose column declares no scale. It comes as `{"scale": 2, "value": "MDk="}`. */
-export const VARIABLE_DECIMAL: Field = {
+export const VARIABLE_DECIMAL: EventField = {
   decode: (written) => sql`case when starts_with(${written}, '{')
     then ${decimalFromBase64(sql`(${written} ->> '/value')`, sql`cast(${written} ->> '/scale' as integer)`)}
     else ${written} end`,

@@ -8,7 +8,7 @@ import type { FollowedTable } from './table.ts';
  * A part is a run of one table's changes during which its columns stayed the same. Each part is stored as a load of its
  * own.
  */
-export interface Part<P> {
+export interface BatchPart<P> {
   id: string;
   layout(): Promise<Layout>;
   /** Whether some of its changes share a sequence, and so count only by their net effect. */
@@ -30,7 +30,7 @@ const ROWS_GAINED = { insert: 1, update: 0, delete: -1 };
 /** Collects the changes of one table within a batch, and gives each its time and sequence. */
 export class TableChanges<P extends LogPosition, T extends Transaction> {
   readonly table: FollowedTable<P>;
-  readonly parts: Part<P>[] = [];
+  readonly parts: BatchPart<P>[] = [];
   /** Set if a change cannot be read. The parts hold what came before it. */
   refusal?: RirekiError;
   protected from: P;

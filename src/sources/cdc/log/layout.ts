@@ -1,6 +1,6 @@
 import type { Cell } from '../../../model/types.ts';
 import { UNCHANGED } from '../../../model/unchanged.ts';
-import type { Field, Shape } from '../events/events.ts';
+import type { EventField, EventSchema } from '../events/events.ts';
 
 /** A row's values as text. `undefined` stands for a large value that did not change, which the log leaves out. */
 export type Tuple = (Cell | undefined)[];
@@ -13,14 +13,14 @@ export interface RowChange {
 
 export interface LayoutColumn {
   name: string;
-  field: Field;
+  field: EventField;
   /** Its place in a tuple. */
   at: number;
 }
 
 /** A layout holds the columns that a table had at one time, and turns the log's tuples into JSON objects of text. */
 export class Layout {
-  readonly shape: Shape;
+  readonly shape: EventSchema;
   /** Gives the values the form that a table source would give them. It changes the tuples in place. */
   readonly convert: (tuples: Tuple[]) => Promise<void>;
   /** `label` is the JSON that comes before a column's value. */

@@ -6,7 +6,7 @@ import type { Scratch } from '../../../sql/engine.ts';
 import type { Sql } from '../../../sql/fragment.ts';
 import type { Events } from '../events/events.ts';
 import type { Backlog } from '../events/stream.ts';
-import type { Part } from './changes.ts';
+import type { BatchPart } from './changes.ts';
 import { eventsOf } from './events.ts';
 import type { LogPosition } from './position.ts';
 import type { FollowedTable } from './table.ts';
@@ -67,7 +67,7 @@ export interface Extracts<Table> {
 /** What a batch of the log held for one table. */
 interface Collected<Table> {
   table: Table;
-  parts: Part<LogPosition>[];
+  parts: BatchPart<LogPosition>[];
   refusal?: RirekiError;
 }
 

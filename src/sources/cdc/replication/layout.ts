@@ -1,7 +1,7 @@
 import { isTime } from '../../../model/types.ts';
 import { cast } from '../../../sql/expressions.ts';
 import { sql } from '../../../sql/fragment.ts';
-import type { Field } from '../events/events.ts';
+import type { EventField } from '../events/events.ts';
 import { JSON_TEXT, writtenAs } from '../events/values.ts';
 import { Layout, type LayoutColumn } from '../log/layout.ts';
 import type { Attribute } from './pgoutput.ts';
@@ -11,7 +11,7 @@ const [MONEY, PADDED_TEXT, NUMERIC] = [790, 1042, 1700];
 
 interface Column {
   name: string;
-  field: Field;
+  field: EventField;
   /** Set if only the server can turn the column's text, `written`, into the value that a table source would give. */
   conversion?: string;
 }
@@ -33,7 +33,7 @@ async function columnOf(server: Server, { name, typeId, modifier }: Attribute): 
   if (!type) return { name, field: base?.dataTypeID === NUMERIC ? {} : { type: 'text' } };
   if (type === 'binary') return { name, field: { type, decode: (written) => sql`unhex(${written}[3:])` } };
   if (!isTime(type)) return { name, field: writtenAs(type) };
-  const withEra: Field['decode'] = (written) =>
+  const withEra: EventField['decode'] = (written) =>
     cast(
       sql`case when suffix(${written}, ' BC') then ${written}[:10] || ' (BC)' || ${written}[11:-4] else ${written} end`,
       type,

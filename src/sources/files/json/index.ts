@@ -1,5 +1,7 @@
 /** Reads JSON and JSON Lines: splitter.ts finds the rows, and ../records.ts hands them to DuckDB. */
+
 import { RirekiError } from '../../../model/errors.ts';
+import { areDebeziumHeaders } from '../../../model/headers.ts';
 import { sameName } from '../../../model/settings.ts';
 import type { Reading } from '../../delivery.ts';
 import { Records } from '../records.ts';
@@ -12,6 +14,8 @@ import { RowSplitter } from './splitter.ts';
 
 /** If a column that the caller expects is nested in the first row, names the flags that reach it. */
 function explainNesting({ name, columns }: FileRelation, first: Property[], rows: number, reading: Reading): void {
+  // Flattening change events would lose their deletes. The load names the right way to read them.
+  if (areDebeziumHeaders(columns.map((column) => column.name))) return;
   const { expectedHeaders, settings } = reading;
   const missing = expectedHeaders.filter((header) => !columns.some((column) => sameName(column.name, header)));
   for (const header of missing) {
