@@ -28,7 +28,7 @@ export const SUITES = {
     variable: 'RIREKI_TEST_DB',
     files: [
       'test/trino/*.test.ts',
-      'test/everywhere/{engine,cases-*,faults,kills,rules.property,savings}.test.ts',
+      'test/everywhere/{engine,cases-*,faults,kills,rules.property,savings,viewer}.test.ts',
       'test/sources/cases.test.ts',
     ],
     all: ['test/everywhere/*.test.ts'],
