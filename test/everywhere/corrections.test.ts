@@ -111,7 +111,7 @@ test('a faulty amendment is refused, and stores nothing', async (t) => {
     [{ ...period, set: { ratign: 2 } }, /no column ratign/],
     [{ ...period, set: { rating: 'high' } }, /high/],
     [{ ...period, to: period.from, remove: true }, /does not end after it starts/],
-    [{ ...period, to: undefined, remove: true }, /needs --key, --from and --to|needs key, from and to/],
+    [{ ...period, to: undefined, remove: true }, /needs `key`, `from` and `to`/],
     [{ ...period, remove: true, dryRun: true }, /no dryRun/],
     [period, /nothing to amend/],
     [[row('2024-01-02', null)], /no start or no end/],
@@ -147,8 +147,11 @@ test('amendments from a file cause no false change, and outlast a widening, a ca
   await verified(store);
   await store.table('t').rebuild();
   assert.deepEqual(numeric(await history('t')), numeric(expected));
-  const restated = await store.table('t').restated({ sinceLoad: 1, afterLoad: 2 }).toArray();
-  assert.deepEqual(new Set(restated.map(({ id }) => id)), new Set([1]));
+  // The first amendment was of a time that no load had reached, so it restated nothing. Its undo does.
+  assert.deepEqual(await store.table('t').restated({ sinceLoad: 1, afterLoad: 2 }).toArray(), []);
+  await store.table('t').undo({ load: 2 });
+  const restated = await store.table('t').restated({ sinceLoad: 5 }).toArray();
+  assert.deepEqual(new Set(restated.map(({ id, action }) => `${id} ${action}`)), new Set(['1 undo']));
 });
 
 test('a change that was delivered twice stays when its first delivery is undone, and an import can be undone', async (t) => {

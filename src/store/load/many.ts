@@ -93,7 +93,7 @@ function sameAsOfError(input: Input, rival: Input, { asOf }: DeliveryTiming, ove
   const inNames = asOf ? 'the time of day in their names, as in _0600' : 'the date in their names';
   return new RirekiError(
     'bad_input',
-    `${input.name} ${reason} ${rival.name}${overlap}, so one extract would replace the other. If they are parts of one, load them with --together (\`together: true\` in a source). If they were taken at different times, put ${inNames}, or load each with its own --as-of. If one corrects the other, load only that one.`,
+    `${input.name} ${reason} ${rival.name}${overlap}, so one extract would replace the other. If they are parts of one, load them with --together, which a source in the config can also set. If they were taken at different times, put ${inNames}, or load each with its own --as-of. If one corrects the other, load only that one.`,
   );
 }
 
