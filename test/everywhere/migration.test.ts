@@ -78,14 +78,16 @@ test('reads, verify and dry runs leave format 1 alone, and two writers at once m
     extract(other.store.table('u'), 2, [{ id: 2 }]),
   ]);
   assert.equal([...notices, ...other.notices].filter((notice) => /storage format 1 to 2/.test(notice)).length, 1);
-  assert.deepEqual(await lines(store.sql('select count(*) as loads, count(coverage) as n from rireki_loads')), ['3,0']);
+  assert.deepEqual(await lines(store.sql('select count(*) as loads, count(coverage) as n from rireki_loads')), ['3,2']);
   await verified(store);
 });
 
-test("a first load takes over the empty log that an older release's first load left", async (context) => {
-  const { engine, store } = await opened(context, ENGINES['no transactions']);
-  if (engine.dialect.capabilities.transactionalSchema) return context.skip('a transaction leaves no such log');
-  await engine.takeTurn(['t'], (turn) => turn.alter([{ kind: 'create table', table: OLD_LOG }]));
-  await extract(store.table('t'), 1, [{ id: 1, v: 'a' }]);
-  assert.deepEqual(await lines(store.table('t').history()), HISTORY);
-});
+// A failed first load on PostgreSQL is rolled back, and leaves no such log.
+if (engineName !== 'postgres') {
+  test("a first load takes over the empty log that an older release's first load left", async (context) => {
+    const { engine, store } = await opened(context, ENGINES['no transactions']);
+    await engine.takeTurn(['t'], (turn) => turn.alter([{ kind: 'create table', table: OLD_LOG }]));
+    await extract(store.table('t'), 1, [{ id: 1, v: 'a' }]);
+    assert.deepEqual(await lines(store.table('t').history()), HISTORY);
+  });
+}
