@@ -33,13 +33,17 @@ test('a signal cancels its own load or read, and the store goes on', async (t) =
   assert.deepEqual([other, await lines(table.show())], [['1,a'], ['1,a']]);
 });
 
-test('a call with a signal sees the in-memory database of its store', { skip: engineName !== 'duckdb' }, async () => {
-  const store = await open(':memory:');
-  const { signal } = new AbortController();
-  await store.table('t', { key: 'id', delivery: 'partial' }).load([{ id: 1 }], { signal });
-  assert.deepEqual([await store.table('t').get(1), await store.table('t').get(1, { signal })], [{ id: 1 }, { id: 1 }]);
-  await store[Symbol.asyncDispose]();
-});
+if (engineName === 'duckdb')
+  test('a call with a signal sees the in-memory database of its store', async () => {
+    const store = await open(':memory:');
+    const { signal } = new AbortController();
+    await store.table('t', { key: 'id', delivery: 'partial' }).load([{ id: 1 }], { signal });
+    assert.deepEqual(
+      [await store.table('t').get(1), await store.table('t').get(1, { signal })],
+      [{ id: 1 }, { id: 1 }],
+    );
+    await store[Symbol.asyncDispose]();
+  });
 
 test("decimals can come back as numbers, and times as dates in their table's zone", async (t) => {
   const store = await open(freshDatabase(), { decimals: 'number', times: 'date' });

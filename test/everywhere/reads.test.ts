@@ -120,7 +120,7 @@ describe('timeline', () => {
   });
 
   test('refuses tables that nothing joins', async () => {
-    await refused(store.timeline(['customers', 'rates']), 'usage', /rates has not the key of customers.*--on/);
+    await refused(store.timeline(['customers', 'rates']), 'usage', /rates does not have the key of customers.*`on`/);
     await refused(store.timeline(['customers', 'branches'], { afterLoad: 1 }), 'usage', /one table/);
   });
 });
@@ -143,9 +143,9 @@ describe('join', () => {
 
   test('names what is missing or misspelt', async () => {
     await refused(orders({ time: 'when' }), 'not_found', /orders.csv has no column "when".*placed/);
-    await refused(orders({ on: {} }), 'not_found', /no column "id".*--on COLUMN=id/);
+    await refused(orders({ on: {} }), 'not_found', /no column "id".*`on` COLUMN=id/);
     await refused(orders({ on: ['buyer=id', 'shop=branch'] }), 'usage', /"branch" is not a key column/);
-    await refused(orders({ from: '2024-02-02', to: '2024-02-01' }), 'usage', /--to must be after --from/);
+    await refused(orders({ from: '2024-02-02', to: '2024-02-01' }), 'usage', /`to` must be after `from`/);
     await refused(orders({ effective: 'placed' }), 'usage', /no effective dates/);
   });
 
@@ -186,7 +186,7 @@ describe('effective dates', () => {
     assert.equal(await found(timed), '1 100 1.10, 2 110 1.20, 2 110 1.20, 3 90 0.50, 4 - -, 5 - -');
     assert.match(await found({ ...timed, extendFirst: true }), /4 110 1.20, 5 - -/);
     assert.match(await found({ effective: 'delivered' }), /4 110 1.20, 5 - -/);
-    await refused(sales({ time: 'sold' }), 'not_found', /--effective/);
+    await refused(sales({ time: 'sold' }), 'not_found', /`effective`/);
   });
 });
 

@@ -49,27 +49,27 @@ test('explain follows a report over two tables, and refuses rows that it cannot 
   await refused('select 1 as one', {}, { code: 'usage', message: /names no/ });
 });
 
-test('explain runs its report only a few times for each load that matters', {
-  skip: engineName !== 'duckdb',
-}, async (t) => {
-  let runs = 0;
-  const store = await open(freshDatabase(), {
-    onSql: ({ sql, step }) => (runs += Number(step !== 'describe' && sql.includes('as watched_total'))),
+// The search is the same on every engine, and needs many loads.
+if (engineName === 'duckdb')
+  test('explain runs its report only a few times for each load that matters', async (t) => {
+    let runs = 0;
+    const store = await open(freshDatabase(), {
+      onSql: ({ sql, step }) => (runs += Number(step !== 'describe' && sql.includes('as watched_total'))),
+    });
+    t.after(() => store.close());
+    const table = store.table('t', { key: 'id', delivery: 'partial' });
+    await table.load([{ id: 1, v: 0 }]);
+    await store.tag('start');
+    for (let load = 2; load <= 17; load++) await table.load([{ id: load === 12 ? 1 : 2, v: load }]);
+    const moves = await store
+      .explain('select sum(v) as watched_total from t_current where id = 1', { since: 'start' })
+      .toArray();
+    assert.deepEqual(
+      moves.map(({ old, new: now, load_id }) => [old, now, load_id]),
+      [['0', '12', 12]],
+    );
+    assert.equal(runs, 2 + Math.log2(16));
   });
-  t.after(() => store.close());
-  const table = store.table('t', { key: 'id', delivery: 'partial' });
-  await table.load([{ id: 1, v: 0 }]);
-  await store.tag('start');
-  for (let load = 2; load <= 17; load++) await table.load([{ id: load === 12 ? 1 : 2, v: load }]);
-  const moves = await store
-    .explain('select sum(v) as watched_total from t_current where id = 1', { since: 'start' })
-    .toArray();
-  assert.deepEqual(
-    moves.map(({ old, new: now, load_id }) => [old, now, load_id]),
-    [['0', '12', 12]],
-  );
-  assert.equal(runs, 2 + Math.log2(16));
-});
 
 test('changes gives earlier values as JSON, whatever their types and names', async (t) => {
   const { store, extract } = await opened(t);

@@ -74,16 +74,16 @@ test('a decimal does not widen past a stored value, even one that is no longer c
     await verified(store);
   }));
 
-test('a period may start and end at infinity', { skip: !holdsInfinity }, () =>
-  withStore({}, async (store) => {
-    const table = store.table('t', { key: 'id', effective: { from: 'f', to: 't' }, timezone: 'America/New_York' });
-    await table.load(day(1, 'id,f,t,v\n1,-infinity,2024-01-01,a\n1,2024-01-01,infinity,b\n'));
-    assert.deepEqual(await lines(table.show({ effectiveOn: '1900-01-01' })), ['1,-infinity,2024-01-01,a']);
-    assert.deepEqual(await lines(table.show({ effectiveOn: '2900-01-01' })), ['1,2024-01-01,infinity,b']);
-    const found = await table.history({ key: [1, '-infinity'] }).toArray();
-    assert.deepEqual(
-      found.map(({ v }) => v),
-      ['a'],
-    );
-  }),
-);
+if (holdsInfinity)
+  test('a period may start and end at infinity', () =>
+    withStore({}, async (store) => {
+      const table = store.table('t', { key: 'id', effective: { from: 'f', to: 't' }, timezone: 'America/New_York' });
+      await table.load(day(1, 'id,f,t,v\n1,-infinity,2024-01-01,a\n1,2024-01-01,infinity,b\n'));
+      assert.deepEqual(await lines(table.show({ effectiveOn: '1900-01-01' })), ['1,-infinity,2024-01-01,a']);
+      assert.deepEqual(await lines(table.show({ effectiveOn: '2900-01-01' })), ['1,2024-01-01,infinity,b']);
+      const found = await table.history({ key: [1, '-infinity'] }).toArray();
+      assert.deepEqual(
+        found.map(({ v }) => v),
+        ['a'],
+      );
+    }));
