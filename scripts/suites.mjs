@@ -15,13 +15,24 @@ export const SUITES = {
   postgres: {
     server: 'postgres',
     variable: 'RIREKI_TEST_DB',
-    files: ['test/postgres/*.test.ts', 'test/everywhere/*.test.ts', 'test/sources/cases.test.ts'],
+    files: [
+      'test/postgres/*.test.ts',
+      'test/everywhere/!(*.property).test.ts',
+      'test/everywhere/{rules,corrections,reports}.property.test.ts',
+      'test/sources/cases.test.ts',
+    ],
+    all: ['test/everywhere/*.test.ts'],
   },
   postgres18: { server: 'postgres18', variable: 'RIREKI_TEST_DB', files: ['test/postgres/replication*.test.ts'] },
   bigquery: {
     server: 'bigquery',
     variable: 'RIREKI_TEST_DB',
-    files: ['test/bigquery/*.test.ts', 'test/everywhere/*.test.ts', 'test/sources/cases.test.ts'],
+    files: [
+      'test/bigquery/*.test.ts',
+      'test/everywhere/{engine,cases-*,faults,migration,rules.property,savings,vault-schema,viewer}.test.ts',
+      'test/sources/cases.test.ts',
+    ],
+    all: ['test/everywhere/*.test.ts'],
   },
   trino: {
     server: 'trino',

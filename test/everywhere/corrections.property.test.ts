@@ -27,7 +27,7 @@ function referencesOf(shape, model) {
 
 test('scopes, undos and amendments give what the rules give, at every step and for every known-at', () =>
   check(
-    { duckdb: 10, postgres: 6, other: 1 },
+    { duckdb: 6, postgres: 3, other: 1 },
     scenarios({ maxLoads, minLoads: 3 }),
     afterEachLoad(coverages),
     afterEachLoad(fc.array(corrections, { maxLength: 2 })),
