@@ -39,10 +39,10 @@ export const SUITES = {
     variable: 'RIREKI_TEST_DB',
     files: [
       'test/trino/*.test.ts',
-      'test/everywhere/{engine,cases-*,faults,kills,rules.property,savings,viewer}.test.ts',
-      'test/sources/cases.test.ts',
+      'test/everywhere/cases-{analysis,corrections,operations,reports,rules,unattended,vault}.test.ts',
+      'test/everywhere/{engine,faults,kills,rules.property,savings,viewer}.test.ts',
     ],
-    all: ['test/everywhere/*.test.ts'],
+    all: ['test/everywhere/*.test.ts', 'test/sources/cases.test.ts'],
   },
   // Some of these tests change the whole server, so they run one file at a time.
   mysql: { server: 'mysql', variable: 'RIREKI_TEST_MYSQL', files: ['test/mysql/*.test.ts'], concurrency: 1 },
