@@ -143,7 +143,7 @@ test('a refused table does not stop the others, and loses nothing itself', async
     await assert.rejects(app.catchUp([], { once: false }), /no column note/);
   }
   assert.deepEqual([await app.versions('a'), await app.versions('b')], [[0], [0, 1, 2]]);
-  assert.match(app.notices.join('\n'), /_a cannot go on, and its slot keeps its changes/);
+  assert.match(app.notices.join('\n'), /_a cannot go on, and keeps its place in the log/);
   app.configure('a', { columns: { note: { optional: true } } });
   await app.catchUp();
   assert.deepEqual(
