@@ -8,8 +8,8 @@ export const SUITES = {
   sources: { files: ['test/sources/{cases,git,tls}.test.ts'] },
   quick: {
     files: [
-      'test/embedded/{arguments,cli-load,cli-process,config,csv,demo,formats,output,secrets,viewer}.test.ts',
-      'test/everywhere/{engine,cases-rules}.test.ts',
+      'test/embedded/{arguments,cli-process,config,formats,secrets,viewer}.test.ts',
+      'test/everywhere/{engine,cases-operations}.test.ts',
     ],
   },
   postgres: {
@@ -37,11 +37,7 @@ export const SUITES = {
   trino: {
     server: 'trino',
     variable: 'RIREKI_TEST_DB',
-    files: [
-      'test/trino/*.test.ts',
-      'test/everywhere/cases-{analysis,corrections,operations,reports,rules,unattended,vault}.test.ts',
-      'test/everywhere/{engine,faults,kills,rules.property,savings,viewer}.test.ts',
-    ],
+    files: ['test/trino/*.test.ts', 'test/everywhere/cases-{analysis,reports,unattended}.test.ts'],
     all: ['test/everywhere/*.test.ts', 'test/sources/cases.test.ts'],
   },
   // Some of these tests change the whole server, so they run one file at a time.
