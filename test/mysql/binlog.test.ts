@@ -182,6 +182,8 @@ test('a renamed column or a zero date stops its table with the remedy, after whi
   const database = freshDatabase();
   const withConfig = (url, settings) => following(t, { url }, settings, 'items', database);
   await withConfig(app.url).catchUp();
+  // MariaDB then logs these commits with a time before the extract's, as it does when they fall in the same second.
+  if (isMariaDb) await app.run('set timestamp = unix_timestamp() - 5');
   await app.run('update items set n = 1; alter table items rename column n to m; update items set m = 2');
   await assert.rejects(withConfig(app.url).catchUp(), /\bn\b/);
   const columns = { n: { aliases: ['m'] } };

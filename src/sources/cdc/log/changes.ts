@@ -77,9 +77,11 @@ export class TableChanges<P extends LogPosition, T extends Transaction> {
     return sequence < this.firstUnstored || this.refusal ? undefined : sequence;
   }
 
-  protected endPart({ start }: OpenTransaction<T>, sequence: bigint): void {
+  /** The position keeps the time just before the transaction, so that reading on from it gives the same times again. */
+  protected endPart({ start, micros }: OpenTransaction<T>, sequence: bigint): void {
     const part = this.parts.at(-1);
-    if (part) part.position ??= { ...this.positionAt(start), rows: this.rows, nextSequence: String(sequence) };
+    if (part)
+      part.position ??= { ...this.positionAt(start, micros - 1n), rows: this.rows, nextSequence: String(sequence) };
   }
 
   protected startPart(transaction: OpenTransaction<T>, sequence: bigint, layout: () => Promise<Layout>): void {
