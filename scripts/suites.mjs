@@ -17,13 +17,18 @@ export const SUITES = {
     variable: 'RIREKI_TEST_DB',
     files: [
       'test/postgres/*.test.ts',
-      'test/everywhere/!(*.property).test.ts',
+      'test/everywhere/!(*.property|file-*).test.ts',
       'test/everywhere/{rules,corrections,reports}.property.test.ts',
       'test/sources/cases.test.ts',
     ],
     all: ['test/everywhere/*.test.ts'],
   },
-  postgres18: { server: 'postgres18', variable: 'RIREKI_TEST_DB', files: ['test/postgres/replication*.test.ts'] },
+  postgres18: {
+    server: 'postgres18',
+    variable: 'RIREKI_TEST_DB',
+    files: ['test/postgres/replication{,-*}.test.ts'],
+    all: ['test/postgres/replication.property.test.ts'],
+  },
   bigquery: {
     server: 'bigquery',
     variable: 'RIREKI_TEST_DB',
@@ -37,7 +42,7 @@ export const SUITES = {
   trino: {
     server: 'trino',
     variable: 'RIREKI_TEST_DB',
-    files: ['test/trino/*.test.ts', 'test/everywhere/cases-{analysis,reports,unattended}.test.ts'],
+    files: ['test/trino/*.test.ts', 'test/everywhere/cases-{analysis,unattended}.test.ts'],
     all: ['test/everywhere/*.test.ts', 'test/sources/cases.test.ts'],
   },
   // Some of these tests change the whole server, so they run one file at a time.
