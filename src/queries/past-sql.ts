@@ -2,7 +2,7 @@ import type { Definition } from '../model/definition.ts';
 import { RirekiError } from '../model/errors.ts';
 import { counted } from '../model/words.ts';
 import { identifier, list, raw, Sql, sql } from '../sql/fragment.ts';
-import { allTokensOf } from '../sql/text/tokens.ts';
+import { allTokensOf, wordsIn } from '../sql/text/tokens.ts';
 import { bare, type QueryWord, tokensOf } from '../sql/text/users-sql.ts';
 import { currentRows, historyRows, versions } from '../vault/rules/from-vault.ts';
 import { physicalName } from '../vault/schema/satellites.ts';
@@ -15,7 +15,7 @@ const namesOf = ({ name }: Definition) => [physicalName(name, 'history'), physic
  * `query_table('bids_history')`, because a table that was overlooked would silently be read as it is today.
  */
 export function tablesNamedIn(query: string, tables: Definition[]): Definition[] {
-  const words = new Set(query.toLowerCase().split(/[^\p{L}\p{M}\p{N}_$]+/u));
+  const words = new Set(wordsIn(query.toLowerCase()));
   return tables.filter((definition) => namesOf(definition).some((name) => words.has(name)));
 }
 

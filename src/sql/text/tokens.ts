@@ -20,11 +20,12 @@ const doubling = (mark: string) => `${mark}[^${mark}]*(?:${mark}${mark}[^${mark}
 /** Matches quotes in which the quote mark may also follow a backslash. */
 const escaping = (mark: string) => String.raw`${mark}[^${mark}\\]*(?:(?:\\[^]|${mark}${mark})[^${mark}\\]*)*${mark}`;
 
+const WORD = String.raw`[\p{L}\p{M}\p{N}_$]+`;
+
 function tokenPattern(lineComment: string, literals: string[], names: string[]): RegExp {
   const comment = String.raw`${lineComment}[^\r\n]*|/\*[^]*?\*/`;
-  const word = String.raw`[\p{L}\p{M}\p{N}_$]+`;
   return new RegExp(
-    String.raw`(?<comment>${comment})|(?<literal>${literals.join('|')})|(?<name>${names.join('|')})|(?<word>${word})|\S`,
+    String.raw`(?<comment>${comment})|(?<literal>${literals.join('|')})|(?<name>${names.join('|')})|(?<word>${WORD})|\S`,
     'gu',
   );
 }
@@ -44,6 +45,11 @@ export function allTokensOf(statement: string, { backslashEscapes }: Quoting = {
     text: match[0],
     start: match.index,
   }));
+}
+
+/** Every word of a statement, even those inside quotes and comments. */
+export function wordsIn(statement: string): string[] {
+  return statement.match(new RegExp(WORD, 'gu')) ?? [];
 }
 
 export function endOf({ start, text }: Token): number {

@@ -189,7 +189,7 @@ async function planDelivery(attempt: Attempt, reading: Reading, delivery: Delive
       log: options.log,
       isCheapToReread: attempt.input.kind !== 'table',
     },
-    horizon: logHead,
+    logHead,
     hub: catalog.hub(change.next.hub),
     endOfAsOf: timing.endOfAsOf ?? asOf,
   });

@@ -9,12 +9,12 @@ import { instant, literal, matches } from '../../sql/expressions.ts';
 import { allOf, anyOf, labelled, list, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
+import type { LogHead } from '../log/head.ts';
 import { coveredPeriods, isWithinPeriod, scopeValue } from '../rules/coverage.ts';
 import { VaultReader } from '../rules/reader.ts';
 import { slot, slots } from '../schema/satellites.ts';
 import { coverageSpec } from '../schema/tables.ts';
 import { shown } from './duplicates.ts';
-import type { Horizon } from './route.ts';
 import type { Delivered, StatedValues } from './stage.ts';
 
 function sameScope(definition: Definition, prefix: string, otherPrefix: string): Sql {
@@ -120,16 +120,16 @@ export async function overlappingExtracts(
 }
 
 /** Extracts of other parts of the table do not keep this one's keys from being appended. */
-export async function horizonWithin(
+export async function logHeadWithin(
   workspace: Workspace,
   stored: VaultReader,
   { asOf }: Delivered,
-  horizon: Horizon,
+  logHead: LogHead,
   covered: Sql | undefined,
-): Promise<Horizon> {
-  if (!covered || !asOf || asOf > (horizon.newestExtract ?? '')) return horizon;
+): Promise<LogHead> {
+  if (!covered || !asOf || asOf > (logHead.newestExtract ?? '')) return logHead;
   const [newest] = await overlappingExtracts(workspace, stored, covered, sql`as_of >= ${instant(asOf)}`);
-  return { ...horizon, newestExtract: newest?.asOf };
+  return { ...logHead, newestExtract: newest?.asOf };
 }
 
 /** Records how the `covered` values differ from those of the previous extract of a part. */

@@ -20,13 +20,14 @@ import { differs, instant, nullOf } from '../../sql/expressions.ts';
 import { anyOf, list, named, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
 import { type Numbered, stageNumbered } from '../../sql/row-numbers.ts';
+import type { LogHead } from '../log/head.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { countedTime, isRepeat, startOf } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
 import { fieldsOf, type SatelliteColumn, satellitesOf, slot, slotColumns } from '../schema/satellites.ts';
 import { rowsNeededToAppend } from './append.ts';
-import { type Horizon, isAppendable, mayChain, perKeyColumns, withAmendedUntil, withPerKeyColumns } from './route.ts';
+import { isAppendable, mayChain, perKeyColumns, withAmendedUntil, withPerKeyColumns } from './route.ts';
 import { within } from './slices.ts';
 import { asOfSequence, type Delivered, marksAbsence, timeInExtract } from './stage.ts';
 import { isWorthTallying, type Joined, type Tally, tally } from './tally.ts';
@@ -38,7 +39,7 @@ export interface Comparison {
   rows: Sql;
   /** A table or step with each key's state before them. */
   state: Sql;
-  horizon: Horizon;
+  logHead: LogHead;
   /** Conditions that divide an extract's keys into slices, which are then compared one at a time. */
   slices?: Sql[];
 }
@@ -148,13 +149,13 @@ function besideLatest({ dialect }: Workspace, { stored, delivered, rows }: Compa
 }
 
 /** Adds each statement's start as rule 4 gives it after the key's latest state, and the key's path. */
-function routed({ stored, delivered, horizon }: Comparison, statements: Sql): Sql {
+function routed({ stored, delivered, logHead }: Comparison, statements: Sql): Sql {
   const { definition } = stored;
   const repeats = sql`is_first and ${isRepeat(definition, 'was_')}`;
   const counted = step('counted', sql`select *, ${countedTime(repeats)} as counted_time from ${statements}`);
   const started = step('started', sql`select *, ${startOf(definition, sql`latest_time`)} as starts_at from ${counted}`);
   return sql`
-    select *, ${isAppendable(definition, delivered, horizon)} as is_appended, ${rowsNeededToAppend(definition, delivered)}
+    select *, ${isAppendable(definition, delivered, logHead)} as is_appended, ${rowsNeededToAppend(definition, delivered)}
     from ${withAmendedUntil(stored, started)}`;
 }
 

@@ -12,7 +12,7 @@ import { append } from './append.ts';
 import { refuseUnplaceable } from './checks.ts';
 import { acrossClockChanges, type ClockEffects } from './clock-changes.ts';
 import { countNarrowed, type NarrowedCounts } from './counts.ts';
-import { horizonWithin, refuseUncovered, stageCovered, withinCoverage } from './coverage.ts';
+import { logHeadWithin, refuseUncovered, stageCovered, withinCoverage } from './coverage.ts';
 import { hasDuplicates, withoutDuplicates } from './duplicates.ts';
 import { narrow } from './narrow.ts';
 import { type Effects, type PathResult, sumOf } from './path.ts';
@@ -24,7 +24,7 @@ import { stateAt } from './state-at.ts';
 export interface PlanRequest {
   stored: VaultReader;
   delivered: Delivered;
-  horizon: LogHead;
+  logHead: LogHead;
   hub?: HubDefinition;
   /** The last time that a row may have without being later than its extract. */
   endOfAsOf?: Instant;
@@ -70,13 +70,13 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
 
   // 2. Find the stored state that they are compared with. An extract is compared only with the part that it covers.
   const covered = stageCovered(workspace, stored, delivered, { all, allowed, erased });
-  const horizon = await horizonWithin(workspace, stored, delivered, request.horizon, covered);
+  const logHead = await logHeadWithin(workspace, stored, delivered, request.logHead, covered);
   const latest = withinCoverage(definition, stored.latest(), covered);
-  const state = delivered.kind === 'extract' ? stateAt(workspace, stored, delivered, horizon, latest) : latest;
+  const state = delivered.kind === 'extract' ? stateAt(workspace, stored, delivered, logHead, latest) : latest;
 
   // 3. Keep the statements that may say something new, and choose each key's path.
-  const whole = { ...request, horizon, rows, state, erased };
-  const slices = await slicesOf(workspace, whole, request.horizon.keysLogged);
+  const whole = { ...request, logHead, rows, state, erased };
+  const slices = await slicesOf(workspace, whole, request.logHead.keysLogged);
   const isStreamed = stored.isNew ? delivered.kind !== 'changes' : slices.length > 0 && state === latest;
   await workspace.spareMemory?.({ columns: definition.columns.length, isStreamed });
   async function compare(statements: Sql, presentKeys?: number) {
@@ -86,7 +86,7 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
   }
   // The log can spare a count. Were its number wrong, the rows would seem to have duplicates, and be counted after all.
   const isChecked = delivered.kind === 'extract' && !delivered.deleted && !covered && state === latest;
-  const first = await compare(rows, isChecked ? request.horizon.currentExtract?.presentKeys : undefined);
+  const first = await compare(rows, isChecked ? request.logHead.currentExtract?.presentKeys : undefined);
   refuseUnplaceable(definition, first.found);
 
   // 4. Two rare things alter the rows, which are then compared again: a change of the clocks, and duplicates.
@@ -113,7 +113,7 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
   return {
     stored,
     delivered,
-    logHead: request.horizon,
+    logHead: request.logHead,
     state,
     covered,
     narrowed,

@@ -6,21 +6,15 @@
  * holds until the next. That is what a stream's batch usually looks like.
  */
 import { carriedOf, type Definition } from '../../model/definition.ts';
-import type { Instant } from '../../model/time.ts';
 import { countIf, differs, instant, micros, nullOf } from '../../sql/expressions.ts';
 import { allOf, commaThen, named, type Sql, sql, step } from '../../sql/fragment.ts';
 import { inOrder, throughout } from '../../sql/windows.ts';
+import type { LogHead } from '../log/head.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { historyTime } from '../rules/versions.ts';
 import { aliased, fieldsOf, satellitesOf, slot } from '../schema/satellites.ts';
 import type { Delivered } from './stage.ts';
-
-/** The newest positions among the loads that stand. */
-export interface Horizon {
-  newestExtract?: Instant;
-  newestStatement?: Instant;
-}
 
 /** Only changes that have their own times can form chains. */
 export function mayChain({ kind, asOf }: Delivered): boolean {
@@ -99,7 +93,7 @@ export function withAmendedUntil(stored: VaultReader, statements: Sql): Sql {
 }
 
 /** Whether a statement's key can be appended. All the statements of a key give the same answer. */
-export function isAppendable(definition: Definition, delivered: Delivered, { newestExtract }: Horizon): Sql {
+export function isAppendable(definition: Definition, delivered: Delivered, { newestExtract }: LogHead): Sql {
   const after = (time: Sql, stored: Sql) => sql`(${stored} is null or ${time} > ${stored})`;
   const isNewest = allOf([
     after(sql`first_instant`, sql`latest_instant`),

@@ -3,10 +3,10 @@ import type { Workspace } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
 import { commaThen, list, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { inReverse, onePer } from '../../sql/windows.ts';
+import type { LogHead } from '../log/head.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { hashKey } from '../schema/hash.ts';
 import { fieldsOf, keySlots, satellitesOf, slots } from '../schema/satellites.ts';
-import type { Horizon } from './route.ts';
 import { asOfSequence, type Delivered } from './stage.ts';
 
 /** These describe a key's whole timeline, so they come from `latest_*` at any position. */
@@ -17,14 +17,14 @@ export function stateAt(
   workspace: Workspace,
   stored: VaultReader,
   delivered: Delivered,
-  horizon: Horizon,
+  logHead: LogHead,
   latest: Sql,
 ): Sql {
   const { definition } = stored;
   const { asOf } = delivered;
   // With a sequence, a statement at the extract's own instant may still come after it.
   const canTie = definition.sequenceType !== 'unknown';
-  const newest = horizon.newestStatement;
+  const newest = logHead.newestStatement;
   if (!asOf || !newest || newest < asOf || (newest === asOf && !canTie)) return latest;
 
   const hasMovedOn = sql`latest_instant ${raw(canTie ? '>=' : '>')} ${instant(asOf)}`;

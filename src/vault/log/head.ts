@@ -4,7 +4,6 @@ import type { Workspace } from '../../sql/engine.ts';
 import { clock } from '../../sql/expressions.ts';
 import { labelled, type Sql, sql, step } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
-import type { Horizon } from '../load/route.ts';
 import { loadSpans, logOf, spanStands, timeAfter } from './log.ts';
 
 /** An extract of the whole table that is the log's last entry, and later than all other statements. `latest_*` equals it. */
@@ -14,10 +13,13 @@ export interface CurrentExtract {
 }
 
 /** What the next load needs to know from the load log. */
-export interface LogHead extends Horizon {
+export interface LogHead {
   lastLoadId: number;
   lastRowId: number;
   lastLogged?: Instant;
+  /** The newest positions among the loads that stand. */
+  newestExtract?: Instant;
+  newestStatement?: Instant;
   /** The newest as-of of any load, even an undone one. */
   lastAsOf?: Instant;
   /** The fingerprint in the last log row, if that is a load's. */
