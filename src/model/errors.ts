@@ -56,14 +56,20 @@ export class RirekiError extends Error implements ErrorPlace {
     super(code === 'database' ? withoutSecrets(message) : withoutPasswords(message), options);
     maskCause(options?.cause);
     this.code = code;
-    // An error that only adds words to another keeps that one's place.
-    const inner = options?.cause instanceof RirekiError ? options.cause : undefined;
     const line = Number(LINE.exec(message)?.[1]) || undefined;
-    const place: ErrorPlace = { line, ...inner, ...options };
+    const place: ErrorPlace = { line, ...placeOf(options?.cause), ...options };
     for (const part of ['table', 'column', 'key', 'line'] as const) {
       if (place[part] !== undefined) Object.assign(this, { [part]: place[part] });
     }
   }
+}
+
+/**
+ * An error that only adds words to another keeps that one's place. This stands outside the class, because the bundler
+ * renames a class that mentions itself, and stack traces would show that name.
+ */
+function placeOf(cause: unknown): ErrorPlace | undefined {
+  return cause instanceof RirekiError ? cause : undefined;
 }
 
 export function messageOf(error: unknown): string {

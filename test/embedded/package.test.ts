@@ -63,6 +63,11 @@ describe("the library's examples", () => {
   });
 });
 
+test('an error of the build is printed under its own name', async () => {
+  const program = `require('./dist/index.cjs').open(42).catch(console.log)`;
+  assert.match((await node(['-e', program])).stdout, /^RirekiError: /);
+});
+
 test('a program that esbuild bundles needs only the native DuckDB binding beside it', async () => {
   const program = `import { open } from 'rireki';
     async function main() {
