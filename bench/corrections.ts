@@ -11,6 +11,8 @@ async function saved(path: string, query: string): Promise<string> {
 }
 
 const changedKeys = ({ stdout }: Timing): number => JSON.parse(stdout)[0].changed;
+/** The time in the load's summary, which leaves out starting the process, and opening and closing the database. */
+const loadAlone = ({ stdout }: Timing) => ({ seconds: JSON.parse(stdout)[0].seconds as number });
 
 async function scopes({ folder, record }: Bench, rows: number, rounds: number): Promise<void> {
   const branches = (name: string, day: number, where = 'true') =>
@@ -38,6 +40,7 @@ async function scopes({ folder, record }: Bench, rows: number, rounds: number): 
   await assertHolds(database, 2, rows);
   assert.ok(changedKeys(one) > 0 && changedKeys(one) < changedKeys(all) / 10);
   record(ratio(`An extract of one branch of ${BRANCHES}, against a whole one`, one, all, 1 / 3));
+  record(ratio('The same, for the load alone', loadAlone(one), loadAlone(all), 1 / 3));
   record(ratio(`An extract of ${rows.toLocaleString('en-US')} scope values, against a whole one`, many, all, 2));
 }
 

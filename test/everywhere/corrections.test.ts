@@ -38,6 +38,22 @@ test("a folder gives its files their scope value, and equal files of two branche
   assert.deepEqual((await store.table('t').verify({ against: join(folder, 'branch=1/2024-01-01.csv') })).problems, []);
 });
 
+test('a null is a scope value like any other', async (t) => {
+  const { store, history } = await opened(t, BRANCHES);
+  const extract = (asOf, rows) => store.table('t').load(rows, { delivery: 'extract', asOf, force: true });
+  await extract('2024-01-01', [account(null, 'A'), account(null, 'B'), account(1, 'C'), account(2, 'D')]);
+  await extract('2024-01-02', [account(1, 'C', 2)]);
+  await extract('2024-01-03', [account(null, 'A'), account(2, 'D')]);
+  const byAccount = (await history('t')).sort((a, b) => a[1].localeCompare(b[1]));
+  assert.deepEqual(byAccount, [
+    [null, 'A', 1, '2024-01-01', OPEN],
+    [null, 'B', 1, '2024-01-01', '2024-01-03'],
+    [1, 'C', 1, '2024-01-01', '2024-01-02'],
+    [1, 'C', 2, '2024-01-02', OPEN],
+    [2, 'D', 1, '2024-01-01', OPEN],
+  ]);
+});
+
 test('two files of one as-of conflict only if they cover the same part', async (t) => {
   const { store } = await opened(t, BRANCHES);
   const file = (branch, balance) => `branch,account,balance\n${branch},A,${balance}\n`;

@@ -6,7 +6,7 @@ import { RirekiError } from '../../model/errors.ts';
 import { type Instant, instantOf } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { instant, literal, matches } from '../../sql/expressions.ts';
-import { allOf, anyOf, labelled, list, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { allOf, anyOf, labelled, list, Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
 import type { LogHead } from '../log/head.ts';
@@ -82,9 +82,17 @@ export function stageCovered(
 /** A step with those of some `keys`, a table or step with their slots, that have one of the `covered` values. */
 export function withinCoverage(definition: Definition, keys: Sql, covered: Sql | undefined): Sql {
   if (!covered) return keys;
+  const scope = scopeOf(definition);
+  const joinedOn = (condition: Sql) =>
+    sql`select keyed.* from ${keys} as keyed join ${covered} as covered on ${condition}`;
+  const isSame = sameScope(definition, 'keyed.', 'covered.');
+  // Only a join on `=` skips the blocks of other scope values. So the rare values with a null get a join of their own.
+  const isEqual = allOf(scope.map((column) => sql`${slot(column, 'keyed.')} = ${slot(column, 'covered.')}`));
+  const hasNull = anyOf(scope.map((column) => sql`${slot(column, 'covered.')} is null`));
+  const nullsApart = unionAll([joinedOn(isEqual), sql`${joinedOn(isSame)} where ${hasNull}`]);
   return step(
     'within_coverage',
-    sql`select keyed.* from ${keys} as keyed join ${covered} as covered on ${sameScope(definition, 'keyed.', 'covered.')}`,
+    new Sql((dialect) => (dialect.capabilities.joinsOnNulls ? nullsApart : joinedOn(isSame)).render(dialect)),
   );
 }
 
