@@ -34,6 +34,7 @@ const SAVED_AS = {
   'a title with quotes': `"Pens" and more\n${CLEAN}`,
   "Excel's sep line": `sep=;\n${CLEAN.replaceAll(',', ';')}`,
   'blank rows': `\n${CLEAN.replace('10\n', '10\n\n,,\n  \n,,,,,\n')}\n,,\n`,
+  'megabytes of empty lines': CLEAN + '\n'.repeat(9 * 2 ** 20),
   'every field quoted': QUOTED,
   'every field quoted, and blank rows': `${QUOTED},,\n"","",""\n`,
   'empty columns': CLEAN.replaceAll('\n', ',,\n'),

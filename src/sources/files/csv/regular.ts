@@ -75,6 +75,8 @@ async function matchesThroughout({ path, layout }: CsvFile, fields: FieldPattern
   let rest = Buffer.alloc(0);
   const consume = (bytes: Buffer<ArrayBuffer>): boolean => {
     const text = bytes.toString('latin1');
+    // DuckDB skips empty lines, but fails if they fill one of its buffers.
+    if (text.length >= BLOCK_BYTES && !/[^\r\n]/.test(text)) return false;
     let at = 0;
     if (!skipRows) {
       const start = startOf(text, layout);
