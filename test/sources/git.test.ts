@@ -120,6 +120,18 @@ test('a bare, a shallow and a partial clone give what they hold, and fetch nothi
   }
 });
 
+test('each commit has its own content, whether it is small, very large or an earlier one again', () =>
+  withStore(keyed, async (store) => {
+    const { commit, input } = repository();
+    const others = (count) => Array.from({ length: count }, (_, at) => `${at + 2},${'x'.repeat(1000)}\n`).join('');
+    const padded = (value, megabytes) => csv(value) + others(megabytes * 1050);
+    const contents = [csv('a'), padded('b', 5), padded('c', 5), padded('d', 9), csv('a'), csv('e')];
+    for (const [at, content] of contents.entries()) commit(`2024-01-0${at + 1}`, content);
+    assert.deepEqual(await statusesOf(store.table('t').loadEach(input, { force: true })), Array(6).fill('loaded'));
+    const versions = await store.table('t').history({ key: 1 }).toArray();
+    assert.equal(versions.map(({ v }) => v).join(''), 'abcdae');
+  }));
+
 test('mistakes are named', () =>
   withStore(keyed, async (store) => {
     const { folder, commit, input } = repository('sub/data.csv');

@@ -8,6 +8,7 @@ import { RirekiError, required } from '../../model/errors.ts';
 import { SECOND } from '../../model/time.ts';
 import { counted } from '../../model/words.ts';
 import type { FoundFile } from '../files/index.ts';
+import { MEGABYTE } from '../files/limits.ts';
 import { blocksOf } from '../files/source.ts';
 import { downloadSource } from './download.ts';
 import type { Search } from './index.ts';
@@ -15,6 +16,7 @@ import { asOfAt, inOrder } from './versions.ts';
 
 const SHOWN_HASH_LENGTH = 10;
 const LFS_POINTER = 'version https://git-lfs.';
+const READ_AHEAD = { bytes: 8 * MEGABYTE, commits: 1000 };
 const CHANGE = /(?:(\w+)\0)?:\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0/g;
 
 interface Commit {
@@ -91,6 +93,46 @@ async function commitsOf(repository: Repository, path: string): Promise<Commit[]
   return changes;
 }
 
+/** The contents of the first of some blobs: those that fit in the bytes read ahead, up to one that git lacks. */
+async function firstContents(repository: Repository, blobs: string[]): Promise<Map<string, Buffer>> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  try {
+    for await (const chunk of repository.output(['cat-file', '--batch'], blobs.map((blob) => `${blob}\n`).join(''))) {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length > READ_AHEAD.bytes) break;
+    }
+  } catch (error) {
+    // The blob at which git stopped is read alone when its turn comes, and that gives the reason.
+    if (!(error instanceof RirekiError && error.code === 'bad_input')) throw error;
+  }
+  // For each blob, git prints a line `ID blob SIZE`, the content, and a line break.
+  const contents = new Map<string, Buffer>();
+  for (let rest = Buffer.concat(chunks); ; ) {
+    const start = rest.indexOf('\n') + 1;
+    const [, blob, size] = /^(\w+) blob (\d+)\n$/.exec(rest.toString('latin1', 0, start)) ?? [];
+    const end = start + Number(size);
+    if (!blob || end >= rest.length) return contents;
+    contents.set(blob, rest.subarray(start, end));
+    rest = rest.subarray(end + 1);
+  }
+}
+
+/** Gives a blob's content. Starting git costs a large part of a small load, so the next commits' blobs are read with it. */
+function blobReader(repository: Repository, commits: Commit[]) {
+  const blobs = commits.flatMap(({ blob }) => blob ?? []);
+  let ahead = new Map<string, Buffer>();
+  return async function* contentOf(blob: string): AsyncIterable<Buffer> {
+    if (!ahead.has(blob)) {
+      const at = blobs.indexOf(blob);
+      ahead = await firstContents(repository, blobs.slice(at, at + READ_AHEAD.commits));
+    }
+    const content = ahead.get(blob);
+    yield* content ? [content] : repository.output(['cat-file', 'blob', blob]);
+  };
+}
+
 async function refuseLfsPointer(name: string, path: string): Promise<void> {
   for await (const start of blocksOf(path, LFS_POINTER.length)) {
     if (start.toString() !== LFS_POINTER) return;
@@ -101,7 +143,7 @@ async function refuseLfsPointer(name: string, path: string): Promise<void> {
   }
 }
 
-function sourceAt(repository: Repository, given: string, { hash, blob }: Commit) {
+function sourceAt(contentOf: ReturnType<typeof blobReader>, given: string, { hash, blob }: Commit) {
   const name = `git:${given}@${hash.slice(0, SHOWN_HASH_LENGTH)}`;
   return downloadSource({
     name,
@@ -114,7 +156,7 @@ function sourceAt(repository: Repository, given: string, { hash, blob }: Commit)
           `${name}: the file is missing in this commit, so the history keeps the rows of the commit before. If it was renamed, load its other path too.`,
         );
       }
-      const path = await copy.write(repository.output(['cat-file', 'blob', blob]));
+      const path = await copy.write(contentOf(blob));
       await refuseLfsPointer(name, path);
       return path;
     },
@@ -142,8 +184,9 @@ export async function gitFiles(given: string, { onlyLatest, signal, notice }: Se
     );
   }
   const times = inOrder(commits.map(({ time }) => time));
+  const contentOf = blobReader(repository, commits);
   const files = commits.map((commit, at) => ({
-    source: sourceAt(repository, given, commit),
+    source: sourceAt(contentOf, given, commit),
     path: given,
     asOf: asOfAt(required(times[at], 'a time'), 'version'),
   }));
