@@ -7,7 +7,7 @@ export type Cells = Record<string, Cell>;
 
 /** Reads a whole result into memory, so it is only for small ones. */
 export async function allRows(workspace: Pick<Workspace, 'query'>, query: Sql): Promise<Cells[]> {
-  const { columns, batches } = await workspace.query(query);
+  const { columns, batches } = await workspace.query(query, { isSmall: true });
   const rows: Cells[] = [];
   for await (const batch of batches) {
     for (const row of batch) rows.push(Object.fromEntries(columns.map(({ name }, at) => [name, row[at] ?? null])));

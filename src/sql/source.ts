@@ -40,8 +40,11 @@ export interface SentColumn extends NamedType {
 
 /** A connection that reads. Every failure is a `RirekiError` that shows no secret. */
 export interface SourceWorkspace {
-  /** With `untrusted`, the SQL holds the user's own, and any attempt to write must be refused. */
-  query(query: Sql, options?: { untrusted?: boolean }): Promise<Result>;
+  /**
+   * With `untrusted`, the SQL holds the user's own, and any attempt to write must be refused. With `isSmall`, the result
+   * need not be streamed.
+   */
+  query(query: Sql, options?: { untrusted?: boolean; isSmall?: boolean }): Promise<Result>;
   /** The columns of a query, without running it. */
   describe(query: Sql): Promise<ForeignColumn[]>;
   /**

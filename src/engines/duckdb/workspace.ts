@@ -52,7 +52,7 @@ export class DuckDbWorkspace implements Scratch {
     await this.connection.run(await this.ready(statement));
   }
 
-  async query(query: Sql, { untrusted = false } = {}): Promise<Result> {
+  async query(query: Sql, { untrusted = false, isSmall = false } = {}): Promise<Result> {
     const spelled = await this.ready(query);
     if (untrusted) await this.connection.describe(textOf(spelled));
     // A reader's own transaction is read-only already.
@@ -60,7 +60,8 @@ export class DuckDbWorkspace implements Scratch {
       await this.connection.run('begin transaction read only');
       this.isReadOnly = true;
     }
-    return this.connection.stream(spelled);
+    // DuckDB may plan a streamed query twice, which is a large part of a small load.
+    return isSmall ? this.connection.runAndRead(spelled) : this.connection.stream(spelled);
   }
 
   async describe(query: Sql): Promise<ForeignColumn[]> {

@@ -63,7 +63,7 @@ const storedRowsOf = ({ stored, keys, counts = sql`true` }: Replaying) =>
   sql`${stored.standingFor(keys)} and ${counts}`;
 
 /** The incoming statements and the stored rows. An extract stores nothing for an unchanged key, so the next one is marked. */
-function allRows(replaying: Replaying): Sql {
+function incomingAndStored(replaying: Replaying): Sql {
   const { stored, kind, incoming } = replaying;
   const spec = fullTimelines(stored.definition);
   const hasKinds = kind === 'undo' || !stored.definition.marksRepairs;
@@ -93,7 +93,7 @@ function overlaid(replaying: Replaying): Sql {
       case when ${isIncoming} then source_time else stored_time end as source_time, stored_time, has_stored_values,
       ${definition.marksRepairs ? isVoid : sql`false`} as is_void, stored_void
       ${commaThen([...storedOrigins(spec.satellites).map(hasRow), ...aliased(fields, value), ...slots(fields, 'stored_')])}
-    from ${positionsOf(spec, allRows(replaying))}`,
+    from ${positionsOf(spec, incomingAndStored(replaying))}`,
   );
 }
 
