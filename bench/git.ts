@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { onDuckDb } from './data.ts';
-import { type Bench, timeRireki } from './measure.ts';
+import { reset } from './histories.ts';
+import { type Bench, medians, ratio, timeRireki } from './measure.ts';
 
 const ROWS = 500;
 const CHANGED_ROWS = 5;
@@ -20,29 +21,35 @@ function history(commits: number): string {
 
 export async function run({ folder, quick, record }: Bench): Promise<void> {
   const commits = quick ? 30 : 1000;
-  execFileSync('git', ['init', '--quiet', '--initial-branch=main'], { cwd: folder });
-  execFileSync('git', ['fast-import', '--quiet'], { cwd: folder, input: history(commits) });
-  const database = `${folder}/t.duckdb`;
-  const load = () => timeRireki(['load', 't', `git:${folder}/data.csv`, '--key', 'id', '--db', database]);
+  const tenth = commits / 10;
+  const git = (words: string[], input?: string) => execFileSync('git', words, { cwd: folder, input });
+  git(['init', '--quiet', '--initial-branch=main']);
+  git(['fast-import', '--quiet'], history(commits));
+  /** Loads the file as it is after the first `count` commits. */
+  function loadUpTo(count: number, database: string) {
+    git(['update-ref', '--no-deref', 'HEAD', `main~${commits - count}`]);
+    return timeRireki(['load', 't', `git:${folder}/data.csv`, '--key', 'id', '--db', database]);
+  }
 
-  const { seconds, cpuSeconds, megabytes } = await load();
+  const [whole, most, timed] = [`${folder}/whole.duckdb`, `${folder}/most.duckdb`, `${folder}/timed.duckdb`];
+  const { seconds, cpuSeconds, megabytes } = await loadUpTo(commits, whole);
   const versions = ROWS + (commits - 1) * CHANGED_ROWS;
-  assert.deepEqual(await onDuckDb(database, 'select count(*) from t_history'), [[String(versions)]]);
+  assert.deepEqual(await onDuckDb(whole, 'select count(*) from t_history'), [[String(versions)]]);
   const detail = `${cpuSeconds.toFixed(1)} s of CPU, ${Math.round(megabytes)} MB`;
   record({ work: `${commits} commits of a ${ROWS}-row file`, value: seconds, unit: 's', atMost: 60, detail });
+  const again = await loadUpTo(commits, whole);
+  assert.deepEqual(await onDuckDb(whole, 'select count(*) from rireki_loads'), [[String(commits)]]);
+  record({ work: 'The same command again, with no new commit', value: again.seconds, unit: 's' });
 
-  const loadTimes = await onDuckDb(database, 'select epoch(load_time) from rireki_loads order by load_id');
-  const tenth = commits / 10;
-  const span = (from: number) => Number(loadTimes[from + tenth]) - Number(loadTimes[from]);
-  const [first, last] = [span(0), span(commits - tenth - 1)];
-  record({
-    work: `The last ${tenth} of them, against the first`,
-    value: last / first,
-    unit: 'times',
-    atMost: 1,
-    detail: `${last.toFixed(2)} s against ${first.toFixed(2)} s`,
-  });
-
-  record({ work: 'The same command again, with no new commit', value: (await load()).seconds, unit: 's' });
-  assert.deepEqual(await onDuckDb(database, 'select count(*) from rireki_loads'), [[String(commits)]]);
+  // The two ends take turns, because a machine's speed drifts within one long backfill.
+  await loadUpTo(commits - tenth, most);
+  const tenthUpTo = (count: number, from?: string) => async () => {
+    reset(timed, from);
+    await loadUpTo(count, timed);
+    const span = `select epoch(max(load_time) - min(load_time)) from rireki_loads where load_id > ${count - tenth}`;
+    return { seconds: Number(await onDuckDb(timed, span)) };
+  };
+  const [last, first] = await medians(quick ? 1 : 7, [tenthUpTo(commits, most), tenthUpTo(tenth)]);
+  assert.ok(last && first);
+  record(ratio(`The last ${tenth} of them, against the first`, last, first, 1));
 }
