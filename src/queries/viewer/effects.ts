@@ -3,10 +3,10 @@ import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import { type Instant, later } from '../../model/time.ts';
 import type { Materialize } from '../../sql/engine.ts';
 import { differs, instant, isAmongFew } from '../../sql/expressions.ts';
-import { anyOf, commaThen, list, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { anyOf, commaThen, list, raw, type Sql, sql, step } from '../../sql/fragment.ts';
 import { fillForward, inOrder } from '../../sql/windows.ts';
 import { loadSpans, standingLoads } from '../../vault/log/log.ts';
-import { derivedVersions } from '../../vault/rules/from-vault.ts';
+import { versionsAtMoments } from '../../vault/rules/from-vault.ts';
 import { keysTouched } from '../../vault/rules/key-lookup.ts';
 import { historyTime } from '../../vault/rules/versions.ts';
 import { aliased, keySlots, slot, slots } from '../../vault/schema/satellites.ts';
@@ -19,10 +19,11 @@ function bothBeliefs(definition: Definition, moment: Instant, materialize: Mater
   const concerned = sql`select load_time from ${step('load_spans', loadSpans(definition))} as spans
     where load_time = ${instant(moment)} or undone_at = ${instant(moment)}`;
   const keys = step('touched_keys', materialize(keysTouched(definition, isAmongFew(sql`load_time`, concerned))));
-  const side = (name: string, knownAt: Instant, isAfter: number) =>
-    sql`select versions.*, ${isAfter} as is_after
-    from ${step(name, materialize(derivedVersions(definition, keys, knownAt)))} as versions`;
-  return step('both_beliefs', unionAll([side('before_entry', later(moment, -1n), 0), side('after_entry', moment, 1)]));
+  const both = versionsAtMoments(definition, keys, [later(moment, -1n), moment]);
+  return step(
+    'both_beliefs',
+    sql`select versions.*, moment_number as is_after from ${step('derived', materialize(both))} as versions`,
+  );
 }
 
 /**

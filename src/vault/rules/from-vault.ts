@@ -1,9 +1,10 @@
 /** Rule 6: the history as it was known at a moment is what the rules give for the loads that stood then. */
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
+import { instant } from '../../sql/expressions.ts';
 import { commaThen, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
-import { isChangedSince, isStanding } from '../log/log.ts';
+import { isChangedSince, isStanding, loadSpans, spanStands } from '../log/log.ts';
 import { storedVersions } from '../schema/history-table.ts';
 import { aliased, slot, slotColumns } from '../schema/satellites.ts';
 import { withAmendments } from './amendments.ts';
@@ -33,6 +34,28 @@ export function derivedVersions(definition: Definition, keys: Sql, knownAt?: Ins
     withAmendments(spec, delivered, vault.amendments(standing)),
     versionColumns(definition),
   );
+}
+
+/** The same for several moments in one pass over the vault. Each version has its moment's place as `moment_number`. */
+export function versionsAtMoments(definition: Definition, keys: Sql, moments: Instant[]): Sql {
+  const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`moment_number`] };
+  const [vault, ofKeys] = [new VaultReader(definition), sql`hash_key in (select hash_key from ${keys})`];
+  const numbered = moments.map((moment, at) => sql`select ${at} as moment_number, ${instant(moment)} as moment`);
+  const loads = step(
+    'standing_loads',
+    sql`select load_time, moment_number from ${step('load_spans', loadSpans(definition))} as spans
+    cross join ${step('moments', unionAll(numbered))} as moments where ${spanStands(sql`moment`)}`,
+  );
+  const standing = (name: string, rows: Sql) =>
+    step(
+      name,
+      sql`select stored.*, moment_number from ${rows} as stored join ${loads} as loads on loads.load_time = stored.load_time`,
+    );
+  const rows = standing('standing_rows', step('vault_rows', vaultRows(spec, vault, ofKeys)));
+  const delivered = versionsOf(spec, withValidity(spec, statementsIn(spec, rows)));
+  const amendments = vault.amendments(ofKeys);
+  const amended = withAmendments(spec, delivered, amendments && standing('standing_amendments', amendments));
+  return withKey(definition, keys, amended, [...versionColumns(definition), sql`moment_number`]);
 }
 
 /**
