@@ -7,8 +7,8 @@
  *   result        1 ─ a 3 ───── b ─── 8 ── c ──
  */
 import { type Column, type Definition, trackedOf, valuesOf } from '../../model/definition.ts';
-import { countIf, nullOf } from '../../sql/expressions.ts';
-import { allOf, commaThen, list, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { countIf } from '../../sql/expressions.ts';
+import { allOf, commaThen, list, type Sql, sql, step } from '../../sql/fragment.ts';
 import { aliased, slot } from '../schema/satellites.ts';
 import { amendedValue, isSetBy } from '../schema/tables.ts';
 import type { TimelineSpec } from './positions.ts';
@@ -35,10 +35,12 @@ export function segmentsOf(amendments: Sql, { by, columns, asTime }: Segmenting)
     'amended_periods',
     sql`select *, ${asTime(sql`amended_from`)} as period_from, ${asTime(sql`amended_to`)} as period_to from ${amendments}`,
   );
-  const edges = [sql`period_from`, sql`period_to`, asTime(nullOf('timestamp'))].map(
-    (edge) => sql`select ${list(by)}, ${edge} as segment_from from ${periods}`,
+  // The third edge is null, and starts the segment before the first amendment.
+  const cuts = step(
+    'cuts',
+    sql`select distinct ${list(by)}, case edge when 1 then period_from when 2 then period_to end as segment_from
+    from ${periods} as periods cross join (select 1 as edge union all select 2 union all select 3) as edges`,
   );
-  const cuts = step('cuts', sql`select distinct * from ${step('edges', unionAll(edges))}`);
   const bare = step(
     'bare_segments',
     sql`select *, lead(segment_from) over (partition by ${list(by)} order by segment_from nulls first) as segment_to from ${cuts}`,

@@ -3,7 +3,7 @@ import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import type { Materialize } from '../../sql/engine.ts';
 import { instant, nullOf } from '../../sql/expressions.ts';
-import { commaThen, list, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { commaThen, list, Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
 import { mergeRuns, soFar } from '../../sql/windows.ts';
 import { isChangedSince, loadSpans, spanStands } from '../log/log.ts';
@@ -48,7 +48,10 @@ function learningOf(definition: Definition, { where = sql`true`, since, material
     join ${step('load_spans', loadSpans(definition))} as spans on spans.load_time = stored.load_time`;
   const logged = withSpans(step('vault_rows', vaultRows(spec, vault, ofKeys)));
   const rows = step('logged_rows', materialize?.(logged) ?? logged);
-  const stored = vault.amendments(ofKeys);
+  // Other keys' amendments drop out at the end. Leaving them in saves stages, where the size of a plan is limited.
+  const stored = vault.amendments(
+    new Sql((dialect) => (dialect.capabilities.limitsPlans ? sql`true` : ofKeys).render(dialect)),
+  );
   const amendments = stored && step('logged_amendments', withSpans(stored));
   const moments = kept('moments', momentsOf(definition, rows, amendments));
 
