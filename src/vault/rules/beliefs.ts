@@ -14,7 +14,7 @@ import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { momentsOf } from './moments.ts';
 import { hasPastTypes, inPastTypes } from './past-types.ts';
 import { historyTimelines, statementsIn, vaultRows } from './positions.ts';
-import { VaultReader } from './reader.ts';
+import { isOfKeys, VaultReader } from './reader.ts';
 import { openEnd, versionsOf, withValidity } from './versions.ts';
 
 export interface BeliefOptions {
@@ -43,7 +43,7 @@ function learningOf(definition: Definition, { where = sql`true`, since, material
   const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`run_number`, sql`run_ended_at`] };
   const touched = step('touched_keys', keysTouched(definition, since ? isChangedSince(definition, since) : sql`true`));
   const keys = kept('wanted_keys', sql`select * from ${touched} where ${where}`);
-  const [vault, ofKeys] = [new VaultReader(definition), sql`hash_key in (select hash_key from ${keys})`];
+  const [vault, ofKeys] = [new VaultReader(definition), isOfKeys(keys)];
   const withSpans = (stored: Sql) => sql`select stored.*, spans.undone_at from ${stored} as stored
     join ${step('load_spans', loadSpans(definition))} as spans on spans.load_time = stored.load_time`;
   const logged = withSpans(step('vault_rows', vaultRows(spec, vault, ofKeys)));

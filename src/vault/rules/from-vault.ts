@@ -12,7 +12,7 @@ import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { hasPastTypes, inPastTypes, type PastRead } from './past-types.ts';
 import { placeholdersFilled } from './placeholders.ts';
 import { historyTimelines, statementsIn, type TimelineSpec, vaultRows } from './positions.ts';
-import { VaultReader } from './reader.ts';
+import { isOfKeys, VaultReader } from './reader.ts';
 import { openEnd, versionsOf, withValidity } from './versions.ts';
 
 export { currentRows, historyRows, isOpen } from '../schema/history-table.ts';
@@ -39,7 +39,7 @@ export function derivedVersions(definition: Definition, keys: Sql, knownAt?: Ins
 /** The same for several moments in one pass over the vault. Each version has its moment's place as `moment_number`. */
 export function versionsAtMoments(definition: Definition, keys: Sql, moments: Instant[]): Sql {
   const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`moment_number`] };
-  const [vault, ofKeys] = [new VaultReader(definition), sql`hash_key in (select hash_key from ${keys})`];
+  const [vault, ofKeys] = [new VaultReader(definition), isOfKeys(keys)];
   const numbered = moments.map((moment, at) => sql`select ${at} as moment_number, ${instant(moment)} as moment`);
   const loads = step(
     'standing_loads',

@@ -87,7 +87,7 @@ export class VaultReader {
   /** A condition that picks the rows of standing loads. `keys`, a table or step with a `hash_key`, limits it to those. */
   standingFor(keys: Sql | undefined, knownAt?: Instant): Sql {
     const standing = isStanding(this.definition, knownAt);
-    return keys ? sql`hash_key in (select hash_key from ${keys} as wanted) and ${standing}` : standing;
+    return keys ? sql`${isOfKeys(keys)} and ${standing}` : standing;
   }
 
   /** A step with the amendments that meet a condition, unless the table has never had any. */
@@ -113,4 +113,9 @@ export class VaultReader {
         coalesce(coverage = 'part', false) as is_part
       from ${step('standing_loads', standingLoads(this.definition))} where delivery = 'extract' and ${where}`;
   }
+}
+
+/** Whether a vault row belongs to one of `keys`, a table or step with their `hash_key`. */
+export function isOfKeys(keys: Sql): Sql {
+  return sql`hash_key in (select hash_key from ${keys} as wanted)`;
 }

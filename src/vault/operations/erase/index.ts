@@ -15,6 +15,7 @@ import { deletion, insertion, type Write } from '../../../sql/writes.ts';
 import type { Catalog } from '../../log/catalog.ts';
 import { loggingFor, nextLogTime, type Signature } from '../../log/log.ts';
 import { pitSpec } from '../../pit/layout.ts';
+import { isOfKeys } from '../../rules/reader.ts';
 import { type KeyPart, keyText } from '../../schema/hash.ts';
 import { builtPits, hubRows, tablesOfHub } from '../../schema/hubs.ts';
 import { linkSpec } from '../../schema/links.ts';
@@ -67,7 +68,7 @@ function coverageTargets(definition: Definition, hub: HubDefinition, isDoomed: S
  * the hub still says what is left to remove.
  */
 function holdersOf(catalog: Catalog, hub: HubDefinition, hashKeys: Sql): ErasureTarget[] {
-  const isDoomed = sql`hash_key in (select hash_key from ${hashKeys} as doomed)`;
+  const isDoomed = isOfKeys(hashKeys);
   const doomed = hubRows(hub, isDoomed);
   const isOfDoomed = (column: string) =>
     sql`${identifier(column)} in (select hash_key from (${doomed}) as doomed_keys)`;

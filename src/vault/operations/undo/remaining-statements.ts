@@ -8,6 +8,7 @@
  *   3    load 3      b (it stored no row)        b, which now needs a row
  *   4    loads 1, 2  x, corrected to y           x, as it was known just after load 1
  */
+
 import { LAST_INSTANT } from '../../../model/time.ts';
 import type { Workspace } from '../../../sql/engine.ts';
 import { instant, nullOf } from '../../../sql/expressions.ts';
@@ -17,6 +18,7 @@ import { extractsCovering, hasScopeValue, nextExtracts } from '../../rules/cover
 import { hashKeysWritten, hubKeys } from '../../rules/key-lookup.ts';
 import { EXTRACT, fullTimelines, positionsOf, rowsFrom, TRACKING, vaultRows } from '../../rules/positions.ts';
 import type { VaultReader } from '../../rules/reader.ts';
+import { isOfKeys } from '../../rules/reader.ts';
 import { aliased, fieldsOf, keySlots, slot } from '../../schema/satellites.ts';
 
 const position = sql`hash_key, inscription_time, source_sequence`;
@@ -87,10 +89,7 @@ function decided(vault: VaultReader, positions: Sql, allRows: Sql, isUndone: Sql
 export function remainingStatements(workspace: Workspace, vault: VaultReader, keys: Sql, isUndone: Sql): Sql {
   const { definition } = vault;
   const spec = fullTimelines(definition);
-  const allRows = workspace.stage(
-    'all_rows',
-    vaultRows(spec, vault, sql`hash_key in (select hash_key from ${keys} as wanted)`),
-  );
+  const allRows = workspace.stage('all_rows', vaultRows(spec, vault, isOfKeys(keys)));
   const positions = positionsOfKeys(workspace, vault, keys, allRows, isUndone);
   const wanted = workspace.stage('decided', decided(vault, positions, allRows, isUndone));
   const rows = unionAll([
