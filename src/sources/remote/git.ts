@@ -119,14 +119,14 @@ async function firstContents(repository: Repository, blobs: string[]): Promise<M
   }
 }
 
-/** Gives a blob's content. Starting git costs a large part of a small load, so the next commits' blobs are read with it. */
+/** Gives the content of a commit's blob. Starting git is a large part of a small load, so the next commits' are read with it. */
 function blobReader(repository: Repository, commits: Commit[]) {
-  const blobs = commits.flatMap(({ blob }) => blob ?? []);
   let ahead = new Map<string, Buffer>();
-  return async function* contentOf(blob: string): AsyncIterable<Buffer> {
+  return async function* contentOf(commit: Commit, blob: string): AsyncIterable<Buffer> {
     if (!ahead.has(blob)) {
-      const at = blobs.indexOf(blob);
-      ahead = await firstContents(repository, blobs.slice(at, at + READ_AHEAD.commits));
+      const at = commits.indexOf(commit);
+      const blobs = commits.slice(at, at + READ_AHEAD.commits).flatMap((next) => next.blob ?? []);
+      ahead = await firstContents(repository, blobs);
     }
     const content = ahead.get(blob);
     yield* content ? [content] : repository.output(['cat-file', 'blob', blob]);
@@ -143,7 +143,8 @@ async function refuseLfsPointer(name: string, path: string): Promise<void> {
   }
 }
 
-function sourceAt(contentOf: ReturnType<typeof blobReader>, given: string, { hash, blob }: Commit) {
+function sourceAt(contentOf: ReturnType<typeof blobReader>, given: string, commit: Commit) {
+  const { hash, blob } = commit;
   const name = `git:${given}@${hash.slice(0, SHOWN_HASH_LENGTH)}`;
   return downloadSource({
     name,
@@ -156,7 +157,7 @@ function sourceAt(contentOf: ReturnType<typeof blobReader>, given: string, { has
           `${name}: the file is missing in this commit, so the history keeps the rows of the commit before. If it was renamed, load its other path too.`,
         );
       }
-      const path = await copy.write(contentOf(blob));
+      const path = await copy.write(contentOf(commit, blob));
       await refuseLfsPointer(name, path);
       return path;
     },
