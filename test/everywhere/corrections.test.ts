@@ -39,11 +39,11 @@ test("a folder gives its files their scope value, and equal files of two branche
 });
 
 test('a null is a scope value like any other', async (t) => {
-  const { store, history } = await opened(t, BRANCHES);
-  const extract = (asOf, rows) => store.table('t').load(rows, { delivery: 'extract', asOf, force: true });
-  await extract('2024-01-01', [account(null, 'A'), account(null, 'B'), account(1, 'C'), account(2, 'D')]);
-  await extract('2024-01-02', [account(1, 'C', 2)]);
-  await extract('2024-01-03', [account(null, 'A'), account(2, 'D')]);
+  const { extract, history } = await opened(t, BRANCHES);
+  const forced = (day, rows) => extract('t', day, rows, {}, { force: true });
+  await forced(1, [account(null, 'A'), account(null, 'B'), account(1, 'C'), account(2, 'D')]);
+  await forced(2, [account(1, 'C', 2)]);
+  await forced(3, [account(null, 'A'), account(2, 'D')]);
   const byAccount = (await history('t')).sort((a, b) => a[1].localeCompare(b[1]));
   assert.deepEqual(byAccount, [
     [null, 'A', 1, '2024-01-01', OPEN],
