@@ -68,6 +68,8 @@ export interface Workspace extends SourceWorkspace {
 /** A workspace of the embedded DuckDB, where files and other databases' rows are read and given their types. */
 export interface Scratch extends Workspace {
   execute(statement: Sql): Promise<void>;
+  /** Fills now the work tables that `stage` has left for the next call. */
+  fillWorkTables(): Promise<void>;
   /** Puts rows in a new work table, whose text columns are `c0`, `c1`, … */
   append(width: number, batches: AsyncIterable<Cell[][]> | Iterable<Cell[][]>): Promise<Sql>;
   /** A path in a private folder that is removed when the workspace closes. */
@@ -96,6 +98,8 @@ export interface Turn extends Workspace {
   refuseLossyRewrites?(tables: string[]): Promise<void>;
   /** An expression, for a commit's `log`, of `bytesBilled` plus the cost of that commit. */
   billedWithCommit?(): Sql;
+  /** On an engine that no other process can write to, an object that stays the same until anything is committed. */
+  committedState?(): object;
   /** Writes and commits. It may be called several times in a turn, and the work tables stay. */
   commit(writes: Writes): Promise<void>;
 }

@@ -31,6 +31,8 @@ function spoiledWrite(write) {
 export function sabotage(turn, isDue) {
   const lost = () => new RirekiError('connection', 'The connection was lost.');
   const wrapped = {
+    // Every try reads the catalog and the log, so that those statements can fail too.
+    committedState: () => undefined,
     query: (query, options) => turn.query(isDue('query') ? spoiled(query) : query, options),
     stage: (name, query) => turn.stage(name, isDue(`stage ${name}`) ? spoiled(query) : query),
     columnsOf: async (names) => (isDue('columns') ? Promise.reject(lost()) : turn.columnsOf(names)),

@@ -19,6 +19,7 @@ export function withoutTransactions(engine) {
     let isCommitting = false;
     const members = {
       dialect,
+      committedState: () => undefined,
       followsUnfinished: locks.some((lock) => unfinished.has(lock)),
       async alter(changes) {
         for (const statement of changes.flatMap(statementsFor)) await turn.execute(statement);

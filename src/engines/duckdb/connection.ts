@@ -1,4 +1,11 @@
-import { type DuckDBConnection, type DuckDBResult, ResultReturnType, StatementType } from '@duckdb/node-api';
+import {
+  type DuckDBConnection,
+  type DuckDBDataChunk,
+  type DuckDBResult,
+  type DuckDBType,
+  ResultReturnType,
+  StatementType,
+} from '@duckdb/node-api';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { Cell } from '../../model/types.ts';
 import { boundedBatches } from '../../sql/batches.ts';
@@ -7,6 +14,7 @@ import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
 import type { OpenFile } from './file.ts';
 import { parquetError } from './parquet-errors.ts';
+import type { Commits } from './read-transaction.ts';
 import { cellReader, foreignColumn, resultType } from './values.ts';
 
 function failure(cause: unknown): RirekiError {
@@ -22,6 +30,15 @@ function failure(cause: unknown): RirekiError {
   return parquetError(withoutStatement, cause) ?? new RirekiError('database', withoutStatement, { cause });
 }
 
+function columnsOf(result: DuckDBResult, types: DuckDBType[]): Result['columns'] {
+  return types.map((type, at) => ({ name: result.columnName(at), type: resultType(type) }));
+}
+
+function batchesIn(chunk: DuckDBDataChunk, types: DuckDBType[]): Iterable<Cell[][]> {
+  const readers = types.map((type, at) => cellReader(chunk, at, type));
+  return boundedBatches(chunk.rowCount, (row) => readers.map((read) => read(row)));
+}
+
 /** One DuckDB connection. It runs SQL text, and converts the results to cells and the errors to `RirekiError`s. */
 export class Connection {
   readonly native: DuckDBConnection;
@@ -31,17 +48,20 @@ export class Connection {
   private isClosed = false;
   private callsRunning = 0;
   private readonly unread = new Set<DuckDBResult>();
+  /** The session's settings are made while the caller goes on. Its first statement waits for them. */
+  private readonly configured: Promise<unknown>;
 
   private constructor(native: DuckDBConnection, file: OpenFile, tracer: Tracer) {
     this.tracer = tracer;
     this.native = native;
     this.file = file;
+    this.configured = native.run("set TimeZone = 'UTC'; set Calendar = 'gregorian'");
+    this.configured.catch(() => undefined);
   }
 
   static async to(file: OpenFile, tracer: Tracer): Promise<Connection> {
     const connection = new Connection(await file.instance.connect(), file, tracer);
     await file.memory?.connected();
-    await connection.runUntraced("set TimeZone = 'UTC'; set Calendar = 'gregorian'");
     return connection;
   }
 
@@ -49,6 +69,7 @@ export class Connection {
     if (this.isCancelled) throw new RirekiError('cancelled', 'Cancelled.');
     this.callsRunning++;
     try {
+      await this.configured;
       return await work();
     } catch (cause) {
       throw failure(cause);
@@ -66,37 +87,42 @@ export class Connection {
     await this.send(statement, (text) => this.native.run(text));
   }
 
+  /** Runs statements in order, up to the first that fails. They share one call, unless each is to be timed for the trace. */
+  async runAll(statements: Statement[]): Promise<void> {
+    if (!this.tracer.isOn) return this.runUntraced(statements.map(textOf).join('\n;'));
+    for (const statement of statements) await this.run(statement);
+  }
+
   async runUntraced(statement: string): Promise<void> {
     await this.attempt(() => this.native.run(statement));
   }
 
-  /** Runs a commit so that readers in this process keep their state; see `read-transaction.ts`. */
-  committing<T>(commit: () => Promise<T>): Promise<T> {
-    return this.file.commits.during(commit);
+  /** Every commit must go through this, so that the others in this process know of it; see `read-transaction.ts`. */
+  get commits(): Commits {
+    return this.file.commits;
   }
 
   async runAndRead(statement: Statement): Promise<Result> {
-    return this.resultOf(await this.send(statement, (text) => this.native.run(text)), textOf(statement));
+    const result = await this.send(statement, (text) => this.native.run(text));
+    const types = result.columnTypes();
+    async function* batches(): AsyncIterable<Cell[][]> {
+      for (let at = 0; at < result.chunkCount; at++) yield* batchesIn(result.getChunk(at), types);
+    }
+    return { columns: columnsOf(result, types), batches: batches() };
   }
 
   async stream(query: Statement): Promise<Result> {
     const result = await this.send(query, (text) => this.native.stream(text));
     this.unread.add(result);
-    return this.resultOf(result, textOf(query));
-  }
-
-  private resultOf(result: DuckDBResult, query: string): Result {
-    const columns = result.columnNames().map((name, at) => ({ name, type: resultType(result.columnType(at)) }));
-    return { columns, batches: this.batchesOf(result, query) };
-  }
-
-  private async *batchesOf(result: DuckDBResult, query: string): AsyncIterable<Cell[][]> {
     const types = result.columnTypes();
+    return { columns: columnsOf(result, types), batches: this.streamed(result, types, textOf(query)) };
+  }
+
+  private async *streamed(result: DuckDBResult, types: DuckDBType[], query: string): AsyncIterable<Cell[][]> {
     for (;;) {
       const chunk = await this.attempt(() => result.fetchChunk());
       if (!chunk?.rowCount) break;
-      const readers = types.map((type, at) => cellReader(chunk, at, type));
-      yield* boundedBatches(chunk.rowCount, (row) => readers.map((read) => read(row)));
+      yield* batchesIn(chunk, types);
     }
     this.unread.delete(result);
     // A stream that fails part-way simply ends, with no error. Running the query again, unstreamed, gives the reason.
@@ -133,6 +159,7 @@ export class Connection {
 
   /** A stream that was not read to its end would keep the file open, and locked, until it is garbage collected. */
   async endStreams(): Promise<void> {
+    await this.configured.catch(() => undefined);
     if (this.unread.size) this.native.interrupt();
     for (const result of this.unread) {
       while ((await result.fetchChunk().catch(() => null))?.rowCount);

@@ -114,7 +114,7 @@ class DuckDbEngine implements Engine {
 
   write(statement: Sql): Promise<Result> {
     return this.alone((_, connection) =>
-      connection.committing(() => connection.runAndRead(rendered(statement, this.dialect))),
+      connection.commits.during(() => connection.runAndRead(rendered(statement, this.dialect))),
     );
   }
 

@@ -9,20 +9,24 @@ import type { Connection } from './connection.ts';
 
 /** The commits to one open database. */
 export class Commits {
-  /** It goes up when a commit starts and again when it ends, so it is odd while one is running. */
-  private edges = 0;
+  /** Stands for the last commit to have started. Each has an object of its own. */
+  last: object = {};
+  private isRunning = false;
   private readonly readersMoving = new Set<Promise<unknown>>();
 
-  /** A number that names the committed state, or `undefined` while that is changing. */
-  get state(): number | undefined {
-    return this.edges % 2 ? undefined : this.edges;
+  /** Stands for the committed state. It is `undefined` while that is changing. */
+  get state(): object | undefined {
+    return this.isRunning ? undefined : this.last;
   }
 
   /** Writers take turns, so only one of these runs at a time. */
   async during<T>(commit: () => Promise<T>): Promise<T> {
-    this.edges++;
+    this.last = {};
+    this.isRunning = true;
     await Promise.allSettled(this.readersMoving);
-    return commit().finally(() => this.edges++);
+    return commit().finally(() => {
+      this.isRunning = false;
+    });
   }
 
   /** No commit starts until `move` has ended. */
@@ -35,7 +39,7 @@ export class Commits {
 export class ReadTransaction {
   private readonly connection: Connection;
   private readonly commits: Commits;
-  private taken?: { state?: number };
+  private taken?: { state?: object };
 
   constructor(connection: Connection, commits: Commits) {
     this.connection = connection;

@@ -2,6 +2,7 @@ import type { NamedType } from '../../model/types.ts';
 import type { MemoryNeeds, Turn, Writes } from '../../sql/engine.ts';
 import { identifier, labelled, list, raw, type Sql, sql, table } from '../../sql/fragment.ts';
 import { labelOf, type SchemaChange, type TableSpec } from '../../sql/schema.ts';
+import { rendered } from '../../sql/trace.ts';
 import { statementOf } from '../../sql/writes.ts';
 import { typeName } from './dialect.ts';
 import type { MemoryLimit } from './memory.ts';
@@ -53,6 +54,10 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
     if (await this.memory?.lowerFor(needs)) this.hasLoweredLimit = true;
   }
 
+  committedState(): object {
+    return this.connection.commits.last;
+  }
+
   override async close(): Promise<void> {
     // This fails only if the database does, and then the turn's own error says more.
     if (this.hasLoweredLimit) await this.memory?.lift().catch(() => undefined);
@@ -60,9 +65,10 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
   }
 
   private async write(statements: Sql[]): Promise<void> {
-    if (!this.inTransaction) await this.execute(sql`begin transaction`);
+    await this.fillWorkTables();
+    const all = this.inTransaction ? statements : [sql`begin transaction`, ...statements];
     this.inTransaction = true;
-    for (const statement of statements) await this.execute(statement);
+    if (all.length) await this.connection.runAll(all.map((statement) => rendered(statement, this.dialect)));
   }
 
   alter(changes: SchemaChange[]): Promise<void> {
@@ -75,7 +81,7 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
 
   async commit({ vault = [], log, derived = [] }: Writes): Promise<void> {
     await this.write([...vault, log, ...derived].map(statementOf));
-    await this.connection.committing(() => this.execute(sql`commit`));
+    await this.connection.commits.during(() => this.execute(sql`commit`));
     this.inTransaction = false;
   }
 }

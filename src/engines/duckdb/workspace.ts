@@ -36,14 +36,18 @@ export class DuckDbWorkspace implements Scratch {
     this.onClose = onClose;
   }
 
-  /** Fills the work tables that are waiting, and renders the statement, which may read them. */
-  protected async ready(statement: Sql): Promise<Statement> {
+  async fillWorkTables(): Promise<void> {
     if (this.isReadOnly) await this.connection.run('rollback');
     this.isReadOnly = false;
     for (const creation of this.waiting.splice(0)) {
       await this.transaction?.hold();
       await this.connection.run(rendered(creation, this.dialect));
     }
+  }
+
+  /** Fills the work tables that are waiting, and renders the statement, which may read them. */
+  private async ready(statement: Sql): Promise<Statement> {
+    await this.fillWorkTables();
     await this.transaction?.hold();
     return rendered(statement, this.dialect);
   }

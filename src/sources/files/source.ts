@@ -1,5 +1,5 @@
 import { createHash, subtle } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
 import { access, constants, open, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { messageOf, RirekiError } from '../../model/errors.ts';
@@ -57,6 +57,17 @@ export async function* blocksOf(path: string, size: number): AsyncIterable<Buffe
     }
   } finally {
     await file.close();
+  }
+}
+
+/** Whether a file starts with these bytes. The calls are synchronous, since a thread would take far longer than they do. */
+export function startsWith(path: string, start: Uint8Array): boolean {
+  const file = openSync(path, 'r');
+  try {
+    const found = Buffer.alloc(start.length);
+    return readSync(file, found) === start.length && found.equals(start);
+  } finally {
+    closeSync(file);
   }
 }
 

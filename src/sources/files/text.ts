@@ -4,9 +4,10 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import { quoted } from '../../model/words.ts';
-import { blocksOf, type FileSource } from './source.ts';
+import { type FileSource, startsWith } from './source.ts';
 
 const CHUNK_BYTES = 256 * 1024;
+const GZIP_SIGNATURE = Buffer.from('1f8b', 'hex');
 const LINE_END = /\r\n|\n|\r/;
 
 export function lineEndsIn(text: string): number {
@@ -14,8 +15,7 @@ export function lineEndsIn(text: string): number {
 }
 
 export async function isGzipped(source: FileSource): Promise<boolean> {
-  for await (const start of blocksOf(await source.path(), 2)) return start.toString('hex') === '1f8b';
-  return false;
+  return startsWith(await source.path(), GZIP_SIGNATURE);
 }
 
 /** The content, unpacked if it is gzipped. */

@@ -9,13 +9,13 @@ import { SECOND } from '../../model/time.ts';
 import { counted } from '../../model/words.ts';
 import type { FoundFile } from '../files/index.ts';
 import { MEGABYTE } from '../files/limits.ts';
-import { blocksOf } from '../files/source.ts';
+import { startsWith } from '../files/source.ts';
 import { downloadSource } from './download.ts';
 import type { Search } from './index.ts';
 import { asOfAt, inOrder } from './versions.ts';
 
 const SHOWN_HASH_LENGTH = 10;
-const LFS_POINTER = 'version https://git-lfs.';
+const LFS_POINTER = Buffer.from('version https://git-lfs.');
 const READ_AHEAD = { bytes: 8 * MEGABYTE, commits: 1000 };
 const CHANGE = /(?:(\w+)\0)?:\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0/g;
 
@@ -133,14 +133,12 @@ function blobReader(repository: Repository, commits: Commit[]) {
   };
 }
 
-async function refuseLfsPointer(name: string, path: string): Promise<void> {
-  for await (const start of blocksOf(path, LFS_POINTER.length)) {
-    if (start.toString() !== LFS_POINTER) return;
-    throw new RirekiError(
-      'bad_input',
-      `${name} is a Git LFS pointer, and not the file. Check out that commit, and load the file with --as-of.`,
-    );
-  }
+function refuseLfsPointer(name: string, path: string): void {
+  if (!startsWith(path, LFS_POINTER)) return;
+  throw new RirekiError(
+    'bad_input',
+    `${name} is a Git LFS pointer, and not the file. Check out that commit, and load the file with --as-of.`,
+  );
 }
 
 function sourceAt(contentOf: ReturnType<typeof blobReader>, given: string, commit: Commit) {
@@ -158,7 +156,7 @@ function sourceAt(contentOf: ReturnType<typeof blobReader>, given: string, commi
         );
       }
       const path = await copy.write(contentOf(commit, blob));
-      await refuseLfsPointer(name, path);
+      refuseLfsPointer(name, path);
       return path;
     },
   });

@@ -50,8 +50,8 @@ async function typedColumns(relation: Relation, requests: ColumnRequest[], zone:
   return withParsedTypes(relation, texts, async (attempt) => {
     const typed = typedRows(relation, columns, attempt);
     const rows = sql`select * from ${relation.home.stage('typed', typed.rows)}`;
-    // Staging is lazy. This call fills the work table, so that a value that does not fit fails within the attempt.
-    await relation.home.describe(rows);
+    // A value that does not fit must fail within the attempt. Only the embedded engine parses text.
+    await relation.home.scratch?.fillWorkTables();
     return { ...typed, rows };
   });
 }

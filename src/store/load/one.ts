@@ -21,7 +21,8 @@ import { sampleOf } from '../../vault/load/sample.ts';
 import { definitionAfter, derivedPatches, vaultInserts } from '../../vault/load/write.ts';
 import type { Catalog } from '../../vault/log/catalog.ts';
 import { earlierLoads } from '../../vault/log/earlier-loads.ts';
-import { type LogHead, readLogHead } from '../../vault/log/head.ts';
+import { headAfterLoad, type LogHead, readLogHead } from '../../vault/log/head.ts';
+import { logHeadIn, rememberLoad } from '../../vault/log/last-load.ts';
 import { lastPosition, logging, timeAfter } from '../../vault/log/log.ts';
 import { canMergeVersions, namesWantedBy, type SchemaChangePlan } from '../../vault/operations/alter-tables.ts';
 import { applyChange, commitChange } from '../../vault/operations/apply-definition.ts';
@@ -99,7 +100,7 @@ export async function loadInput(
     const timing = options.selectChanges
       ? TIMED_CHANGES
       : { ...timingOf(input, settings, options, isPart), overlapsLast: isPart };
-    const logHead = await readLogHead(workspace, stored);
+    const logHead = await (turn ? logHeadIn(turn, stored) : readLogHead(workspace, stored));
     // A file whose name version 0.1 read differently may be in the log under any as-of.
     const loggedAsOf = timing.former ? undefined : timing.asOf;
     const isNewest = loggedAsOf !== undefined && loggedAsOf > (logHead.lastAsOf ?? '');
@@ -251,17 +252,12 @@ async function commitLoad(
   options.onStep?.('writing');
   // This fills a work table, so it comes first: DuckDB reads a table made in the open transaction on only one thread.
   const derived = derivedPatches(turn, plan);
-  const { unwritten } = await applyChange(turn, catalog, change);
+  const { unwritten, catalog: next } = await applyChange(turn, catalog, change);
   const loadId = logHead.lastLoadId + 1;
-  const log = logging(definition, {
-    ...logRowOf(attempt, plan),
-    action: 'load',
-    load_id: loadId,
-    load_time: loadTime,
-    fingerprint,
-    bytes_billed: turn.billedWithCommit?.(),
-  });
+  const row = { ...logRowOf(attempt, plan), action: 'load', load_id: loadId, load_time: loadTime, fingerprint };
+  const log = logging(definition, { ...row, bytes_billed: turn.billedWithCommit?.() });
   await turn.commit({ vault: [...unwritten, ...vaultWrites(attempt, planned)], log, derived, logsCost: true });
+  if (next === catalog) rememberLoad(turn, { catalog, table: definition.name, logHead: headAfterLoad(logHead, row) });
   return {
     ...summaryOf(attempt, plan),
     status: 'loaded',

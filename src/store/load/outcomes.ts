@@ -49,7 +49,7 @@ export function summaryOf({ name, input, seconds }: Attempt, { stored, delivered
 }
 
 /** The part of a load's log row that describes its delivery. */
-export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: LoadPlan): Partial<LogRow> {
+export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: LoadPlan) {
   const { delivered, counts } = plan;
   return {
     delivery: delivered.kind,
@@ -72,7 +72,7 @@ export function logRowOf({ input, options, logHead, seconds }: Attempt, plan: Lo
     source_position: (options.position ?? input.position)?.(),
     seconds: seconds(),
     ...signed(options),
-  };
+  } satisfies Partial<LogRow>;
 }
 
 const NOTHING: LoadCounts = {

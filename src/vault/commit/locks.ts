@@ -1,6 +1,7 @@
 /** The way into every write: take the locks, migrate an older format, and finish what the last holder left undone. */
 import type { Engine, Turn } from '../../sql/engine.ts';
 import { type Catalog, readCatalog } from '../log/catalog.ts';
+import { afterLastLoad } from '../log/last-load.ts';
 import { migrate, needsMigration } from '../log/migrations.ts';
 import { learnPlacement, recordVaultSchema } from '../log/vault-schema.ts';
 import { begunOperations, recoverCommit } from './recovery.ts';
@@ -57,7 +58,7 @@ export async function withLocks<T>(
   const { placement } = engine.dialect;
   try {
     return await engine.takeTurn(locks, async (turn) => {
-      const catalog = await readCatalog(turn, { isThere: haveCatalog.has(engine) });
+      const catalog = afterLastLoad(turn)?.catalog ?? (await readCatalog(turn, { isThere: haveCatalog.has(engine) }));
       if (catalog.exists) haveCatalog.add(engine);
       const vaultSchema = catalog.exists ? learnPlacement(placement, catalog) : placement?.requested;
       if (vaultSchema) throw new StartAgain({ vaultSchema, isRecorded: catalog.exists });

@@ -71,3 +71,34 @@ export async function readLogHead(workspace: Workspace, definition: Definition |
     now: timeAfter(String(row.clock_time), time('logged')),
   };
 }
+
+/** The columns of a load's log row that the head depends on. */
+export type LoggedLoad = Record<
+  'load_id' | 'last_row_id' | 'rows_read' | `keys_${'new' | 'changed' | 'removed' | 'unchanged'}`,
+  number
+> & {
+  load_time: Instant;
+  delivery: string;
+  coverage: string;
+  as_of?: Instant;
+  last_time?: Instant;
+  fingerprint?: string;
+};
+
+/** What `readLogHead` will give once a load has added its `row` to the log. */
+export function headAfterLoad(head: LogHead, row: LoggedLoad): Omit<LogHead, 'now'> {
+  const newer = (a?: Instant, b?: Instant) => (b && b > (a ?? '') ? b : a);
+  const isCurrent = row.coverage === 'all' && (row.as_of ?? '') > (head.newestStatement ?? '');
+  const presentKeys = row.keys_new + row.keys_changed + row.keys_unchanged;
+  return {
+    lastLoadId: row.load_id,
+    lastRowId: row.last_row_id,
+    lastLogged: row.load_time,
+    lastAsOf: newer(head.lastAsOf, row.as_of),
+    newestExtract: newer(head.newestExtract, row.delivery === 'extract' ? row.as_of : undefined),
+    newestStatement: newer(head.newestStatement, row.last_time),
+    lastFingerprint: row.fingerprint,
+    currentExtract: isCurrent ? { rowsRead: row.rows_read, presentKeys } : undefined,
+    keysLogged: head.keysLogged + row.keys_new - row.keys_removed,
+  };
+}

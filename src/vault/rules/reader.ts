@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Definition, keyOf, sequenceTypeOf } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
@@ -49,6 +50,7 @@ export class VaultReader {
     if (!had) return step('no_rows', noRows(spec.columns));
     const known =
       this.previous?.sequenceType === 'unknown' ? had.filter(({ name }) => name !== 'source_sequence') : had;
+    if (!hidden.length && isDeepStrictEqual(known, spec.columns)) return table(spec.name);
     const columns = spec.columns.map(
       (column) => sql`${asWanted(column, known, this.definition.timezone)} as ${identifier(column.name)}`,
     );
