@@ -15,6 +15,17 @@ export interface Patch {
   added?: Sql;
 }
 
+/** Two patches that share no key, as one. Only one of them may amend rows. */
+export function united(a: Patch, b: Patch): Patch {
+  const both = (x?: Sql, y?: Sql) => (x && y ? unionAll([x, y]) : (x ?? y));
+  return {
+    key: a.key,
+    removed: both(a.removed, b.removed),
+    amended: a.amended ?? b.amended,
+    added: both(a.added, b.added),
+  };
+}
+
 /**
  * Whether two rows have the same key. A key of one column is never null, so it can use plain equality, which joins
  * faster.

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import fc from 'fast-check';
 import { open } from '../../src/index.ts';
+import { correct } from '../support/corrections.ts';
 import { freshDatabase, onEngine } from '../support/database.ts';
 import { DAY, identity, Model, same } from '../support/model.ts';
 import { check, deliver, freshTable, HOUR, keysOf, shapes, versionRow } from '../support/scenarios.ts';
@@ -85,3 +86,49 @@ test('changes in order are appended without reading the vault, and give what the
       model.versions().map((version) => versionRow(shape, version)),
     );
   }));
+
+/** Periods that start and end on the hours at which the batches have their changes, or between two batches. */
+const amendments = fc.array(
+  fc.record({
+    action: fc.constant('amend'),
+    pick: fc.nat(20),
+    ends: fc.uniqueArray(
+      fc.tuple(fc.nat(3), fc.nat(6)).map(([day, hour]) => START + day * DAY + hour * HOUR),
+      { minLength: 2, maxLength: 2 },
+    ),
+    set: fc.constantFrom({ 0: 'a' }, { 0: 'z' }, { 1: 1.5 }, { 0: 'b', 1: 2.5 }, undefined),
+  }),
+  { minLength: 3, maxLength: onEngine({ trino: 3, other: 5 }) },
+);
+
+/** The last state of each key in a batch, as an extract that is taken at its end. */
+function asExtract({ rows }) {
+  return { kind: 'extract', asOf: rows.at(-1).time, rows: byKey(rows).map((own) => own.at(-1)) };
+}
+
+test('so are changes and extracts within an amended period', () =>
+  check(
+    { duckdb: 10, postgres: 4, other: 1 },
+    streams,
+    amendments,
+    fc.boolean(),
+    async ({ shape, batches: [first, ...later] }, periods, hasExtracts) => {
+      const { table } = freshTable(store, shape);
+      const model = new Model();
+      await deliver(table, shape, first);
+      model.load(first);
+      for (const period of periods) await correct({ table, shape, model }, period);
+      for (const batch of later) {
+        const delivery = hasExtracts ? asExtract(batch) : batch;
+        steps.length = 0;
+        await deliver(table, shape, delivery);
+        assert.equal(steps.includes('count timeline'), needsReplay(delivery), 'whether any key was replayed');
+        model.load(delivery);
+        assert.deepEqual(
+          await table.history().toArray(),
+          model.versions().map((version) => versionRow(shape, version)),
+        );
+      }
+      assert.deepEqual((await table.verify()).problems, []);
+    },
+  ));

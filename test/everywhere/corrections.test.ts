@@ -201,3 +201,22 @@ test('a load that makes a key exist in an amended period brings the amended rela
   assert.deepEqual(await rows('select count(*) from link_t_owners'), [[2]]);
   await verified(store);
 });
+
+test('so does a key that comes back within the period, and a load that adds a column keeps the amendment', async (t) => {
+  const settings = { key: 'id', references: { owners: 'owner' } };
+  const { store, extract, rows, history } = await opened(t, { tables: { t: settings } });
+  const row = (id, more) => ({ id, owner: 'a', ...more });
+  await extract('t', 1, [row(1), row(2)]);
+  await extract('t', 2, [row(2)]);
+  await store.table('t').amend({ key: 1, from: '2024-01-03', to: '2024-01-08', set: { owner: 'z' } });
+  await extract('t', 4, [row(1), row(2)]);
+  assert.deepEqual(await rows('select count(*) from link_t_owners'), [[3]]);
+  await extract('t', 6, [row(1, { size: 5 }), row(2, { size: null })]);
+  assert.deepEqual(await history('t', { key: 1 }), [
+    [1, 'a', null, '2024-01-01', '2024-01-02'],
+    [1, 'z', null, '2024-01-04', '2024-01-06'],
+    [1, 'z', 5, '2024-01-06', '2024-01-08'],
+    [1, 'a', 5, '2024-01-08', OPEN],
+  ]);
+  await verified(store);
+});

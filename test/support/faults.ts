@@ -94,6 +94,11 @@ export const COMMANDS = {
     before: both,
     run: (table) => table.amend({ key: 1, from: '2024-01-02', to: '2024-01-05', set: { v: 9, parent: 3 } }),
   },
+  'a load within an amended period': {
+    before: (table) =>
+      first(table).then(() => table.amend({ key: 1, from: '2024-01-02', to: '2024-01-05', set: { parent: 3 } })),
+    run: daily,
+  },
   'an extract of a part': {
     before: (table) => extract(table, 1, [row(1, 1), row(2, 1)], { settings: { scope: 'id' } }),
     run: (table) => extract(table, 2, [row(3, 1)], { covers: { id: [2, 3] } }),

@@ -11,18 +11,20 @@ import type { Counted } from '../../sql/counts.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { countIf } from '../../sql/expressions.ts';
 import { commaThen, identifier, list, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
-import type { Patch } from '../../sql/patch.ts';
+import { type Patch, united } from '../../sql/patch.ts';
 import type { RowNumbers } from '../../sql/row-numbers.ts';
 import { versionColumns } from '../rules/key-lookup.ts';
 import { fullTimelines, noSequence, TRACKING } from '../rules/positions.ts';
+import type { VaultReader } from '../rules/reader.ts';
 import { historyTime, isChange, openEnd, versionsOf } from '../rules/versions.ts';
-import { asHistoryKey, historyRows, isOpen } from '../schema/history-table.ts';
+import { asHistoryKey, historyPatch, historyRows, isOpen } from '../schema/history-table.ts';
 import { latestPatch, leavesSuperseded } from '../schema/latest-table.ts';
 import { aliased, anyDiffers, fieldsOf, keySlots, satellitesOf, slot, slots } from '../schema/satellites.ts';
 import { historyKey } from '../schema/tables.ts';
+import { amendedHistory } from './append-amended.ts';
 import { needsRow, satelliteDiffers, trackingDiffers } from './needs-row.ts';
 import { distinctKeys, effectMeasures, type KeyCounter, type PathResult } from './path.ts';
-import { mayChain } from './route.ts';
+import { mayChain, reachesAmendment } from './route.ts';
 import type { Delivered } from './stage.ts';
 
 /** Selects the `needs_row` columns. The log remembers an extract's position; any other statement needs a tracking row. */
@@ -50,6 +52,8 @@ export function appendMeasures(definition: Definition, delivered: Delivered) {
     noOps: mayChain(delivered) ? countIf(sql`is_appended and ${isNoOp(definition)}`) : sql`0`,
     knownKeys: countIf(sql`is_appended and is_first and is_known`),
     openVersions: countIf(sql`is_appended and is_first and was_present`),
+    amendedRows:
+      definition.amendedColumns === undefined ? sql`0` : countIf(sql`is_appended and ${reachesAmendment(definition)}`),
     effects: effectMeasures(definition, { isOwn, isIncoming: isOwn, keys, landsAmongStored: false }),
   };
 }
@@ -57,7 +61,7 @@ export function appendMeasures(definition: Definition, delivered: Delivered) {
 type AppendCounts = Counted<ReturnType<typeof appendMeasures>>;
 
 /** Queries of versions. `ended` has the key, the carried values and `valid_to` of each open version that changes. */
-interface VersionChanges {
+export interface VersionChanges {
   ended: Sql;
   added: Sql;
 }
@@ -106,13 +110,8 @@ function derivedVersions(workspace: Workspace, definition: Definition, chains: S
   };
 }
 
-function versionChanges(
-  workspace: Workspace,
-  definition: Definition,
-  rows: Sql,
-  counts: AppendCounts,
-): VersionChanges[] {
-  if (!counts.noOps) return [plainVersions(definition, rows)];
+function versionChanges(workspace: Workspace, definition: Definition, rows: Sql, counts: AppendCounts): VersionChanges {
+  if (!counts.noOps) return plainVersions(definition, rows);
   const keys = workspace.stage(
     'no_op_keys',
     sql`select distinct hash_key as no_op_key from ${rows} where ${isNoOp(definition)}`,
@@ -122,10 +121,9 @@ function versionChanges(
       name,
       sql`select statements.* from ${rows} as statements left join ${keys} as no_ops on no_op_key = hash_key where ${where}`,
     );
-  return [
-    plainVersions(definition, among('plain_statements', sql`no_op_key is null`)),
-    derivedVersions(workspace, definition, among('chains_with_no_ops', sql`no_op_key is not null`)),
-  ];
+  const plain = plainVersions(definition, among('plain_statements', sql`no_op_key is null`));
+  const derived = derivedVersions(workspace, definition, among('chains_with_no_ops', sql`no_op_key is not null`));
+  return { ended: unionAll([plain.ended, derived.ended]), added: unionAll([plain.added, derived.added]) };
 }
 
 /** Gives the stored open versions their end, and their newest carried values. */
@@ -144,14 +142,14 @@ function closing(definition: Definition, ended: Sql): Patch['amended'] {
   };
 }
 
-function historyPatch(workspace: Workspace, definition: Definition, rows: Sql, counts: AppendCounts): Patch {
+function unamendedPatch(workspace: Workspace, definition: Definition, rows: Sql, counts: AppendCounts): Patch {
   const key = historyKey(definition);
   if (!counts.effects.keysAffected && !carriedOf(definition).length) return { key };
-  const changes = versionChanges(workspace, definition, rows, counts);
+  const { ended, added } = versionChanges(workspace, definition, rows, counts);
   return {
     key,
-    amended: counts.openVersions ? closing(definition, unionAll(changes.map(({ ended }) => ended))) : undefined,
-    added: historyRows(definition, unionAll(changes.map(({ added }) => added))),
+    amended: counts.openVersions ? closing(definition, ended) : undefined,
+    added: historyRows(definition, added),
   };
 }
 
@@ -168,21 +166,44 @@ function newestStatements(definition: Definition, rows: Sql): Sql {
     from ${rows} where next_instant is null`;
 }
 
+/** The changes to `*_history`, and the new versions of the keys that reach into an amendment, if there are any. */
+function historyChanges(workspace: Workspace, stored: VaultReader, rows: Sql, counts: AppendCounts) {
+  const { definition } = stored;
+  if (!counts.amendedRows) return { patch: () => unamendedPatch(workspace, definition, rows, counts) };
+  const unamended = step('unamended', sql`select * from ${rows} where not ${reachesAmendment(definition)}`);
+  const amended = step('in_amendment', sql`select * from ${rows} where ${reachesAmendment(definition)}`);
+  const keys = step('amended_keys', sql`select hash_key, ${list(keySlots(definition))} from ${amended} where is_first`);
+  let staged: Sql | undefined;
+  function amendedVersions(): Sql {
+    staged ??= workspace.stage(
+      'amended_versions',
+      amendedHistory(workspace.dialect, stored, keys, versionChanges(workspace, definition, amended, counts)),
+    );
+    return sql`select * from ${staged}`;
+  }
+  const patch = () =>
+    united(unamendedPatch(workspace, definition, unamended, counts), historyPatch(definition, keys, amendedVersions()));
+  return { patch, amendedVersions };
+}
+
 export function append(
   workspace: Workspace,
-  definition: Definition,
+  stored: VaultReader,
   { narrowed, rowNumbers, counts }: { narrowed: Sql; rowNumbers?: RowNumbers; counts: AppendCounts },
 ): PathResult {
+  const { definition } = stored;
   const rows = step('appended', sql`select * from ${narrowed} where is_appended`);
   const known = step('known_keys', sql`select * from ${rows} where is_first and is_known`);
   const deletesOld = counts.knownKeys > 0 && !leavesSuperseded(workspace.dialect, definition);
+  const { patch, amendedVersions } = historyChanges(workspace, stored, rows, counts);
   return {
     rows,
     rowNumbers,
     incoming: rows,
     effects: counts.effects,
+    amendedVersions,
     patches: () => ({
-      history: historyPatch(workspace, definition, rows, counts),
+      history: patch(),
       latest: latestPatch(definition, deletesOld ? known : undefined, newestStatements(definition, rows)),
     }),
   };

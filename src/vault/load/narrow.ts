@@ -155,7 +155,7 @@ function routed({ stored, delivered, logHead }: Comparison, statements: Sql): Sq
   const counted = step('counted', sql`select *, ${countedTime(repeats)} as counted_time from ${statements}`);
   const started = step('started', sql`select *, ${startOf(definition, sql`latest_time`)} as starts_at from ${counted}`);
   return sql`
-    select *, ${isAppendable(definition, delivered, logHead)} as is_appended, ${rowsNeededToAppend(definition, delivered)}
+    select *, ${isAppendable(stored, delivered, logHead)} as is_appended, ${rowsNeededToAppend(definition, delivered)}
     from ${withAmendedUntil(stored, started)}`;
 }
 

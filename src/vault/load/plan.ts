@@ -97,7 +97,7 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
     : timed;
 
   // 5. Append the keys whose statements are the newest, and replay the others.
-  const appended = append(workspace, definition, { narrowed, rowNumbers: found.rowNumbers, counts: found.appended });
+  const appended = append(workspace, stored, { narrowed, rowNumbers: found.rowNumbers, counts: found.appended });
   const incoming = step('to_replay', sql`select * from ${narrowed} where not is_appended`);
   const keys = step('replayed_keys', sql`select * from ${incoming} where is_first`);
   const replayed = found.replayedRows

@@ -92,8 +92,17 @@ export function withAmendedUntil(stored: VaultReader, statements: Sql): Sql {
   );
 }
 
+/** Whether a key's statements can change its versions where an amendment lies over them. */
+export function reachesAmendment(definition: Definition): Sql {
+  if (definition.amendedColumns === undefined) return sql`false`;
+  // Carried values reach back across any amendment.
+  if (carriedOf(definition).length) return sql`(amended_until is not null)`;
+  return sql`coalesce(case when key_rows > 1 then first_start else starts_at end <= amended_until, false)`;
+}
+
 /** Whether a statement's key can be appended. All the statements of a key give the same answer. */
-export function isAppendable(definition: Definition, delivered: Delivered, { newestExtract }: LogHead): Sql {
+export function isAppendable(stored: VaultReader, delivered: Delivered, { newestExtract }: LogHead): Sql {
+  const { definition } = stored;
   const after = (time: Sql, stored: Sql) => sql`(${stored} is null or ${time} > ${stored})`;
   const isNewest = allOf([
     after(sql`first_instant`, sql`latest_instant`),
@@ -107,12 +116,8 @@ export function isAppendable(definition: Definition, delivered: Delivered, { new
     after(sql`first_start`, historyTime(definition, sql`latest_instant`)),
   ]);
   const startsLater = sql`(starts_at is null or ${after(sql`starts_at`, sql`latest_start`)})`;
-  // The open version is not the source's while an amendment lasts, and carried values reach back across any amendment.
-  const start = sql`case when key_rows > 1 then first_start else starts_at end`;
-  const isPastAmendments = carriedOf(definition).length
-    ? sql`false`
-    : sql`(${start} is null or ${start} > amended_until)`;
-  const isUnamended =
-    definition.amendedColumns === undefined ? sql`true` : sql`(amended_until is null or ${isPastAmendments})`;
-  return sql`coalesce(${isNewest} and ${isUnamended} and case when key_rows > 1 then ${chainStartsLater} else ${startsLater} end, false)`;
+  // append-amended.ts starts from the stored versions, so they must be laid out as the new ones will be.
+  const canAmend = !carriedOf(definition).length && stored.hasSameHistoryLayout;
+  const amendmentsAllow = canAmend ? sql`true` : sql`not ${reachesAmendment(definition)}`;
+  return sql`coalesce(${isNewest} and ${amendmentsAllow} and case when key_rows > 1 then ${chainStartsLater} else ${startsLater} end, false)`;
 }

@@ -4,7 +4,7 @@ import type { Instant } from '../../model/time.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { instant, nullOf } from '../../sql/expressions.ts';
 import { commaThen, nothing, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
-import type { Patch } from '../../sql/patch.ts';
+import { united } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { insertion, type Write } from '../../sql/writes.ts';
 import { TRACKING } from '../rules/positions.ts';
@@ -90,17 +90,6 @@ export function vaultInserts(plan: LoadPlan, hubs: HubDefinition[], stamp: Stamp
     ...statementInserts(definition, plan, stamp),
     ...(plan.covered ? [coverageInsert(definition, plan.covered, stamp.loadId, stamp.loadTime)] : []),
   ];
-}
-
-/** The paths share no key, so their patches can be applied as one. Only the append path amends rows. */
-function united(a: Patch, b: Patch): Patch {
-  const both = (x?: Sql, y?: Sql) => (x && y ? unionAll([x, y]) : (x ?? y));
-  return {
-    key: a.key,
-    removed: both(a.removed, b.removed),
-    amended: a.amended ?? b.amended,
-    added: both(a.added, b.added),
-  };
 }
 
 const FEWEST_SUPERSEDED = 64;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Definition, keyOf, sequenceTypeOf } from '../../model/definition.ts';
+import { type Definition, keyOf, sequenceTypeOf, trackedOf } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
 import type { NamedType } from '../../model/types.ts';
 import type { Dialect } from '../../sql/dialect.ts';
@@ -8,11 +8,14 @@ import { commaThen, identifier, list, raw, type Sql, sql, step, table } from '..
 import { noRows, sameKey } from '../../sql/patch.ts';
 import type { TableSpec } from '../../sql/schema.ts';
 import { isLogged, isStanding, standingLoads } from '../log/log.ts';
+import { asHistoryKey } from '../schema/history-table.ts';
 import { withoutSuperseded } from '../schema/latest-table.ts';
 import { aliased, type Satellite, slotColumns } from '../schema/satellites.ts';
 import {
   amendmentsSpec,
   coverageSpec,
+  historyKey,
+  historySpec,
   latestSpec,
   loadedSpecs,
   satelliteSpec,
@@ -42,10 +45,22 @@ export class VaultReader {
     return !this.previous;
   }
 
+  /** Whether the stored `*_history` can be read by the new definition as it is. */
+  get hasSameHistoryLayout(): boolean {
+    const layout = (definition: Definition) => [
+      historySpec(definition).columns,
+      trackedOf(definition).map(({ slot }) => slot),
+      definition.openEnd,
+    ];
+    return this.previous !== undefined && isDeepStrictEqual(layout(this.previous), layout(this.definition));
+  }
+
   /** A table or step with the table's rows. `hidden` selects columns that the engine itself provides. */
   private rowsOf(spec: TableSpec, hidden: Sql[] = []): Sql {
     if (this.previous === this.definition && !hidden.length) return table(spec.name);
-    const specs = this.previous ? [...loadedSpecs(this.previous), latestSpec(this.previous)] : [];
+    const specs = this.previous
+      ? [...loadedSpecs(this.previous), latestSpec(this.previous), historySpec(this.previous)]
+      : [];
     const had = specs.find(({ name }) => name === spec.name)?.columns;
     if (!had) return step('no_rows', noRows(spec.columns));
     const known =
@@ -62,16 +77,27 @@ export class VaultReader {
     return this.isNew ? rows : withoutSuperseded(this.definition, rows);
   }
 
-  /** The latest states of the keys of some `rows`, and perhaps more. Finding their addresses first spares reading the rest. */
-  latestOf(rows: Sql, { capabilities: { rowAddress, paysForScans } }: Dialect): Sql {
-    if (this.isNew || !rowAddress || paysForScans) return this.latest();
-    const latest = this.rowsOf(latestSpec(this.definition), [raw(`${rowAddress} as address`)]);
-    const isSame = sameKey(slotColumns(keyOf(this.definition)), sql`staged`, sql`latest`);
+  /** A table's rows that have a `key` of some `wanted` rows, and perhaps more. Finding their addresses first spares reading the rest. */
+  private rowsOfKeys(spec: TableSpec, key: NamedType[], wanted: Sql, rowAddress: string): Sql {
+    const rows = this.rowsOf(spec, [raw(`${rowAddress} as rireki_address`)]);
     const addresses = step(
       'addresses',
-      sql`select address from ${latest} as latest join ${rows} as staged on ${isSame}`,
+      sql`select rireki_address from ${rows} as kept join ${wanted} as wanted on ${sameKey(key, sql`wanted`, sql`kept`)}`,
     );
-    return step('latest_states', sql`select * from ${latest} where address in (select address from ${addresses})`);
+    return step('addressed', sql`select * from ${rows} where rireki_address in (select * from ${addresses})`);
+  }
+
+  /** The latest states of the keys of some `rows`, and perhaps more. */
+  latestOf(rows: Sql, { capabilities: { rowAddress, paysForScans } }: Dialect): Sql {
+    if (this.isNew || !rowAddress || paysForScans) return this.latest();
+    return this.rowsOfKeys(latestSpec(this.definition), slotColumns(keyOf(this.definition)), rows, rowAddress);
+  }
+
+  /** The same for the rows of `*_history`. Check `hasSameHistoryLayout` first. */
+  historyOf(rows: Sql, { capabilities: { rowAddress } }: Dialect): Sql {
+    const spec = historySpec(this.definition);
+    const keys = step('history_keys', sql`select ${asHistoryKey(this.definition)} from ${rows}`);
+    return rowAddress ? this.rowsOfKeys(spec, historyKey(this.definition), keys, rowAddress) : table(spec.name);
   }
 
   tracking(where: Sql): Sql {
