@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { open } from '../src/index.ts';
 import { dateOf, onDuckDb, tableOn, writeExtract } from './data.ts';
 import { assertHolds, DEFINITION, load, loading, reset } from './histories.ts';
 import { type Bench, medians, ratio, type Timing, timeRireki } from './measure.ts';
@@ -11,20 +12,34 @@ async function saved(path: string, query: string): Promise<string> {
 }
 
 const changedKeys = ({ stdout }: Timing): number => JSON.parse(stdout)[0].changed;
-/** The time in the load's summary, which leaves out starting the process, and opening and closing the database. */
-const loadAlone = ({ stdout }: Timing) => ({ seconds: JSON.parse(stdout)[0].seconds as number });
+
+/** One load by a program that is already running, and has the database open. */
+function loadingInProgram(database: string, from: string, file: string) {
+  return async () => {
+    reset(database, from);
+    const store = await open(database);
+    await store.sql('select 1').toArray();
+    const started = performance.now();
+    await store.table('t').load(file);
+    const seconds = (performance.now() - started) / 1000;
+    await store.close();
+    return { seconds };
+  };
+}
 
 async function scopes({ folder, record }: Bench, rows: number, rounds: number): Promise<void> {
-  const branches = (name: string, day: number, where = 'true') =>
+  const branches = (name: string, day: number) =>
     saved(
       `${folder}/${name}_${dateOf(day)}.parquet`,
-      `select id * ${BRANCHES} // ${rows} as branch, * from (${tableOn(day, rows)}) where ${where}`,
+      `select id * ${BRANCHES} // ${rows} as branch, * from (${tableOn(day, rows)})`,
     );
-  const [first, second, part] = [
-    await branches('all', 1),
-    await branches('all', 2),
-    await branches('one', 2, 'branch = 7'),
-  ];
+  const [first, second] = [await branches('all', 1), await branches('all', 2)];
+  const parts: string[] = [];
+  for (let branch = 0; branch < BRANCHES; branch++) {
+    const query = `from '${second}' where branch = ${branch}`;
+    parts.push(await saved(`${folder}/branch${branch}_${dateOf(2)}.parquet`, query));
+  }
+  const part = String(parts[7]);
   const [whole, byBranch, byKey, database] = ['whole', 'branch', 'key', 'timed'].map(
     (name) => `${folder}/${name}.duckdb`,
   ) as [string, string, string, string];
@@ -32,15 +47,29 @@ async function scopes({ folder, record }: Bench, rows: number, rounds: number): 
   await load(whole, first, ...definition);
   await load(byBranch, first, ...definition, '--scope', 'branch');
   await load(byKey, first, ...definition, '--scope', 'id');
-  const [all, one, many] = (await medians(rounds, [
+  const [all, one, every, many] = (await medians(rounds, [
     loading(database, whole, second),
     loading(database, byBranch, part),
+    loading(database, byBranch, ...parts),
     loading(database, byKey, second),
-  ])) as [Timing, Timing, Timing];
+  ])) as [Timing, Timing, Timing, Timing];
   await assertHolds(database, 2, rows);
   assert.ok(changedKeys(one) > 0 && changedKeys(one) < changedKeys(all) / 10);
+  const [allInProgram, oneInProgram] = await medians(rounds, [
+    loadingInProgram(database, whole, second),
+    loadingInProgram(database, byBranch, part),
+  ]);
+  assert.ok(allInProgram && oneInProgram);
   record(ratio(`An extract of one branch of ${BRANCHES}, against a whole one`, one, all, 1 / 3));
-  record(ratio('The same, for the load alone', loadAlone(one), loadAlone(all), 1 / 3));
+  record(ratio('The same in a running program', oneInProgram, allInProgram, 1 / 3));
+  record(
+    ratio(
+      'The same for each branch, when one command loads them all',
+      { seconds: every.seconds / BRANCHES },
+      all,
+      1 / 3,
+    ),
+  );
   record(ratio(`An extract of ${rows.toLocaleString('en-US')} scope values, against a whole one`, many, all, 2));
 }
 
@@ -86,6 +115,6 @@ async function oldUndo({ folder, quick, record }: Bench, rows: number, rounds: n
 }
 
 export async function run(bench: Bench): Promise<void> {
-  const [rows, rounds] = bench.quick ? [30_000, 1] : [1_000_000, 5];
+  const [rows, rounds] = bench.quick ? [30_000, 1] : [1_000_000, 9];
   for (const part of [scopes, amendments, oldUndo]) await part(bench, rows, rounds);
 }
