@@ -24,6 +24,8 @@ export interface Column {
   amendedAs?: number;
   /** Whether a JSON delivery has had it in only some of its rows. Another may then lack it altogether. */
   isSparse?: true;
+  /** The columns that it stands for, if it is a pack (see `vault/rules/packs.ts`). A pack is never stored. */
+  members?: Column[];
 }
 
 /** One of `references`. */

@@ -26,6 +26,8 @@ export interface Capabilities {
   materializesRepeatedSteps?: boolean;
   /** How many steps with windows it can plan quickly, when each reads the one before. A longer run is materialized in parts. */
   maxStackedWindows?: number;
+  /** The number of columns from which it derives a history faster with them packed in lists, written `[a, b]`. */
+  packsFrom?: number;
   /** Whether it plans a `with` query again for each use, and refuses a plan that grows too large. */
   limitsPlans?: boolean;
   /** The most columns that a history may keep, where the engine's limit on a query's columns sets one. */

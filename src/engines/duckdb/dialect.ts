@@ -75,6 +75,7 @@ export const dialect: Dialect = {
     materializesRepeatedSteps: true,
     // Each window on top of another doubles the time that DuckDB takes to push filters down. Twenty take minutes.
     maxStackedWindows: 8,
+    packsFrom: 50,
     rowAddress: 'rowid',
   },
 };

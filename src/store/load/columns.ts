@@ -160,7 +160,7 @@ function refuseUnknownColumns(
     if (!since && role !== 'archived') refuse(unlessOptional(name), 'which is to be tracked');
   const seen = [...columns.map(({ name }) => name), ...Object.keys(previous?.settings.columns ?? {})];
   for (const name of Object.keys(settings.columns ?? {})) {
-    if (!isAmong(settings, name, seen)) refuse(unlessOptional(name), 'which `columns` or --column names');
+    if (!isAmong(settings, name, seen)) refuse(unlessOptional(name), 'which `columns` (--column) names');
   }
   for (const name of listOf(settings.ignore)) {
     if (!isAmong(settings, name, previous?.settings.ignore)) refuse(unlessOptional(name), 'which `ignore` names');

@@ -19,6 +19,7 @@ import { stageNumbered } from '../../sql/row-numbers.ts';
 import { fillForward, inOrder } from '../../sql/windows.ts';
 import { nextExtracts } from '../rules/coverage.ts';
 import { withKey } from '../rules/key-lookup.ts';
+import { packedFor, unpacked } from '../rules/packs.ts';
 import { placeholdersFilled } from '../rules/placeholders.ts';
 import {
   EXTRACT,
@@ -28,6 +29,7 @@ import {
   positionsOf,
   rowsFrom,
   storedOrigins,
+  type TimelineSpec,
   TRACKING,
   vaultRows,
 } from '../rules/positions.ts';
@@ -63,9 +65,8 @@ const storedRowsOf = ({ stored, keys, counts = sql`true` }: Replaying) =>
   sql`${stored.standingFor(keys)} and ${counts}`;
 
 /** The incoming statements and the stored rows. An extract stores nothing for an unchanged key, so the next one is marked. */
-function incomingAndStored(replaying: Replaying): Sql {
+function incomingAndStored(spec: TimelineSpec, replaying: Replaying): Sql {
   const { stored, kind, incoming } = replaying;
-  const spec = fullTimelines(stored.definition);
   const hasKinds = kind === 'undo' || !stored.definition.marksRepairs;
   const statements = hasKinds
     ? incoming
@@ -77,8 +78,7 @@ function incomingAndStored(replaying: Replaying): Sql {
 }
 
 /** A step with every position that matters: the statement that will stand there, beside the stored one (`stored_c0`, …). */
-function overlaid(replaying: Replaying): Sql {
-  const { definition } = replaying.stored;
+function overlaid(definition: Definition, replaying: Replaying): Sql {
   const spec = fullTimelines(definition);
   const isIncoming = sql`origin = ${INCOMING}`;
   const fields = fieldsOf(spec.satellites);
@@ -93,7 +93,7 @@ function overlaid(replaying: Replaying): Sql {
       case when ${isIncoming} then source_time else stored_time end as source_time, stored_time, has_stored_values,
       ${definition.marksRepairs ? isVoid : sql`false`} as is_void, stored_void
       ${commaThen([...storedOrigins(spec.satellites).map(hasRow), ...aliased(fields, value), ...slots(fields, 'stored_')])}
-    from ${positionsOf(spec, incomingAndStored(replaying))}`,
+    from ${positionsOf(spec, incomingAndStored(spec, replaying))}`,
   );
 }
 
@@ -152,7 +152,7 @@ function withNeighbours(definition: Definition, positions: Sql): Sql {
  * A step that marks the positions which need a row. Where a table has a row at the position, the statement is compared
  * with that. Where it has none, the statement is compared with what the positions before it imply.
  */
-function compressed({ stored: { definition }, kind }: Replaying, positions: Sql): Sql {
+function compressed(definition: Definition, { kind }: Replaying, positions: Sql): Sql {
   const satellites = satellitesOf(definition);
   const needsSatelliteRow = (satellite: Satellite) => sql`
       case when ${hasRow(satellite.number)} then ${satelliteDiffers(satellite, 'stored_')}
@@ -194,23 +194,26 @@ function effectColumns(definition: Definition): Sql[] {
 }
 
 /** The keys' new timelines, with their validity. */
-function timelines(replaying: Replaying): Sql {
-  const { definition } = replaying.stored;
+function timelines(definition: Definition, replaying: Replaying): Sql {
+  const positions = voidsRepeating(definition, overlaid(definition, replaying));
   const values = [...slots(fieldsOf(satellitesOf(definition))), ...slots(valuesOf(definition), 'was_')];
   return sql`
     select hash_key, inscription_time, source_sequence, is_last, is_present, has_values, starts_at, ends_at,
       latest_time, latest_start, ${list([...effectColumns(definition), ...values])}
-    from ${withValidity(fullTimelines(definition), compressed(replaying, voidsRepeating(definition, overlaid(replaying))))}`;
+    from ${withValidity(fullTimelines(definition), compressed(definition, replaying, positions))}`;
 }
 
 /** Stages the timelines and counts their effects, in one round trip. It also gives the server's `clock` at its end. */
 export async function replay(workspace: Workspace, replaying: Replaying): Promise<PathResult & { clock: string }> {
   const { stored, keys, kind } = replaying;
   const { definition } = stored;
-  const timeline = stageNumbered(workspace, 'timeline', timelines(replaying));
+  const packed = packedFor(definition, workspace.dialect);
+  const timeline = stageNumbered(workspace, 'timeline', timelines(packed, replaying));
+  const rows = unpacked(timeline.rows, fieldsOf(satellitesOf(packed)));
   // A placeholder changes nothing, so the statements are counted with the values that it stands for.
   const kept = [...timeline.columns, ...effectColumns(definition)];
-  const filled = placeholdersFilled(fullTimelines(definition), timeline.rows, { kept, hasPrevious: true });
+  const withPrevious = unpacked(rows, valuesOf(packed), 'was_');
+  const filled = placeholdersFilled(fullTimelines(definition), withPrevious, { kept, hasPrevious: true });
   const counting = { isOwn: sql`true`, isIncoming: sql`is_incoming`, landsAmongStored: true };
   const measures = {
     addresses: timeline.range,
@@ -224,14 +227,14 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
   const values = [...slots(valuesOf(definition)), ...slots(valuesOf(definition), 'was_')];
   const shown = [sql`inscription_time`, sql`is_present`, sql`was_present`, ...values];
   const amendments = stored.amendments(storedRowsOf(replaying));
-  const { history, latest } = derivedRows(definition, keys, timeline.rows, amendments);
+  const { history, latest } = derivedRows(definition, keys, timeline.rows, amendments, packed);
   let versions: Sql | undefined;
   function stagedHistory(): Sql {
     versions ??= workspace.stage('versions', history);
     return sql`select * from ${versions}`;
   }
   return {
-    rows: timeline.rows,
+    rows,
     rowKind: sql`row_kind`,
     rowNumbers: timeline.numbers(row, addresses),
     incoming: step(

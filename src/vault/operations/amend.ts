@@ -15,6 +15,7 @@ import type { Value } from '../load/stage.ts';
 import type { Catalog } from '../log/catalog.ts';
 import { type LogRow, logging, nextLogTime } from '../log/log.ts';
 import { statementsFromVault } from '../rules/from-vault.ts';
+import { packedFor } from '../rules/packs.ts';
 import { fullTimelines } from '../rules/positions.ts';
 import { VaultReader } from '../rules/reader.ts';
 import { derivedRows } from '../rules/rederive.ts';
@@ -130,11 +131,12 @@ export async function planAmendment(
   );
   const sources = [vault.amendments(vault.standingFor(keys)), periods];
   const amendments = unionAll(sources.flatMap((rows) => (rows ? sql`select ${columns} from ${rows}` : [])));
+  const packed = packedFor(next, workspace.dialect);
   const statements = workspace.stage(
     'statements',
-    sql`select * from ${statementsFromVault(fullTimelines(next), vault, vault.standingFor(keys))}`,
+    sql`select * from ${statementsFromVault(fullTimelines(packed), vault, vault.standingFor(keys))}`,
   );
-  const { history } = derivedRows(next, keys, statements, step('all_amendments', amendments));
+  const { history } = derivedRows(next, keys, statements, step('all_amendments', amendments), packed);
   return {
     previous,
     next,

@@ -12,6 +12,7 @@ import { aliased, slotColumns, slots } from '../schema/satellites.ts';
 import { withAmendments } from './amendments.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { momentsOf } from './moments.ts';
+import { inPacks, nullFor, packing } from './packs.ts';
 import { hasPastTypes, inPastTypes } from './past-types.ts';
 import { historyTimelines, statementsIn, vaultRows } from './positions.ts';
 import { isOfKeys, VaultReader } from './reader.ts';
@@ -31,18 +32,26 @@ export interface BeliefOptions {
 
 /** The steps that beliefs are made from. */
 interface Learning {
-  keys: Sql;
   /** See `momentsOf`. */
   moments: Sql;
   /** Each key's versions at the end of each run, with `hash_key`, `run_number` and the moment at which the run ended. */
   versions: Sql;
 }
 
-function learningOf(definition: Definition, { where = sql`true`, since, materialize }: BeliefOptions): Learning {
-  const kept = (name: string, rows: Sql) => step(name, materialize?.(rows) ?? rows, { isComputedOnce: true });
-  const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`run_number`, sql`run_ended_at`] };
+function computedOnce(name: string, rows: Sql, { materialize }: BeliefOptions): Sql {
+  return step(name, materialize?.(rows) ?? rows, { isComputedOnce: true });
+}
+
+function wantedKeys(definition: Definition, options: BeliefOptions): Sql {
+  const { where = sql`true`, since } = options;
   const touched = step('touched_keys', keysTouched(definition, since ? isChangedSince(definition, since) : sql`true`));
-  const keys = kept('wanted_keys', sql`select * from ${touched} where ${where}`);
+  return computedOnce('wanted_keys', sql`select * from ${touched} where ${where}`, options);
+}
+
+/** The versions have their values as `packed` has them. */
+function learningOf(definition: Definition, packed: Definition, keys: Sql, options: BeliefOptions): Learning {
+  const { where = sql`true`, since, materialize } = options;
+  const spec = { ...historyTimelines(packed), by: [sql`hash_key`, sql`run_number`, sql`run_ended_at`] };
   const [vault, ofKeys] = [new VaultReader(definition), isOfKeys(keys)];
   const withSpans = (stored: Sql) => sql`select stored.*, spans.undone_at from ${stored} as stored
     join ${step('load_spans', loadSpans(definition))} as spans on spans.load_time = stored.load_time`;
@@ -53,7 +62,7 @@ function learningOf(definition: Definition, { where = sql`true`, since, material
     new Sql((dialect) => (dialect.capabilities.limitsPlans ? sql`true` : ofKeys).render(dialect)),
   );
   const amendments = stored && step('logged_amendments', withSpans(stored));
-  const moments = kept('moments', momentsOf(definition, rows, amendments));
+  const moments = computedOnce('moments', momentsOf(definition, rows, amendments), options);
 
   const pastRuns = step(
     'past_runs',
@@ -74,12 +83,12 @@ function learningOf(definition: Definition, { where = sql`true`, since, material
     sql`select * from ${step('stored_versions', storedVersions(definition))} where ${where}`,
   );
   const versions = unionAll([
-    sql`select ${list([...spec.by, ...versionColumns(definition)])} from ${derived}`,
-    sql`select keyed.hash_key, run_number, next_moment, ${list(versionColumns(definition))}
+    sql`select ${list([...spec.by, ...versionColumns(packed)])} from ${derived}`,
+    sql`select keyed.hash_key, run_number, next_moment ${commaThen(valuesOf(packed).map(packing))}, valid_from, valid_to
     from ${today} as stored join ${keys} as keyed on ${sameKey(slotColumns(keyOf(definition)), sql`keyed`, sql`stored`)}
     join ${moments} as moments on moments.hash_key = keyed.hash_key where next_moment is null`,
   ]);
-  return { keys, moments, versions: step('versions_by_run', materialize?.(versions) ?? versions) };
+  return { moments, versions: step('versions_by_run', materialize?.(versions) ?? versions) };
 }
 
 /**
@@ -111,7 +120,7 @@ function withTimesLearned(
       from ${versions} cross join (select ${START} as edge union all select ${END}) as edges
       where edge = ${START} or not (${isOpen(definition, sql`valid_to`)})`,
       sql`select hash_key, run_number, ${HORIZON}, horizon, moment, ${nullOf('timestamp')}, ${noTime}
-        ${commaThen(aliased(values, ({ type }) => nullOf(type)))}
+        ${commaThen(aliased(values, nullFor))}
       from ${counting}`,
     ]),
   );
@@ -154,19 +163,15 @@ function asTypedThen(
 export function versionsAsLearned(definition: Definition, options: BeliefOptions = {}): Sql {
   const times: [Sql, ...Sql[]] = [sql`start_known_at`, sql`end_known_at`, sql`run_ended_at`];
   if (hasPastTypes(definition)) return asTypedThen(definition, options, versionsAsLearned, times);
-  const learning = learningOf(definition, options);
-  const learned = withTimesLearned(definition, learning, options);
-  return withKey(definition, learning.keys, learned, [...versionColumns(definition), ...times]);
+  const keys = wantedKeys(definition, options);
+  const learned = inPacks(definition, (packed) =>
+    withTimesLearned(packed, learningOf(definition, packed, keys, options), options),
+  );
+  return withKey(definition, keys, learned, [...versionColumns(definition), ...times]);
 }
 
-/**
- * Every version ever believed: the columns of `versions`, `known_from` and `known_to` in UTC (null while it is still
- * believed), and the `load_id` of the load, or the undone load, that brought the belief.
- */
-export function beliefs(definition: Definition, options: BeliefOptions = {}): Sql {
-  const added: [Sql, ...Sql[]] = [sql`known_from`, sql`known_to`, sql`load_id`];
-  if (hasPastTypes(definition)) return asTypedThen(definition, options, beliefs, added);
-  const learning = learningOf(definition, options);
+/** A step with each key's beliefs. */
+function beliefsIn(definition: Definition, learning: Learning, options: BeliefOptions): Sql {
   const values = slots(valuesOf(definition));
   const believed = step(
     'open_and_closed',
@@ -185,10 +190,23 @@ export function beliefs(definition: Definition, options: BeliefOptions = {}): Sq
     end: sql`known_to`,
     equal: [sql`valid_to`, ...values],
   });
-  const withLoads = step(
+  return step(
     'beliefs_with_loads',
     sql`select beliefs.*, moments.load_id from ${merged} as beliefs
     join ${learning.moments} as moments on moments.hash_key = beliefs.hash_key and moments.moment = beliefs.known_from`,
   );
-  return withKey(definition, learning.keys, withLoads, [...versionColumns(definition), ...added]);
+}
+
+/**
+ * Every version ever believed: the columns of `versions`, `known_from` and `known_to` in UTC (null while it is still
+ * believed), and the `load_id` of the load, or the undone load, that brought the belief.
+ */
+export function beliefs(definition: Definition, options: BeliefOptions = {}): Sql {
+  const added: [Sql, ...Sql[]] = [sql`known_from`, sql`known_to`, sql`load_id`];
+  if (hasPastTypes(definition)) return asTypedThen(definition, options, beliefs, added);
+  const keys = wantedKeys(definition, options);
+  const believed = inPacks(definition, (packed) =>
+    beliefsIn(packed, learningOf(definition, packed, keys, options), options),
+  );
+  return withKey(definition, keys, believed, [...versionColumns(definition), ...added]);
 }

@@ -9,6 +9,7 @@ import { storedVersions } from '../schema/history-table.ts';
 import { aliased, slot, slotColumns } from '../schema/satellites.ts';
 import { withAmendments } from './amendments.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
+import { inPacks } from './packs.ts';
 import { hasPastTypes, inPastTypes, type PastRead } from './past-types.ts';
 import { placeholdersFilled } from './placeholders.ts';
 import { historyTimelines, statementsIn, type TimelineSpec, vaultRows } from './positions.ts';
@@ -25,20 +26,18 @@ export function statementsFromVault(spec: TimelineSpec, vault: VaultReader, wher
 
 /** The versions of `keys`, a table or step with their `hash_key` and slots, from the vault alone. */
 export function derivedVersions(definition: Definition, keys: Sql, knownAt?: Instant): Sql {
-  const [spec, vault] = [historyTimelines(definition), new VaultReader(definition)];
+  const vault = new VaultReader(definition);
   const standing = vault.standingFor(keys, knownAt);
-  const delivered = versionsOf(spec, statementsFromVault(spec, vault, standing));
-  return withKey(
-    definition,
-    keys,
-    withAmendments(spec, delivered, vault.amendments(standing)),
-    versionColumns(definition),
-  );
+  const amended = inPacks(definition, (packed) => {
+    const spec = historyTimelines(packed);
+    const delivered = versionsOf(spec, statementsFromVault(spec, vault, standing));
+    return withAmendments(spec, delivered, vault.amendments(standing));
+  });
+  return withKey(definition, keys, amended, versionColumns(definition));
 }
 
 /** The same for several moments in one pass over the vault. Each version has its moment's place as `moment_number`. */
 export function versionsAtMoments(definition: Definition, keys: Sql, moments: Instant[]): Sql {
-  const spec = { ...historyTimelines(definition), by: [sql`hash_key`, sql`moment_number`] };
   const [vault, ofKeys] = [new VaultReader(definition), isOfKeys(keys)];
   const numbered = moments.map((moment, at) => sql`select ${at} as moment_number, ${instant(moment)} as moment`);
   const loads = step(
@@ -51,10 +50,13 @@ export function versionsAtMoments(definition: Definition, keys: Sql, moments: In
       name,
       sql`select stored.*, moment_number from ${rows} as stored join ${loads} as loads on loads.load_time = stored.load_time`,
     );
-  const rows = standing('standing_rows', step('vault_rows', vaultRows(spec, vault, ofKeys)));
-  const delivered = versionsOf(spec, withValidity(spec, statementsIn(spec, rows)));
   const amendments = vault.amendments(ofKeys);
-  const amended = withAmendments(spec, delivered, amendments && standing('standing_amendments', amendments));
+  const amended = inPacks(definition, (packed) => {
+    const spec = { ...historyTimelines(packed), by: [sql`hash_key`, sql`moment_number`] };
+    const rows = standing('standing_rows', step('vault_rows', vaultRows(spec, vault, ofKeys)));
+    const delivered = versionsOf(spec, withValidity(spec, statementsIn(spec, rows)));
+    return withAmendments(spec, delivered, amendments && standing('standing_amendments', amendments));
+  });
   return withKey(definition, keys, amended, [...versionColumns(definition), sql`moment_number`]);
 }
 
@@ -97,9 +99,12 @@ export function statements(definition: Definition, knownAt?: Instant, where: Sql
   }
   const keys = wantedKeys(definition, isStanding(definition, knownAt), where);
   const values = aliased(valuesOf(definition), (column) => sql`case when is_present then ${slot(column)} end`);
-  const [spec, vault] = [historyTimelines(definition), new VaultReader(definition)];
-  const known = placeholdersFilled(spec, statementsFromVault(spec, vault, vault.standingFor(keys, knownAt)), {
-    kept: [sql`source_time, load_id, starts_at, ends_at, is_void`],
+  const vault = new VaultReader(definition);
+  const known = inPacks(definition, (packed) => {
+    const spec = historyTimelines(packed);
+    return placeholdersFilled(spec, statementsFromVault(spec, vault, vault.standingFor(keys, knownAt)), {
+      kept: [sql`source_time, load_id, starts_at, ends_at, is_void`],
+    });
   });
   const shown = step(
     'shown_statements',

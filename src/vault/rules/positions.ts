@@ -8,15 +8,8 @@ import { type Definition, sequenceTypeOf } from '../../model/definition.ts';
 import { differs, nullOf } from '../../sql/expressions.ts';
 import { anyOf, commaThen, list, named, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { type Fill, fillForward, inOrder, soFar } from '../../sql/windows.ts';
-import {
-  aliased,
-  fieldsOf,
-  historySatellitesOf,
-  type Satellite,
-  satellitesOf,
-  slot,
-  slots,
-} from '../schema/satellites.ts';
+import { aliased, fieldsOf, historySatellitesOf, type Satellite, satellitesOf, slot } from '../schema/satellites.ts';
+import { nullFor, packing } from './packs.ts';
 import type { VaultReader } from './reader.ts';
 
 /** A row's `origin` is the number of the satellite that it comes from, or one of the following. */
@@ -60,7 +53,7 @@ export function rowsFrom(
   const presence = { is_present: nullOf('boolean'), source_time: nullOf('timestamp') };
   const kind = definition.marksRepairs ? [sql`${has(TRACKING) ? sql`row_kind` : nullOf('text')} as row_kind`] : [];
   const values = satellites.flatMap(({ number, fields }) =>
-    has(number) ? slots(fields) : aliased(fields, ({ type }) => nullOf(type)),
+    has(number) ? fields.map(packing) : aliased(fields, nullFor),
   );
   return sql`
     select hash_key, inscription_time, source_sequence, ${origin} as origin,
@@ -71,9 +64,11 @@ export function rowsFrom(
 
 /** The rows of the tracking table and the satellites that meet a condition on `hash_key` and `load_time`. */
 export function vaultRows(spec: TimelineSpec, vault: VaultReader, where: Sql): Sql {
+  const rowsOf = (satellite: Satellite) =>
+    vault.satellite({ ...satellite, fields: satellite.fields.flatMap((field) => field.members ?? field) }, where);
   return unionAll([
     rowsFrom(spec, TRACKING, step('tracking_rows', vault.tracking(where))),
-    ...spec.satellites.map((one) => rowsFrom(spec, one.number, step('satellite_rows', vault.satellite(one, where)))),
+    ...spec.satellites.map((one) => rowsFrom(spec, one.number, step('satellite_rows', rowsOf(one)))),
   ]);
 }
 

@@ -1,15 +1,17 @@
 /** Makes the two derived tables, `*_history` and `latest_*`, from the vault: for an undo, a rebuild or a check. */
-import type { Definition } from '../../model/definition.ts';
+import { type Definition, valuesOf } from '../../model/definition.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { type Sql, sql } from '../../sql/fragment.ts';
 import { type Patch, patchStatements } from '../../sql/patch.ts';
 import { isStanding } from '../log/log.ts';
 import { historyPatch, historyRows } from '../schema/history-table.ts';
 import { latestPatch, latestRows } from '../schema/latest-table.ts';
+import { fieldsOf } from '../schema/satellites.ts';
 import { historySpec, latestSpec } from '../schema/tables.ts';
 import { withAmendments } from './amendments.ts';
 import { statementsFromVault } from './from-vault.ts';
 import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
+import { packedFor, unpacked } from './packs.ts';
 import { fullTimelines } from './positions.ts';
 import { VaultReader } from './reader.ts';
 import { versionsOf } from './versions.ts';
@@ -20,13 +22,22 @@ export interface Derived {
   latest: Sql;
 }
 
-/** `statements` holds the whole timelines of `keys`, with their validity. All three are tables or steps. */
-export function derivedRows(definition: Definition, keys: Sql, statements: Sql, amendments: Sql | undefined): Derived {
-  const spec = fullTimelines(definition);
-  const versions = withAmendments(spec, versionsOf(spec, statements), amendments);
+/**
+ * `statements` holds the whole timelines of `keys`, with their validity, and with the values as `packed` has them. The
+ * keys, the statements and the amendments are tables or steps.
+ */
+export function derivedRows(
+  definition: Definition,
+  keys: Sql,
+  statements: Sql,
+  amendments: Sql | undefined,
+  packed = definition,
+): Derived {
+  const spec = fullTimelines(packed);
+  const versions = unpacked(withAmendments(spec, versionsOf(spec, statements), amendments), valuesOf(packed));
   return {
     history: historyRows(definition, withKey(definition, keys, versions, versionColumns(definition))),
-    latest: latestRows(definition, keys, statements),
+    latest: latestRows(definition, keys, unpacked(statements, fieldsOf(spec.satellites))),
   };
 }
 
@@ -34,11 +45,12 @@ export function derivedRows(definition: Definition, keys: Sql, statements: Sql, 
 export function derivedFor(workspace: Workspace, definition: Definition, keys: Sql, counts: Sql = sql`true`): Derived {
   const vault = new VaultReader(definition);
   const where = sql`${vault.standingFor(keys)} and ${counts}`;
+  const packed = packedFor(definition, workspace.dialect);
   const statements = workspace.stage(
     'statements',
-    sql`select * from ${statementsFromVault(fullTimelines(definition), vault, where)}`,
+    sql`select * from ${statementsFromVault(fullTimelines(packed), vault, where)}`,
   );
-  return derivedRows(definition, keys, statements, vault.amendments(where));
+  return derivedRows(definition, keys, statements, vault.amendments(where), packed);
 }
 
 /** All the derived rows. The keys are looked up in the hub of `keyed`, which differs while a table moves to another hub. */

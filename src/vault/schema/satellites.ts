@@ -4,7 +4,7 @@ import { differs } from '../../sql/expressions.ts';
 import { anyOf, raw, type Sql, sql } from '../../sql/fragment.ts';
 
 /** A column as one satellite keeps it. The PSA's copy of a column has a slot of its own. */
-export type SatelliteColumn = Pick<Column, 'name' | 'type' | 'slot' | 'vaultName'>;
+export type SatelliteColumn = Pick<Column, 'name' | 'type' | 'slot' | 'vaultName' | 'members'>;
 
 export interface Satellite {
   table: string;
@@ -21,6 +21,10 @@ export function archiveSlot({ slot }: Pick<Column, 'slot'>): string {
   return slot.replace('c', 'p');
 }
 
+function inArchive(column: Column): Column {
+  return { ...column, slot: archiveSlot(column), ...(column.members && { members: column.members.map(inArchive) }) };
+}
+
 /** The satellites that feed the history, then the PSA. A satellite exists once it has a column. */
 export function satellitesOf(definition: Definition): Satellite[] {
   const groups = new Map<string, SatelliteColumn[]>();
@@ -30,7 +34,7 @@ export function satellitesOf(definition: Definition): Satellite[] {
     add(physicalName('sat', definition.name, ...(column.satellite ? [column.satellite] : [])), column);
   }
   for (const column of definition.settings.psa ? values : []) {
-    add(physicalName('psa', definition.name), { ...column, slot: archiveSlot(column) });
+    add(physicalName('psa', definition.name), inArchive(column));
   }
   return [...groups].map(([table, fields], index) => ({ table, number: index + 1, fields }));
 }

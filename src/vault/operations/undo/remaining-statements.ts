@@ -16,6 +16,7 @@ import { commaThen, list, type Sql, sql, step, unionAll } from '../../../sql/fra
 import { loadSpans, spanStands, standingLoads } from '../../log/log.ts';
 import { extractsCovering, hasScopeValue, nextExtracts } from '../../rules/coverage.ts';
 import { hashKeysWritten, hubKeys } from '../../rules/key-lookup.ts';
+import { packedFor, unpacked } from '../../rules/packs.ts';
 import { EXTRACT, fullTimelines, positionsOf, rowsFrom, TRACKING, vaultRows } from '../../rules/positions.ts';
 import type { VaultReader } from '../../rules/reader.ts';
 import { isOfKeys } from '../../rules/reader.ts';
@@ -83,12 +84,12 @@ function decided(vault: VaultReader, positions: Sql, allRows: Sql, isUndone: Sql
 }
 
 /**
- * A work table with the statement that remains at each position of the `keys`, in the form that a replay takes.
+ * A table or step with the statement that remains at each position of the `keys`, in the form that a replay takes.
  * `isUndone` is a condition on `load_time`.
  */
 export function remainingStatements(workspace: Workspace, vault: VaultReader, keys: Sql, isUndone: Sql): Sql {
   const { definition } = vault;
-  const spec = fullTimelines(definition);
+  const spec = fullTimelines(packedFor(definition, workspace.dialect));
   const allRows = workspace.stage('all_rows', vaultRows(spec, vault, isOfKeys(keys)));
   const positions = positionsOfKeys(workspace, vault, keys, allRows, isUndone);
   const wanted = workspace.stage('decided', decided(vault, positions, allRows, isUndone));
@@ -101,11 +102,12 @@ export function remainingStatements(workspace: Workspace, vault: VaultReader, ke
     rowsFrom(spec, EXTRACT, wanted, [sql`moment, is_vacant`]),
   ]);
   const states = positionsOf({ ...spec, by: [sql`hash_key`, sql`moment`] }, step('rows_by_moment', rows));
-  return workspace.stage(
+  const remaining = workspace.stage(
     'remaining',
     sql`select ${position}, stored_present as is_present, stored_time as source_time,
       case when is_vacant then 'void' else 'repair' end as row_kind
       ${commaThen(aliased(fieldsOf(spec.satellites), (field) => slot(field, 'stored_')))}
     from ${states} where origin = ${EXTRACT}`,
   );
+  return unpacked(remaining, fieldsOf(spec.satellites));
 }
