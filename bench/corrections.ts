@@ -55,13 +55,20 @@ async function scopes({ folder, record }: Bench, rows: number, rounds: number): 
   ])) as [Timing, Timing, Timing, Timing];
   await assertHolds(database, 2, rows);
   assert.ok(changedKeys(one) > 0 && changedKeys(one) < changedKeys(all) / 10);
+  const asCsv = (file: string) => saved(file.replace(/parquet$/, 'csv'), `from '${file}'`);
+  const [allAsCsv, oneAsCsv] = (await medians(rounds, [
+    loading(database, whole, await asCsv(second)),
+    loading(database, byBranch, await asCsv(part)),
+  ])) as [Timing, Timing];
+  assert.deepEqual([allAsCsv, oneAsCsv].map(changedKeys), [all, one].map(changedKeys));
   const [allInProgram, oneInProgram] = await medians(rounds, [
     loadingInProgram(database, whole, second),
     loadingInProgram(database, byBranch, part),
   ]);
   assert.ok(allInProgram && oneInProgram);
   record(ratio(`An extract of one branch of ${BRANCHES}, against a whole one`, one, all, 1 / 3));
-  record(ratio('The same in a running program', oneInProgram, allInProgram, 1 / 3));
+  record(ratio('The same from CSV files', oneAsCsv, allAsCsv, 1 / 3));
+  record(ratio('The same from Parquet, in a running program', oneInProgram, allInProgram, 1 / 3));
   record(
     ratio(
       'The same for each branch, when one command loads them all',

@@ -24,7 +24,8 @@ if (unknown) {
 
 function line({ work, value, unit, atMost, atLeast, detail = '' }: Figure): string {
   const isMissed = value > (atMost ?? value) || value < (atLeast ?? value);
-  const target = atMost !== undefined ? `at most ${atMost}` : atLeast !== undefined ? `at least ${atLeast}` : '';
+  const target =
+    atMost !== undefined ? `at most ${Number(atMost.toFixed(2))}` : atLeast !== undefined ? `at least ${atLeast}` : '';
   const shown = value.toLocaleString('en-US', { maximumFractionDigits: value < 100 ? 2 : 0 });
   return `| ${work} | ${shown} ${unit} | ${target}${isMissed ? ': **missed**' : ''} | ${detail} |`;
 }
