@@ -87,6 +87,7 @@ function besideState({ stored: { definition }, delivered, rows, state }: Compari
     : sql`(is_delivered is not null)`;
   const time = timeInExtract(sql`written_time`, asOf);
   const valuesDiffer = anyOf(fields.map((field) => differs(slot(field, 'staged.'), slot(field, 'state.'))));
+  const extract = step('extract_rows', sql`select *, true as is_delivered from ${step('staged', rows)}`);
   return {
     columns: {
       ...bySlot(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`),
@@ -99,8 +100,8 @@ function besideState({ stored: { definition }, delivered, rows, state }: Compari
       is_delivered: sql`coalesce(is_delivered, false)`,
       ...stateColumns(definition),
     },
-    from: sql`${step('extract_rows', sql`select *, true as is_delivered from ${step('staged', rows)}`)} as staged
-    full join ${state} as state on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}`,
+    // Trino holds the right side in memory, and the extract's rows are the narrower ones.
+    from: sql`${state} as state full join ${extract} as staged on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}`,
     isDiffering: sql`${differs(isPresent, sql`coalesce(state.is_present, false)`)}
       or ${differs(time, sql`state.source_time`)} or ${isPresent} and ${valuesDiffer}`,
   };

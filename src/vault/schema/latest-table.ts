@@ -19,13 +19,14 @@ export function leavesSuperseded({ capabilities }: Dialect, { settings }: Defini
 
 /** A table or step with one row for each key. `rows` is `latest_*`, or a step with its columns. */
 export function withoutSuperseded(definition: Definition, rows: Sql = table(latestSpec(definition).name)): Sql {
-  const ranked = step(
-    'ranked_states',
-    sql`select *, row_number() over (partition by ${list(keySlots(definition))} order by latest_instant desc) as recency
+  // Trino would turn `row_number() = 1` into a heap for each key, which takes far more memory and cannot spill.
+  const marked = step(
+    'marked_states',
+    sql`select *, lead(true) over (partition by ${list(keySlots(definition))} order by latest_instant) is null as is_newest
     from ${rows}`,
   );
   const columns = latestSpec(definition).columns.map(({ name }) => identifier(name));
-  const newest = step('newest_states', sql`select ${list(columns)} from ${ranked} where recency = 1`);
+  const newest = step('newest_states', sql`select ${list(columns)} from ${marked} where is_newest`);
   return new Sql((dialect) => (dialect.capabilities.paysForScans ? newest : rows).render(dialect));
 }
 
