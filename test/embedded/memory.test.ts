@@ -137,6 +137,6 @@ test('a turn that runs out of memory under a lowered limit runs once more, witho
       return (await oneRow(turn, sql`select n from ${turn.stage('listed', texts)}`)).n;
     });
   assert.deepEqual([await listing(40_000), tries], ['40000', 2]);
-  await assert.rejects(listing(1_000_000), /Out of Memory/);
+  await assert.rejects(listing(1_000_000), /^[^\n]*Out of Memory[^\n]*raise --memory-limit/);
   assert.equal(tries, 4);
 });

@@ -13,6 +13,7 @@ import type { ForeignColumn, Result } from '../../sql/engine.ts';
 import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
 import type { OpenFile } from './file.ts';
+import { isOutOfMemory, outOfMemory } from './memory.ts';
 import { parquetError } from './parquet-errors.ts';
 import type { Commits } from './read-transaction.ts';
 import { cellReader, foreignColumn, resultType } from './values.ts';
@@ -21,6 +22,7 @@ function failure(cause: unknown): RirekiError {
   if (cause instanceof RirekiError) return cause;
   const message = messageOf(cause).replace(/^Failed to extract statements: /, '');
   if (isDiskFull(message)) return diskFull(cause);
+  if (isOutOfMemory(message)) return outOfMemory(message, cause);
   if (/^INTERRUPT/i.test(message)) return new RirekiError('cancelled', 'Cancelled.', { cause });
   if (/Current transaction is aborted/.test(message))
     return new RirekiError('busy', 'A write in this process changed the database during this read. Run it again.', {

@@ -7,7 +7,7 @@
  */
 import { availableParallelism } from 'node:os';
 import type { DuckDBInstance } from '@duckdb/node-api';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { MemoryNeeds } from '../../sql/engine.ts';
 import { bytesIn } from '../../system/sizes.ts';
 
@@ -18,6 +18,16 @@ const SHARE_OF_USERS_LIMIT = 0.8;
 
 export function isOutOfMemory(error: unknown): boolean {
   return /Out of Memory Error|could not allocate block|failed to (pin block|allocate data)/i.test(messageOf(error));
+}
+
+/** DuckDB follows its first line with advice about settings that our users cannot reach. */
+export function outOfMemory(message: string, cause: unknown): RirekiError {
+  const [reason] = message.split('\n');
+  return new RirekiError(
+    'database',
+    `${reason}. This needs more memory: raise --memory-limit, which is 80% of the machine's by default.`,
+    { cause },
+  );
 }
 
 /** The memory limit of one open database, which all its connections share. */
