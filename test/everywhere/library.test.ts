@@ -95,3 +95,9 @@ test('an error says where the fault is, and names options instead of flags', asy
     { table: 't', message: /^`knownAt`: "1 May"/ },
   );
 });
+
+test('verifying a database with no table says that nothing was checked', async (t) => {
+  const { store, notices } = await opened(t);
+  assert.deepEqual((await store.verify()).tables, []);
+  assert.match(notices.join(), /no table, so nothing was checked/);
+});

@@ -90,6 +90,7 @@ export async function verify(
   const definitions = await session.read(async (_, catalog) =>
     name === undefined ? catalog.tables : [catalog.table(name)],
   );
+  if (!definitions.length) session.notice('This database has no table, so nothing was checked. Is it the right one?');
   const isFirstOfHub = (definition: Definition) => definitions.find(({ hub }) => hub === definition.hub) === definition;
   const input = against === undefined ? undefined : await inputOf(session, against, options, given);
   const problems: Problem[] = [];
