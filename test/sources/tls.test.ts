@@ -22,3 +22,9 @@ test("HTTPS checks the server's certificate, and does not follow a redirect to p
   }
   await withServer(handle, work, tls);
 });
+
+test('a server that does not use TLS is named as the cause', () =>
+  withServer(assert.fail, async (origin) => {
+    const load = `rireki load t ${origin.replace('http:', 'https:')}/t.csv --key id`;
+    assert.match((await workplace({}).sh(load, { status: 1 })).stderr, /that port does not use TLS/);
+  }));

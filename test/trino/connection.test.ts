@@ -72,6 +72,7 @@ test('no failure shows a secret, and none is sent to a server that is not truste
     [`trino://ann@${place}?token=sw0rd%0Ax`, /stray characters/],
     [`trino://ann@${place}?password=sw0rd`, /unknown parameter, "password"/],
     [`trino://ann:sw0rd@${database.host}/iceberg`, /a catalog and a schema/],
+    [`trino://ann:sw0rd@${database.host}/iceberg/s`, /that port does not use TLS/],
     [`trino://ann:sw0rd@${place}?staging_folder=x`, /both staging_schema/],
   ];
   for (const [url, cause] of failures) {

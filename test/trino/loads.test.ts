@@ -112,3 +112,10 @@ test('two loads of one table take turns', async () => {
   ]);
   assert.deepEqual(await shown(), DAY_2.map(Object.values));
 });
+
+test('a catalog that is not an Iceberg one is named as the cause', async (t) => {
+  const inHive = await open(freshDatabase().replace('/iceberg/', '/hive/'));
+  t.after(() => inHive.close());
+  const load = inHive.table('t', { key: 'id' }).load([{ id: 1 }], { delivery: 'extract' });
+  await assert.rejects(load, /catalog hive uses the hive connector. History is kept in an Iceberg catalog/);
+});

@@ -2,6 +2,7 @@ import { messageOf, RirekiError } from '../../model/errors.ts';
 import { Placement } from '../../sql/placement.ts';
 import { type Statement, Tracer, textOf } from '../../sql/trace.ts';
 import { retrying } from '../../system/retry.ts';
+import { isNotTls } from '../../system/tls.ts';
 import type { Address } from './address.ts';
 
 export interface TypeSignature {
@@ -212,7 +213,12 @@ export class Client {
       interruption?.throwIfAborted();
       if (error instanceof RirekiError || error instanceof TransientFailure) throw error;
       if (error instanceof SyntaxError) throw new TransientFailure('the answer is not JSON');
-      throw new TransientFailure(messageOf((error as Error).cause ?? error));
+      const cause = (error as Error).cause ?? error;
+      if (!isNotTls(cause)) throw new TransientFailure(messageOf(cause));
+      throw this.unreachable(
+        'that port does not use TLS',
+        'Check the port and ssl. A password or a token is only sent over TLS.',
+      );
     }
   }
 

@@ -6,7 +6,7 @@ import { withoutSemicolon } from '../../sql/text/tokens.ts';
 import { Tracer } from '../../sql/trace.ts';
 import { parseAddress } from './address.ts';
 import { Client } from './client.ts';
-import { dialectOf, schemaName } from './dialect.ts';
+import { dialectOf, quoteText, schemaName } from './dialect.ts';
 import { Locks } from './locks.ts';
 import { TrinoTurn } from './turn.ts';
 import { resultOf } from './values.ts';
@@ -48,9 +48,23 @@ class TrinoEngine implements Engine {
       // If this fails, the next holder only repeats a recovery that is safe to repeat.
       await Promise.allSettled(unfinished.map((claim) => this.locks.settle(claim, locks)));
       return outcome;
+    } catch (error) {
+      if (error instanceof RirekiError && error.code === 'database') await this.refuseOtherConnectors(error, signal);
+      throw error;
     } finally {
       await turn.close();
     }
+  }
+
+  /** A catalog of another kind rejects our tables, with an error about some type or property of theirs. */
+  private async refuseOtherConnectors(cause: RirekiError, signal: AbortSignal): Promise<void> {
+    const { catalog } = this.client.address;
+    const query = `select connector_name from system.metadata.catalogs where catalog_name = lower(${quoteText(catalog)})`;
+    const [[connector] = []] = await this.client.rows(query, { signal }).catch(() => []);
+    if (connector === undefined || connector === 'iceberg') return;
+    const remedy = 'History is kept in an Iceberg catalog, so name one in the URL. A source may be in any catalog.';
+    const message = `${cause.message}\nThe catalog ${catalog} uses the ${connector} connector. ${remedy}`;
+    throw new RirekiError('database', message, { cause });
   }
 
   async write(statement: Sql): Promise<Result> {

@@ -11,6 +11,7 @@ import { beforeExpansion } from '../../model/secrets.ts';
 import { listOf, type SourceSettings } from '../../model/settings.ts';
 import { parseDuration } from '../../model/time.ts';
 import { retrying } from '../../system/retry.ts';
+import { isNotTls } from '../../system/tls.ts';
 import { asOfIn } from '../files/as-of.ts';
 import type { FoundFile } from '../files/index.ts';
 import type { TemporaryCopy } from '../files/temporary-copy.ts';
@@ -112,6 +113,8 @@ async function finalResponse(first: Request): Promise<http.IncomingMessage> {
   let request = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await responseTo(request).catch((cause: NodeJS.ErrnoException) => {
+      if (isNotTls(cause))
+        throw new RirekiError('connection', `Cannot fetch ${first.name}: that port does not use TLS. Check the URL.`);
       const reason = cause.message || cause.code;
       const isCertificate = /CERT|SIGNATURE/.test(cause.code ?? '');
       const remedy = isCertificate
