@@ -169,3 +169,7 @@ test('a statement that writes runs once, however its rows are read', async () =>
   assert.deepEqual([await inserted.toArray(), await textOf(inserted, 'csv')], [[{ n: 1n }], 'n\n1\n']);
   assert.equal((await store.sql('from counted').toArray()).length, 1);
 });
+
+test('a URL is refused as the place for a file', async () => {
+  await assert.rejects(store.sql('select 1 as n').toFile('s3://bucket/n.csv'), /writes only local files/);
+});

@@ -102,7 +102,7 @@ export function commonAsOf(paths: string[]): WrittenAsOf | undefined {
   if (first?.time.slice(0, 10) !== last?.time.slice(0, 10)) {
     throw new RirekiError(
       'usage',
-      `--together takes the parts of one delivery, but these files are dated ${first?.time} and ${last?.time}. Load each date's files with a command of their own.`,
+      `--together takes the parts of one delivery, but these files are dated ${first?.time} and ${last?.time}. Load each date's files with a command of their own, or give the table a source with \`together: true\`, whose days \`rireki run\` takes in turn.`,
     );
   }
   const former = sortedAsOfs(formerStamps, paths).at(-1);

@@ -53,7 +53,7 @@ function keyIn(headers: string[], target: Target, source: string): number[] {
   if (!key.length) {
     throw new RirekiError(
       'usage',
-      `${target.name} needs a key. Name it with --key; ${source} has ${headers.join(', ')}.`,
+      `${target.name} needs a key. Name it with \`key\` (--key); ${source} has ${headers.join(', ')}.`,
     );
   }
   return key.map((column) => {

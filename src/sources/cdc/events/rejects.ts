@@ -61,6 +61,6 @@ export function refusalOf({ count, examples }: Rejects, source: string): RirekiE
   const others = count > 1 ? ` ${counted(count - 1, 'more event')} cannot be read either.` : '';
   return new RirekiError(
     'bad_input',
-    `${source}, ${examples[0]}.${others}\nNothing was loaded. To set such events aside and go on, name a file with --rejects.`,
+    `${source}, ${examples[0]}.${others}\nNothing was loaded. To set such events aside and go on, name a file with \`rejects\` (--rejects).`,
   );
 }

@@ -39,7 +39,7 @@ export async function chooseTable(
     throw new RirekiError(
       'bad_input',
       `${source} holds the events of several tables: ${candidates.slice(0, 20).join(', ')}. ` +
-        `Say which is ${name} with --from-table.`,
+        `Say which is ${name} with \`from_table\` (--from-table).`,
     );
   }
   const [chosen] = candidates;

@@ -48,6 +48,11 @@ const REASONS: Record<string, string> = {
 
 function cannotWrite(path: string, cause: unknown): unknown {
   if (!(cause instanceof Error && 'syscall' in cause && 'code' in cause)) return cause;
+  if (/^[a-z][a-z\d]+:\/\//i.test(path))
+    return new RirekiError(
+      'not_found',
+      'Rireki writes only local files, not URLs. Name a file with --output, and then upload it.',
+    );
   const reason = REASONS[String(cause.code)] ?? messageOf(cause);
   const code = cause.code === 'ENOENT' ? 'not_found' : 'bad_input';
   return new RirekiError(code, `Cannot write ${path}: ${reason}. Name another file with --output.`, { cause });
