@@ -140,3 +140,16 @@ test('a turn that runs out of memory under a lowered limit runs once more, witho
   await assert.rejects(listing(1_000_000), /^[^\n]*Out of Memory[^\n]*raise --memory-limit/);
   assert.equal(tries, 4);
 });
+
+test('the results that a program has finished with do not pile up', () =>
+  withStore({}, async (store) => {
+    const table = store.table('t', { key: 'id' });
+    await extract(table, 1, [{ id: 1, v: 'a' }]);
+    const before = process.memoryUsage.rss();
+    let most = 0;
+    for (let count = 0; count < 1500; count++) {
+      await table.get(1);
+      most = Math.max(most, process.memoryUsage.rss() - before);
+    }
+    assert.ok(most < 350e6, `it grew by ${most} bytes`);
+  }));

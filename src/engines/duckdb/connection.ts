@@ -12,6 +12,7 @@ import { boundedBatches } from '../../sql/batches.ts';
 import type { ForeignColumn, Result } from '../../sql/engine.ts';
 import { type Statement, type Tracer, textOf } from '../../sql/trace.ts';
 import { diskFull, isDiskFull } from '../../system/disk.ts';
+import { withBallast } from './ballast.ts';
 import type { OpenFile } from './file.ts';
 import { isOutOfMemory, outOfMemory } from './memory.ts';
 import { parquetError } from './parquet-errors.ts';
@@ -105,16 +106,16 @@ export class Connection {
   }
 
   async runAndRead(statement: Statement): Promise<Result> {
-    const result = await this.send(statement, (text) => this.native.run(text));
+    const result = withBallast(await this.send(statement, (text) => this.native.run(text)));
     const types = result.columnTypes();
     async function* batches(): AsyncIterable<Cell[][]> {
-      for (let at = 0; at < result.chunkCount; at++) yield* batchesIn(result.getChunk(at), types);
+      for (let at = 0; at < result.chunkCount; at++) yield* batchesIn(withBallast(result.getChunk(at)), types);
     }
     return { columns: columnsOf(result, types), batches: batches() };
   }
 
   async stream(query: Statement): Promise<Result> {
-    const result = await this.send(query, (text) => this.native.stream(text));
+    const result = withBallast(await this.send(query, (text) => this.native.stream(text)));
     this.unread.add(result);
     const types = result.columnTypes();
     return { columns: columnsOf(result, types), batches: this.streamed(result, types, textOf(query)) };
@@ -124,7 +125,7 @@ export class Connection {
     for (;;) {
       const chunk = await this.attempt(() => result.fetchChunk());
       if (!chunk?.rowCount) break;
-      yield* batchesIn(chunk, types);
+      yield* batchesIn(withBallast(chunk), types);
     }
     this.unread.delete(result);
     // A stream that fails part-way simply ends, with no error. Running the query again, unstreamed, gives the reason.

@@ -1,0 +1,15 @@
+/**
+ * DuckDB's results and chunks are freed only by garbage collection, and its bindings do not tell V8 how large they are.
+ * So a process that goes on loading or reading would hold a gigabyte of dead ones. Each is therefore tied to a buffer
+ * of about its size, which V8 does count.
+ */
+
+/** A column of a few rows occupies about one page. Reading many rows makes enough garbage in JavaScript by itself. */
+const BYTES_PER_COLUMN = 4096;
+
+const ballast = new WeakMap<object, Buffer>();
+
+export function withBallast<T extends { columnCount: number }>(native: T): T {
+  ballast.set(native, Buffer.allocUnsafeSlow(native.columnCount * BYTES_PER_COLUMN));
+  return native;
+}
