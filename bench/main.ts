@@ -9,7 +9,19 @@ import { type Bench, type Figure, ROOT } from './measure.ts';
 /** These need only Node. */
 const EMBEDDED = ['loads', 'pit', 'small', 'join', 'hindsight', 'reports', 'viewer', 'status'];
 /** These take many minutes, or need a server. */
-const OTHERS = ['git', 'year', 'corrections', 'growth', 'scale', 'postgres', 'mysql', 'bigquery', 'trino', 'streams'];
+const OTHERS = [
+  'git',
+  'year',
+  'corrections',
+  'growth',
+  'tenfold',
+  'scale',
+  'postgres',
+  'mysql',
+  'bigquery',
+  'trino',
+  'streams',
+];
 
 const { values, positionals } = parseArgs({
   options: { quick: { type: 'boolean' }, all: { type: 'boolean' }, json: { type: 'string' } },
