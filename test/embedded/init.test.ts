@@ -48,7 +48,7 @@ test('with its suggestions switched on, a proposal loads its sample, whatever th
 });
 
 test('a unique column is found however far to the right it stands', async () => {
-  const names = Array.from({ length: 12 }, (_, at) => `c${at}`);
+  const names = Array.from({ length: 60 }, (_, at) => `c${at}`);
   const rows = ['a', 'b', 'c'].map((value) => `${names.map(() => 'x')},${value}\n`).join('');
   assert.equal(await keyFor(`${names},isin\n${rows}`), 'isin');
   assert.equal(await keyFor(`${names.map((name) => `${name}_id`)},row_id\n${rows}`), 'row_id');

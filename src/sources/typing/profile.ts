@@ -11,6 +11,8 @@ import type { ColumnRequest, Delivery, TypedRows } from '../delivery.ts';
 /** Keys of several columns are looked for among this many. */
 const COMBINED_COLUMNS = 6;
 const KEYS_PER_QUERY = 20;
+/** DuckDB sets aside several megabytes for each count of distinct values. */
+const DISTINCT_COUNTS_PER_QUERY = 50;
 const FIRST_ROWS = 1000;
 const KEY_NAME = /(?:^|[\W_])(?:id|key|code|no|number|sku|symbol|uuid)$|(?:ID|Id|コード|番号)$/;
 export const CHANGE_TIME = /updat|modif|chang|更新/i;
@@ -112,6 +114,17 @@ async function firstUnique(home: Workspace, typed: TypedRows, keys: number[][], 
   return undefined;
 }
 
+/** The first of the columns that is a key by itself. Most repeat a value in their first rows, which spares them a count of all. */
+async function firstUniqueColumn(home: Workspace, typed: TypedRows, columns: number[], rows: number) {
+  const firstRows = { ...typed, rows: sql`select * from (${typed.rows}) as typed limit ${FIRST_ROWS}` };
+  for (let start = 0; start < columns.length; start += DISTINCT_COUNTS_PER_QUERY) {
+    const { unique } = await countsOf(home, firstRows, [], columns.slice(start, start + DISTINCT_COUNTS_PER_QUERY));
+    const key = await firstUnique(home, typed, subsets(unique, 1), rows);
+    if (key) return key;
+  }
+  return undefined;
+}
+
 /** Any of the `candidates` may be the key by itself. Only the first few are tried in pairs and threes. */
 async function findKey(
   delivery: Delivery,
@@ -122,17 +135,11 @@ async function findKey(
   const { home } = delivery;
   const typed = await delivery.select(requests);
   const { rows, filled } = await countsOf(home, typed, candidates, []);
-  // Most columns repeat a value in their first rows, which spares them a count of all.
-  const firstRows = { ...typed, rows: sql`select * from (${typed.rows}) as typed limit ${FIRST_ROWS}` };
-  const { unique } = await countsOf(home, firstRows, [], filled);
   // A name or an amount that happens to be unique is a worse key than two ids.
   for (const pool of [filled.filter((at) => named.includes(at)), filled]) {
-    const singles = pool.filter((at) => unique.includes(at)).map((at) => [at]);
-    const combined = [2, 3].map((size) => subsets(pool.slice(0, COMBINED_COLUMNS), size));
-    for (const keys of [singles, ...combined]) {
-      const key = await firstUnique(home, typed, keys, rows);
-      if (key) return { rows, key };
-    }
+    const combined = (size: number) => firstUnique(home, typed, subsets(pool.slice(0, COMBINED_COLUMNS), size), rows);
+    const key = (await firstUniqueColumn(home, typed, pool, rows)) ?? (await combined(2)) ?? (await combined(3));
+    if (key) return { rows, key };
   }
   return { rows };
 }
