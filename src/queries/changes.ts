@@ -117,7 +117,7 @@ export function changesSince(
 ): Report {
   const { definition } = known;
   const listAt = (name: string, knownAt: Instant | undefined) => {
-    const rows = changeRows({ definition, knownAt }, filter);
+    const rows = changeRows({ definition, knownAt, keepKeys: materialize }, filter);
     return step(name, materialize?.(rows) ?? rows);
   };
   const bothLists = step(

@@ -13,9 +13,9 @@ import type { TableAsKnown } from './table-as-known.ts';
 const shownSlots = (definition: Definition) => list(slots([...keyOf(definition), ...valuesOf(definition)]));
 
 /** The versions, by key and time. */
-export function history({ definition, knownAt }: TableAsKnown, key?: KeyValue): Report {
+export function history({ definition, knownAt, keepKeys }: TableAsKnown, key?: KeyValue): Report {
   return {
-    rows: versions(definition, knownAt, hasKey(definition, key)),
+    rows: versions(definition, knownAt, hasKey(definition, key), keepKeys),
     columns: [...keyAndValues(definition), ...validityColumns(definition)],
     order: [...slotNames(keyOf(definition)), 'valid_from'],
     zone: definition.timezone,
@@ -53,14 +53,14 @@ export function beliefHistory(
 }
 
 /** Every stored statement, by key and position. */
-export function statementHistory({ definition, knownAt }: TableAsKnown, key?: KeyValue): Report {
+export function statementHistory({ definition, knownAt, keepKeys }: TableAsKnown, key?: KeyValue): Report {
   const { timeType } = definition;
   const shown = (name: string) => sql`${historyTime(definition, raw(name))} as shown_${raw(name)}`;
   return {
     rows: sql`
       select statements.*, not is_present as is_absent, source_sequence is not null as has_sequence,
         ${shown('inscription_time')}, ${shown('source_time')}
-      from ${step('all_statements', statements(definition, knownAt, hasKey(definition, key)))} as statements`,
+      from ${step('all_statements', statements(definition, knownAt, hasKey(definition, key), keepKeys))} as statements`,
     columns: [
       ...keyAndValues(definition),
       ...validityColumns(definition),

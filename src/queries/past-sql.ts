@@ -4,9 +4,9 @@ import { counted } from '../model/words.ts';
 import { identifier, list, raw, Sql, sql } from '../sql/fragment.ts';
 import { allTokensOf, wordsIn } from '../sql/text/tokens.ts';
 import { bare, type QueryWord, tokensOf } from '../sql/text/users-sql.ts';
-import { currentRows, historyRows, versions } from '../vault/rules/from-vault.ts';
+import { currentRows, historyRows } from '../vault/rules/from-vault.ts';
 import { physicalName } from '../vault/schema/satellites.ts';
-import type { TableAsKnown } from './table-as-known.ts';
+import { knownVersions, type TableAsKnown } from './table-as-known.ts';
 
 const namesOf = ({ name }: Definition) => [physicalName(name, 'history'), physicalName(name, 'current')] as const;
 
@@ -56,10 +56,11 @@ export function asKnownAt(query: string, tables: TableAsKnown[], values?: Sql[])
     tokens,
     tables.flatMap(({ definition }) => namesOf(definition)),
   );
-  const ours = tables.flatMap(({ definition, knownAt }) => {
+  const ours = tables.flatMap((known) => {
+    const { definition } = known;
     const [history, current] = namesOf(definition);
     return [
-      sql`${identifier(history)} as (${historyRows(definition, versions(definition, knownAt))})`,
+      sql`${identifier(history)} as (${historyRows(definition, knownVersions(known))})`,
       sql`${identifier(current)} as (${currentRows(definition, identifier(history))})`,
     ];
   });

@@ -29,7 +29,7 @@ function coveredUntil(definition: Definition, moment: Instant, materialize?: Mat
   const latest = unionAll([
     sql`select ${historyTime(definition, sql`max(coalesce(last_time, as_of))`)} as covered_until
     from ${step('loads_then', standingLoads(definition, moment))} as loads`,
-    sql`select max(valid_from) from ${versionsStep({ definition, knownAt: moment })} as versions`,
+    sql`select max(valid_from) from ${versionsStep({ definition, knownAt: moment, keepKeys: materialize })} as versions`,
   ]);
   const covered = sql`select max(covered_until) as covered_until from ${step('latest_times', latest)} as latest`;
   return step('coverage_then', materialize?.(covered) ?? covered, { isComputedOnce: true });

@@ -1,6 +1,7 @@
 import type { Definition } from '../model/definition.ts';
 import { formatTime, type Instant } from '../model/time.ts';
 import type { StoredType } from '../model/types.ts';
+import type { Materialize } from '../sql/engine.ts';
 import { literal } from '../sql/expressions.ts';
 import { raw, type Sql, sql, step } from '../sql/fragment.ts';
 import { isOpen, versions } from '../vault/rules/from-vault.ts';
@@ -12,11 +13,13 @@ export interface TableAsKnown {
   knownAt?: Instant;
   /** A query of its versions, if they have been put in a work table. */
   materialized?: Sql;
+  /** Puts the keys whose past is derived in a work table, where the query would otherwise be too large. */
+  keepKeys?: Materialize;
 }
 
 /** The table's versions, as a query. `keys` is a condition on the key's slots. */
-export function knownVersions({ definition, knownAt, materialized }: TableAsKnown, keys?: Sql): Sql {
-  if (!materialized) return versions(definition, knownAt, keys);
+export function knownVersions({ definition, knownAt, materialized, keepKeys }: TableAsKnown, keys?: Sql): Sql {
+  if (!materialized) return versions(definition, knownAt, keys, keepKeys);
   return keys ? sql`select * from ${step('kept_versions', materialized)} as versions where ${keys}` : materialized;
 }
 

@@ -31,6 +31,11 @@ test('the largest statements stay well under the limit on stages', async (t) => 
   assert.equal((await load(3, 3)).late, 1);
   await accounts.undo({ load: 2 });
   assert.deepEqual((await accounts.verify()).problems, []);
+  const believed = await accounts.history({ afterLoad: 3 }).toArray();
+  assert.deepEqual(
+    believed.map(({ rating }) => rating),
+    [1, 9, 1, 2],
+  );
   t.diagnostic(`${line.mostStages} stages`);
   assert.ok(line.mostStages > 10 && line.mostStages <= MOST_STAGES, `${line.mostStages} stages`);
 });

@@ -67,12 +67,12 @@ function asKnown({ definition, knownAt }: Lookup, materialize?: Materialize): Sq
 }
 
 /** Each statement serves the time from its position to the next. Its `valid_from` is when its values were first stated. */
-function asStated({ definition, knownAt, withTimes }: Lookup): Sql {
+function asStated({ definition, knownAt, withTimes, keepKeys }: Lookup): Sql {
   const positioned = step(
     'statement_periods',
     sql`select ${keyAndValues(definition)}, is_present, inscription_time as starts,
       coalesce(lead(inscription_time) over (${inOrder(keySlots(definition))}), ${NEVER}) as ends
-    from ${step('all_statements', statements(definition, knownAt))} as statements`,
+    from ${step('all_statements', statements(definition, knownAt, sql`true`, keepKeys))} as statements`,
   );
   const present = step(
     'present_periods',

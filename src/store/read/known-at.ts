@@ -7,10 +7,14 @@ import type { Materialize } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
 import { timeOfLoad } from '../../vault/log/log.ts';
 import { definitionKnownAt } from '../../vault/rules/past-types.ts';
+import { satellitesOf } from '../../vault/schema/satellites.ts';
 import type { KnownOptions, Time } from '../options.ts';
 import { zoneOf } from './clock.ts';
 import type { ReadContext } from './context.ts';
 import { isTagName, readTag } from './tags.ts';
+
+/** With one more, a past belief takes 177 stages on Trino, whose limit is 150. */
+const MOST_PLAIN_SATELLITES = 3;
 
 export { optionalTime } from './clock.ts';
 
@@ -79,14 +83,15 @@ export async function momentOf(
 
 /** Every read gets its tables from here, each with the moment at which it is to be read and the types that it had then. */
 export async function tablesAsKnown(
-  { workspace }: ReadContext,
+  context: ReadContext,
   tables: Definition[],
   knowledge: Knowledge | undefined,
 ): Promise<TableAsKnown[]> {
   const known: TableAsKnown[] = [];
   for (const stored of tables) {
     const knownAt = knowledge?.(stored.name);
-    known.push({ definition: knownAt ? await definitionKnownAt(workspace, stored, knownAt) : stored, knownAt });
+    const definition = knownAt ? await definitionKnownAt(context.workspace, stored, knownAt) : stored;
+    known.push({ definition, knownAt, keepKeys: keyKeeper(context, stored) });
   }
   return known;
 }
@@ -108,6 +113,15 @@ export async function knownTable(context: ReadContext, name: string, options: Kn
 export function materializer({ workspace, purpose }: ReadContext): Materialize | undefined {
   if (!workspace.dialect.capabilities.limitsPlans || purpose === 'print') return undefined;
   return (rows) => sql`select * from ${workspace.stage('kept', rows)}`;
+}
+
+/**
+ * The keys of a past belief are looked up again for each satellite, and for each use of the amendments. A plainer table
+ * does without a work table for them, so that it can be read by a user who may not create one.
+ */
+export function keyKeeper(context: ReadContext, definition: Definition): Materialize | undefined {
+  const isPlain = definition.amendedColumns === undefined && satellitesOf(definition).length <= MOST_PLAIN_SATELLITES;
+  return isPlain ? undefined : materializer(context);
 }
 
 /** Deriving a past belief takes a long query. A read that uses it several times may have to derive it only once. */

@@ -10,7 +10,7 @@ import { isChangedSince, loadSpans, spanStands } from '../log/log.ts';
 import { isOpen, storedVersions } from '../schema/history-table.ts';
 import { aliased, slotColumns, slots } from '../schema/satellites.ts';
 import { withAmendments } from './amendments.ts';
-import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
+import { keysEverStated, keysTouched, versionColumns, withKey } from './key-lookup.ts';
 import { momentsOf } from './moments.ts';
 import { inPacks, nullFor, packing } from './packs.ts';
 import { hasPastTypes, inPastTypes } from './past-types.ts';
@@ -44,7 +44,10 @@ function computedOnce(name: string, rows: Sql, { materialize }: BeliefOptions): 
 
 function wantedKeys(definition: Definition, options: BeliefOptions): Sql {
   const { where = sql`true`, since } = options;
-  const touched = step('touched_keys', keysTouched(definition, since ? isChangedSince(definition, since) : sql`true`));
+  const touched = step(
+    'touched_keys',
+    since ? keysTouched(definition, isChangedSince(definition, since)) : keysEverStated(definition),
+  );
   return computedOnce('wanted_keys', sql`select * from ${touched} where ${where}`, options);
 }
 

@@ -1,6 +1,7 @@
 /** Rule 6: the history as it was known at a moment is what the rules give for the loads that stood then. */
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import type { Instant } from '../../model/time.ts';
+import type { Materialize } from '../../sql/engine.ts';
 import { instant } from '../../sql/expressions.ts';
 import { commaThen, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
@@ -64,14 +65,19 @@ export function versionsAtMoments(definition: Definition, keys: Sql, moments: In
  * The key and values in their slots, `valid_from` and `valid_to`. `where` picks keys by their slots. For a past moment,
  * only the keys that a load or an undo has touched since are derived again; the others come from `*_history`.
  */
-export function versions(definition: Definition, knownAt?: Instant, where: Sql = sql`true`): Sql {
+export function versions(
+  definition: Definition,
+  knownAt?: Instant,
+  where: Sql = sql`true`,
+  keepKeys?: Materialize,
+): Sql {
   if (hasPastTypes(definition)) {
-    const read: PastRead = (stored, moment, keys) => versions(stored, knownAt ?? moment, keys);
+    const read: PastRead = (stored, moment, keys) => versions(stored, knownAt ?? moment, keys, keepKeys);
     return inPastTypes(definition, where, [sql`valid_from, valid_to`], read);
   }
   const stored = step('stored_versions', storedVersions(definition));
   if (!knownAt) return sql`select * from ${stored} where ${where}`;
-  const touched = wantedKeys(definition, isChangedSince(definition, knownAt), where);
+  const touched = wantedKeys(definition, isChangedSince(definition, knownAt), where, keepKeys);
   const isSame = sameKey(slotColumns(keyOf(definition)), sql`touched`, sql`stored`);
   return unionAll([
     sql`select * from ${stored} as stored where ${where} and not exists (select 1 from ${touched} as touched where ${isSame})`,
@@ -79,11 +85,9 @@ export function versions(definition: Definition, knownAt?: Instant, where: Sql =
   ]);
 }
 
-function wantedKeys(definition: Definition, byLoads: Sql, where: Sql): Sql {
-  return step(
-    'wanted_keys',
-    sql`select * from ${step('touched_keys', keysTouched(definition, byLoads))} where ${where}`,
-  );
+function wantedKeys(definition: Definition, byLoads: Sql, where: Sql, keepKeys?: Materialize): Sql {
+  const keys = sql`select * from ${step('touched_keys', keysTouched(definition, byLoads))} where ${where}`;
+  return step('wanted_keys', keepKeys?.(keys) ?? keys);
 }
 
 /**
@@ -91,13 +95,18 @@ function wantedKeys(definition: Definition, byLoads: Sql, where: Sql): Sql {
  * `inscription_time` and `source_time` in UTC, `source_sequence`, `load_id`, `valid_from` and `valid_to`. The last two
  * are equal if the statement held for no time, and null if it repeats the one before.
  */
-export function statements(definition: Definition, knownAt?: Instant, where: Sql = sql`true`): Sql {
+export function statements(
+  definition: Definition,
+  knownAt?: Instant,
+  where: Sql = sql`true`,
+  keepKeys?: Materialize,
+): Sql {
   const columns = [sql`is_present`, sql`inscription_time`, sql`source_sequence`, sql`source_time`, sql`load_id`];
   if (hasPastTypes(definition)) {
-    const read: PastRead = (stored, moment, keys) => statements(stored, knownAt ?? moment, keys);
+    const read: PastRead = (stored, moment, keys) => statements(stored, knownAt ?? moment, keys, keepKeys);
     return inPastTypes(definition, where, [sql`valid_from, valid_to`, ...columns], read);
   }
-  const keys = wantedKeys(definition, isStanding(definition, knownAt), where);
+  const keys = wantedKeys(definition, isStanding(definition, knownAt), where, keepKeys);
   const values = aliased(valuesOf(definition), (column) => sql`case when is_present then ${slot(column)} end`);
   const vault = new VaultReader(definition);
   const known = inPacks(definition, (packed) => {

@@ -4,7 +4,7 @@ import { required } from '../../model/errors.ts';
 import { converted } from '../../sql/expressions.ts';
 import { commaThen, identifier, list, type Sql, sql, step, table, unionAll } from '../../sql/fragment.ts';
 import { keySlots, slot, slots } from '../schema/satellites.ts';
-import { hubOf, hubSpec, statementSpecs } from '../schema/tables.ts';
+import { hubOf, hubSpec, statementSpecs, trackingSpec } from '../schema/tables.ts';
 
 /** The `hash_key` and the key's slots for each hash key of the query `among`, which must be keys of this table. */
 export function hubKeys(definition: Definition, among: Sql): Sql {
@@ -34,6 +34,11 @@ export function hashKeysWritten(definition: Definition, where: Sql): Sql {
 /** The `hash_key` and slots of the keys that have such a row. */
 export function keysTouched(definition: Definition, where: Sql): Sql {
   return hubKeys(definition, hashKeysWritten(definition, where));
+}
+
+/** The same for all the keys that have a tracking row. No other key has ever had a version. */
+export function keysEverStated(definition: Definition): Sql {
+  return hubKeys(definition, sql`select hash_key from ${table(trackingSpec(definition).name)}`);
 }
 
 /** Selects the key's slots from `keys`, then the `columns` of `rows`. Both are tables or steps with a `hash_key`. */

@@ -1,5 +1,6 @@
-import { RirekiError } from '../../model/errors.ts';
+import { RirekiError, required } from '../../model/errors.ts';
 import { openReadContext, type ReadContext } from '../../store/read/context.ts';
+import { keyKeeper } from '../../store/read/known-at.ts';
 import type { Session } from '../../store/session.ts';
 import type { Reply, ViewName } from '../replies.ts';
 import { changes, load } from './differences.ts';
@@ -38,5 +39,14 @@ export async function planOf(
   if (!name) throw new RirekiError('usage', `This address names no table. Choose one, or add ?table=NAME.`);
   const definition = context.catalog.table(name);
   learned.table = await factsOf(context, definition);
-  return OF_A_TABLE[view](context, question, { definition, facts: learned.table });
+  const subject = { definition, facts: learned.table };
+  const plan = await OF_A_TABLE[view](context, question, subject);
+  if (!keyKeeper(context, definition)) return plan;
+  // A query that is offered for copying must not read our work tables.
+  const printed = await OF_A_TABLE[view]({ ...context, purpose: 'print' }, question, subject);
+  const results = plan.results.map((result, at) => ({
+    ...result,
+    query: required(printed.results[at], 'a result').query,
+  }));
+  return { ...plan, results };
 }

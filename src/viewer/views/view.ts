@@ -7,7 +7,7 @@ import { queryOf, type Report } from '../../queries/report.ts';
 import type { TableAsKnown } from '../../queries/table-as-known.ts';
 import type { Sql } from '../../sql/fragment.ts';
 import type { ReadContext } from '../../store/read/context.ts';
-import { knowledgeAt, optionalTime } from '../../store/read/known-at.ts';
+import { keyKeeper, knowledgeAt, optionalTime } from '../../store/read/known-at.ts';
 import type { Batch } from '../../store/read/output/batch.ts';
 import { shownBatches } from '../../store/read/pages.ts';
 import { definitionKnownAt } from '../../vault/rules/past-types.ts';
@@ -79,7 +79,8 @@ export async function knownOf(context: ReadContext, question: Question, stored: 
   const timeOrTag = question.text('known-at');
   if (!timeOrTag) return { definition: stored };
   const knownAt = (await knowledgeAt(context, [stored], timeOrTag, 'As known at'))(stored.name);
-  return { definition: await definitionKnownAt(context.workspace, stored, knownAt), knownAt };
+  const definition = await definitionKnownAt(context.workspace, stored, knownAt);
+  return { definition, knownAt, keepKeys: keyKeeper(context, stored) };
 }
 
 /** The part of a download's name that says when it was known. Without a time or a tag, that is the present. */

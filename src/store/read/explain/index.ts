@@ -15,7 +15,7 @@ import { onePer } from '../../../sql/windows.ts';
 import { logOf } from '../../../vault/log/log.ts';
 import { clockOf } from '../clock.ts';
 import { batchesOf, type ReadContext } from '../context.ts';
-import { type Knowledge, knowledgeAt, knowledgeOf, refuseReversed } from '../known-at.ts';
+import { type Knowledge, keyKeeper, knowledgeAt, knowledgeOf, refuseReversed } from '../known-at.ts';
 import type { ExplainOptions } from '../options.ts';
 import type { ShownColumn, ZonedBatch } from '../output/batch.ts';
 import { boundValues } from '../users-query.ts';
@@ -97,6 +97,7 @@ export async function explain(context: ReadContext, query: string, options: Expl
     const known = tables.map((definition) => ({
       definition,
       knownAt: lastTimes.get(definition.name) ?? since(definition.name),
+      keepKeys: keyKeeper(context, definition),
     }));
     const entry = entries[count - 1];
     const when =
