@@ -3,19 +3,20 @@ import type { Instant } from '../model/time.ts';
 import type { Materialize } from '../sql/engine.ts';
 import { instant } from '../sql/expressions.ts';
 import { list, raw, type Sql, sql, step } from '../sql/fragment.ts';
-import { beliefs, statements, versions } from '../vault/rules/from-vault.ts';
+import { beliefs, statements } from '../vault/rules/from-vault.ts';
 import { historyTime } from '../vault/rules/versions.ts';
 import { slots } from '../vault/schema/satellites.ts';
 import { hasKey, type KeyValue } from './keys.ts';
 import { keyAndValues, ourColumn, type Report, slotNames, validityColumns } from './report.ts';
-import type { TableAsKnown } from './table-as-known.ts';
+import { knownVersions, type TableAsKnown } from './table-as-known.ts';
 
 const shownSlots = (definition: Definition) => list(slots([...keyOf(definition), ...valuesOf(definition)]));
 
 /** The versions, by key and time. */
-export function history({ definition, knownAt, keepKeys }: TableAsKnown, key?: KeyValue): Report {
+export function history(known: TableAsKnown, key?: KeyValue): Report {
+  const { definition } = known;
   return {
-    rows: versions(definition, knownAt, hasKey(definition, key), keepKeys),
+    rows: knownVersions(known, hasKey(definition, key)),
     columns: [...keyAndValues(definition), ...validityColumns(definition)],
     order: [...slotNames(keyOf(definition)), 'valid_from'],
     zone: definition.timezone,

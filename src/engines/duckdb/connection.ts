@@ -38,6 +38,7 @@ function columnsOf(result: DuckDBResult, types: DuckDBType[]): Result['columns']
 }
 
 function batchesIn(chunk: DuckDBDataChunk, types: DuckDBType[]): Iterable<Cell[][]> {
+  withBallast(chunk);
   const readers = types.map((type, at) => cellReader(chunk, at, type));
   return boundedBatches(chunk.rowCount, (row) => readers.map((read) => read(row)));
 }
@@ -109,7 +110,7 @@ export class Connection {
     const result = withBallast(await this.send(statement, (text) => this.native.run(text)));
     const types = result.columnTypes();
     async function* batches(): AsyncIterable<Cell[][]> {
-      for (let at = 0; at < result.chunkCount; at++) yield* batchesIn(withBallast(result.getChunk(at)), types);
+      for (let at = 0; at < result.chunkCount; at++) yield* batchesIn(result.getChunk(at), types);
     }
     return { columns: columnsOf(result, types), batches: batches() };
   }
@@ -125,7 +126,7 @@ export class Connection {
     for (;;) {
       const chunk = await this.attempt(() => result.fetchChunk());
       if (!chunk?.rowCount) break;
-      yield* batchesIn(withBallast(chunk), types);
+      yield* batchesIn(chunk, types);
     }
     this.unread.delete(result);
     // A stream that fails part-way simply ends, with no error. Running the query again, unstreamed, gives the reason.

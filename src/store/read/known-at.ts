@@ -13,9 +13,6 @@ import { zoneOf } from './clock.ts';
 import type { ReadContext } from './context.ts';
 import { isTagName, readTag } from './tags.ts';
 
-/** With one more, a past belief takes 177 stages on Trino, whose limit is 150. */
-const MOST_PLAIN_SATELLITES = 3;
-
 export { optionalTime } from './clock.ts';
 
 /** A moment at which no table had been loaded. */
@@ -114,6 +111,9 @@ export function materializer({ workspace, purpose }: ReadContext): Materialize |
   if (!workspace.dialect.capabilities.limitsPlans || purpose === 'print') return undefined;
   return (rows) => sql`select * from ${workspace.stage('kept', rows)}`;
 }
+
+/** With one more, a past belief takes 177 stages on Trino, whose limit is 150. */
+const MOST_PLAIN_SATELLITES = 3;
 
 /**
  * The keys of a past belief are looked up again for each satellite, and for each use of the amendments. A plainer table

@@ -14,11 +14,8 @@ import { arrival, linksFromVersions } from '../load/hub-and-link-rows.ts';
 import type { Value } from '../load/stage.ts';
 import type { Catalog } from '../log/catalog.ts';
 import { type LogRow, logging, nextLogTime } from '../log/log.ts';
-import { statementsFromVault } from '../rules/from-vault.ts';
-import { packedFor } from '../rules/packs.ts';
-import { fullTimelines } from '../rules/positions.ts';
 import { VaultReader } from '../rules/reader.ts';
-import { derivedRows } from '../rules/rederive.ts';
+import { derivedFrom } from '../rules/rederive.ts';
 import { historyTime } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
 import { historyPatch } from '../schema/history-table.ts';
@@ -131,12 +128,7 @@ export async function planAmendment(
   );
   const sources = [vault.amendments(vault.standingFor(keys)), periods];
   const amendments = unionAll(sources.flatMap((rows) => (rows ? sql`select ${columns} from ${rows}` : [])));
-  const packed = packedFor(next, workspace.dialect);
-  const statements = workspace.stage(
-    'statements',
-    sql`select * from ${statementsFromVault(fullTimelines(packed), vault, vault.standingFor(keys))}`,
-  );
-  const { history } = derivedRows(next, keys, statements, step('all_amendments', amendments), packed);
+  const { history } = derivedFrom(workspace, vault, keys, vault.standingFor(keys), step('all_amendments', amendments));
   return {
     previous,
     next,

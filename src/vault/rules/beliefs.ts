@@ -145,18 +145,26 @@ function withTimesLearned(
   );
 }
 
-/** Reads in the stored types, and gives the rows that were known by the definition's moment in that moment's types. */
-function asTypedThen(
-  definition: Parameters<typeof inPastTypes>[0],
+/**
+ * The key, the values, the validity and the `added` columns of the rows that `derive` makes of what was learned. The
+ * first added column is the moment from which a row was known.
+ */
+function readLearned(
+  definition: Definition,
   options: BeliefOptions,
-  read: (stored: Definition, options: BeliefOptions) => Sql,
-  [knownFrom, ...others]: [Sql, ...Sql[]],
+  derive: (packed: Definition, learning: Learning, options: BeliefOptions) => Sql,
+  added: [Sql, ...Sql[]],
 ): Sql {
-  const columns = [sql`valid_from, valid_to`, knownFrom, ...others];
-  return inPastTypes(definition, options.where ?? sql`true`, columns, (stored, knownAt, where) => {
-    const all = step('beliefs_in_stored_types', read(stored, { ...options, where }));
-    return sql`select * from ${all} where ${knownFrom} <= ${instant(knownAt)}`;
-  });
+  if (hasPastTypes(definition)) {
+    const columns = [sql`valid_from, valid_to`, ...added];
+    return inPastTypes(definition, options.where ?? sql`true`, columns, (stored, knownAt, where) => {
+      const all = step('beliefs_in_stored_types', readLearned(stored, { ...options, where }, derive, added));
+      return sql`select * from ${all} where ${added[0]} <= ${instant(knownAt)}`;
+    });
+  }
+  const keys = wantedKeys(definition, options);
+  const rows = inPacks(definition, (packed) => derive(packed, learningOf(definition, packed, keys, options), options));
+  return withKey(definition, keys, rows, [...versionColumns(definition), ...added]);
 }
 
 /**
@@ -164,13 +172,11 @@ function asTypedThen(
  * `start_known_at` until `run_ended_at`, and was believed to be open until `end_known_at`. The last two may be null.
  */
 export function versionsAsLearned(definition: Definition, options: BeliefOptions = {}): Sql {
-  const times: [Sql, ...Sql[]] = [sql`start_known_at`, sql`end_known_at`, sql`run_ended_at`];
-  if (hasPastTypes(definition)) return asTypedThen(definition, options, versionsAsLearned, times);
-  const keys = wantedKeys(definition, options);
-  const learned = inPacks(definition, (packed) =>
-    withTimesLearned(packed, learningOf(definition, packed, keys, options), options),
-  );
-  return withKey(definition, keys, learned, [...versionColumns(definition), ...times]);
+  return readLearned(definition, options, withTimesLearned, [
+    sql`start_known_at`,
+    sql`end_known_at`,
+    sql`run_ended_at`,
+  ]);
 }
 
 /** A step with each key's beliefs. */
@@ -205,11 +211,5 @@ function beliefsIn(definition: Definition, learning: Learning, options: BeliefOp
  * believed), and the `load_id` of the load, or the undone load, that brought the belief.
  */
 export function beliefs(definition: Definition, options: BeliefOptions = {}): Sql {
-  const added: [Sql, ...Sql[]] = [sql`known_from`, sql`known_to`, sql`load_id`];
-  if (hasPastTypes(definition)) return asTypedThen(definition, options, beliefs, added);
-  const keys = wantedKeys(definition, options);
-  const believed = inPacks(definition, (packed) =>
-    beliefsIn(packed, learningOf(definition, packed, keys, options), options),
-  );
-  return withKey(definition, keys, believed, [...versionColumns(definition), ...added]);
+  return readLearned(definition, options, beliefsIn, [sql`known_from`, sql`known_to`, sql`load_id`]);
 }

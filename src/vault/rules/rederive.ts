@@ -31,7 +31,7 @@ export function derivedRows(
   keys: Sql,
   statements: Sql,
   amendments: Sql | undefined,
-  packed = definition,
+  packed: Definition,
 ): Derived {
   const spec = fullTimelines(packed);
   const versions = unpacked(withAmendments(spec, versionsOf(spec, statements), amendments), valuesOf(packed));
@@ -41,16 +41,27 @@ export function derivedRows(
   };
 }
 
-/** The derived rows of `keys`, a table with their `hash_key` and slots. `counts` is a further condition on `load_time`. */
-export function derivedFor(workspace: Workspace, definition: Definition, keys: Sql, counts: Sql = sql`true`): Derived {
-  const vault = new VaultReader(definition);
-  const where = sql`${vault.standingFor(keys)} and ${counts}`;
-  const packed = packedFor(definition, workspace.dialect);
+/** The derived rows of `keys`, from the vault's rows that meet a condition, with the `amendments` laid over them. */
+export function derivedFrom(
+  workspace: Workspace,
+  vault: VaultReader,
+  keys: Sql,
+  where: Sql,
+  amendments: Sql | undefined,
+): Derived {
+  const packed = packedFor(vault.definition, workspace.dialect);
   const statements = workspace.stage(
     'statements',
     sql`select * from ${statementsFromVault(fullTimelines(packed), vault, where)}`,
   );
-  return derivedRows(definition, keys, statements, vault.amendments(where), packed);
+  return derivedRows(vault.definition, keys, statements, amendments, packed);
+}
+
+/** The derived rows of `keys`, a table with their `hash_key` and slots. `counts` is a further condition on `load_time`. */
+export function derivedFor(workspace: Workspace, definition: Definition, keys: Sql, counts: Sql = sql`true`): Derived {
+  const vault = new VaultReader(definition);
+  const where = sql`${vault.standingFor(keys)} and ${counts}`;
+  return derivedFrom(workspace, vault, keys, where, vault.amendments(where));
 }
 
 /** All the derived rows. The keys are looked up in the hub of `keyed`, which differs while a table moves to another hub. */

@@ -41,7 +41,7 @@ export async function planOf(
   learned.table = await factsOf(context, definition);
   const subject = { definition, facts: learned.table };
   const plan = await OF_A_TABLE[view](context, question, subject);
-  if (!keyKeeper(context, definition)) return plan;
+  if (!question.text('known-at') || !keyKeeper(context, definition)) return plan;
   // A query that is offered for copying must not read our work tables.
   const printed = await OF_A_TABLE[view]({ ...context, purpose: 'print' }, question, subject);
   const results = plan.results.map((result, at) => ({

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { chmod, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, extname, join, resolve } from 'node:path';
 import { messageOf, RirekiError } from '../../../model/errors.ts';
+import { schemeOf } from '../../../model/locations.ts';
 import type { Batch } from './batch.ts';
 import { delimited, jsonArray, jsonLines } from './text.ts';
 
@@ -48,7 +49,7 @@ const REASONS: Record<string, string> = {
 
 function cannotWrite(path: string, cause: unknown): unknown {
   if (!(cause instanceof Error && 'syscall' in cause && 'code' in cause)) return cause;
-  if (/^[a-z][a-z\d]+:\/\//i.test(path))
+  if (schemeOf(path))
     return new RirekiError(
       'not_found',
       'Rireki writes only local files, not URLs. Name a file with --output, and then upload it.',
