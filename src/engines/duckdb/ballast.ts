@@ -4,8 +4,8 @@
  * of about its size, which V8 does count.
  */
 
-/** A column of a few rows occupies about one page. Reading many rows makes enough garbage in JavaScript by itself. */
-const BYTES_PER_COLUMN = 4096;
+/** Twice the page that a column of a few rows occupies. With less, memory swings wider; with more, collections cost time. */
+const BYTES_PER_COLUMN = 8192;
 
 const ballast = new WeakMap<object, Buffer>();
 
