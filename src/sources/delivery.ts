@@ -29,8 +29,13 @@ export interface ColumnRequest {
 export interface TypedRows {
   /** A query in the delivery's `home`, with a column for each request: `c0`, `c1`, … */
   rows: Sql;
-  /** `zoneAware` says that the source's own type has a zone, which text with an offset has not. */
-  columns: { type: ColumnType; zoneAware?: boolean }[];
+  columns: {
+    type: ColumnType;
+    /** Whether the source's own type has a zone, which text with an offset has not. */
+    zoneAware?: boolean;
+    /** Its range in each row group, as `Slicing` takes it. */
+    rowGroups?: Sql;
+  }[];
 }
 
 /** The rows of an input that has been opened. Their columns are not yet typed. */

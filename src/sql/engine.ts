@@ -22,20 +22,18 @@ export interface PinnedTable {
 
 /** Rows that a join would rather take a slice at a time. */
 export interface Slicing {
-  /** A table or step. */
-  rows: Sql;
-  /** The column whose values divide the slices. */
-  by: Sql;
+  /** A query of each row group's `row_count`, and its `lowest` and `highest` value of the column that divides the slices. */
+  rowGroups: Sql;
   /** How many columns the join holds. */
   columns: number;
   expectedRows: number;
 }
 
-/** What the rest of a load needs of memory. */
+/** What the next steps of a load need of memory. */
 export interface MemoryNeeds {
   columns: number;
-  /** Whether it mostly passes over its rows, or joins a slice at a time, and so gains little from more memory. */
-  isStreamed: boolean;
+  /** Joining `slices` one at a time needs the least. A `stream` only passes over rows, and gains little from more. */
+  work: 'slices' | 'stream' | 'anything';
 }
 
 /** A connection with work tables of its own. In a user's SQL, bare names resolve in our schema. */
@@ -55,6 +53,13 @@ export interface Workspace extends SourceWorkspace {
    * without reading the others. There are none if the rows are few, or in no order.
    */
   cutsBetweenSlices?(slicing: Slicing): Promise<string[]>;
+  /** On such an engine, `stage` for the rows of several queries, which run one after another. */
+  stageInParts?(name: string, parts: Sql[]): Sql;
+  /**
+   * On such an engine, keeps rows that will only be scanned outside its memory. It gives a step that reads them, with a
+   * `row_address`, or nothing if they need a work table after all.
+   */
+  stageForScans?(name: string, query: Sql): Promise<Sql | undefined>;
   /** Lets such an engine use less memory until the workspace closes. */
   spareMemory?(needs: MemoryNeeds): Promise<void>;
   /** The bytes billed so far, on an engine that bills by them. */
@@ -70,6 +75,8 @@ export interface Scratch extends Workspace {
   execute(statement: Sql): Promise<void>;
   /** Fills now the work tables that `stage` has left for the next call. */
   fillWorkTables(): Promise<void>;
+  /** The row groups of a work table, as `Slicing` takes them. */
+  rowGroupsOf(workTable: Sql, column: Sql): Sql;
   /** Puts rows in a new work table, whose text columns are `c0`, `c1`, … */
   append(width: number, batches: AsyncIterable<Cell[][]> | Iterable<Cell[][]>): Promise<Sql>;
   /** A path in a private folder that is removed when the workspace closes. */

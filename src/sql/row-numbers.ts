@@ -5,18 +5,17 @@
 import type { Counted } from './counts.ts';
 import type { Workspace } from './engine.ts';
 import { literal } from './expressions.ts';
-import { raw, type Sql, sql, step } from './fragment.ts';
+import { raw, type Sql, sql, step, unionAll } from './fragment.ts';
 import type { Cells } from './results.ts';
 
-/** Stages rows for numbering, and gives a step that reads them. Queries between it and the count must keep `columns`. */
-export function stageNumbered(workspace: Workspace, name: string, rows: Sql) {
-  const { rowAddress } = workspace.dialect.capabilities;
-  const staged = workspace.stage(name, rows);
+/** `rows` is a step, which has a `row_address` if the engine has them. Queries between it and the count must keep `columns`. */
+export function numbered({ dialect }: Workspace, rows: Sql) {
+  const { rowAddress } = dialect.capabilities;
   const range = rowAddress
     ? { first: sql`min(row_address)`, size: sql`max(row_address) - min(row_address) + 1` }
     : { first: sql`0`, size: sql`0` };
   return {
-    rows: rowAddress ? step(name, sql`select *, ${raw(rowAddress)} as row_address from ${staged}`) : staged,
+    rows,
     columns: rowAddress ? [sql`row_address`] : [],
     /** The caller adds these aggregates to its counts, under the name `addresses`. */
     range,
@@ -26,7 +25,17 @@ export function stageNumbered(workspace: Workspace, name: string, rows: Sql) {
   };
 }
 
-export type Numbered = ReturnType<typeof stageNumbered>;
+/** Stages the rows of one or more queries for numbering. */
+export function stageNumbered(workspace: Workspace, name: string, ...parts: Sql[]): Numbered {
+  const { rowAddress } = workspace.dialect.capabilities;
+  const staged = workspace.stageInParts?.(name, parts) ?? workspace.stage(name, unionAll(parts));
+  return numbered(
+    workspace,
+    rowAddress ? step(name, sql`select *, ${raw(rowAddress)} as row_address from ${staged}`) : staged,
+  );
+}
+
+export type Numbered = ReturnType<typeof numbered>;
 
 /** An expression that gives each row a different number from 1 to `size`. */
 export interface RowNumbers {

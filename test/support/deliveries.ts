@@ -53,8 +53,8 @@ export function readFile(name, content, options) {
 }
 
 /** A Parquet file of a query's rows. */
-export async function parquetOf(query, name = 'rows.parquet') {
-  const path = join(folderWith(), name);
-  await embedded.write(raw(`copy (${query}) to '${path}' (format parquet)`));
+export async function parquetOf(query, name = 'rows.parquet', { folder = folderWith(), rowsInGroup = 122_880 } = {}) {
+  const path = join(folder, name);
+  await embedded.write(raw(`copy (${query}) to '${path}' (format parquet, row_group_size ${rowsInGroup})`));
   return path;
 }

@@ -2,6 +2,7 @@ import { RirekiError } from '../../model/errors.ts';
 import { isTime, type StoredType } from '../../model/types.ts';
 import type { Scratch } from '../../sql/engine.ts';
 import { asText, cast, converted } from '../../sql/expressions.ts';
+import { readParquet } from '../../sql/files.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { typeName } from './dialect.ts';
@@ -36,7 +37,7 @@ async function refuseTimesOutOfRange(scratch: Scratch, file: string, types: Stor
   if (!outside.length) return;
   const [row] = await allRows(
     scratch,
-    sql`select coalesce(${list(outside)}) as found from read_parquet(${text(file)}) where found is not null limit 1`,
+    sql`select coalesce(${list(outside)}) as found from ${readParquet(file)} where found is not null limit 1`,
   );
   if (!row) return;
   throw new RirekiError(

@@ -10,6 +10,7 @@ import { sweep, temporaryPrefix } from '../../system/temporary.ts';
 import { registerCanonicalJson } from './json.ts';
 import { MemoryLimit } from './memory.ts';
 import { Commits } from './read-transaction.ts';
+import { WorkFiles } from './work-files.ts';
 
 export const IN_MEMORY = ':memory:';
 const RETRY_MILLISECONDS = 50;
@@ -28,6 +29,8 @@ export interface OpenFile {
   commits: Commits;
   /** A database in memory has none, because a lower limit would only move its tables to disk. */
   memory?: MemoryLimit;
+  /** Only a database in a file that is open for writing has them. */
+  workFiles?: WorkFiles;
 }
 
 const held = new Map<string, { file: Promise<OpenFile>; holders: number }>();
@@ -86,13 +89,15 @@ async function openOnce(path: string, options: EngineOptions): Promise<OpenFile>
   try {
     if (existsSync(path)) await refuseOtherFiles(path);
     const instance = await DuckDBInstance.create(path, configuration(path, options));
-    // We hold the file's lock, so any spilled data beside it was left by a dead process.
-    if (path !== IN_MEMORY && !options.readOnly) await sweep(`${path}.tmp`, (name) => name.startsWith('duckdb_temp_'));
+    const workFiles = path === IN_MEMORY || options.readOnly ? undefined : new WorkFiles(path);
+    // We hold the file's lock, so any work files or spilled data beside it were left by a dead process.
+    if (workFiles)
+      await Promise.all([workFiles.clear(), sweep(`${path}.tmp`, (name) => name.startsWith('duckdb_temp_'))]);
     await registerCanonicalJson(instance);
     const readOnly = Boolean(options.readOnly);
     const memory =
       path === IN_MEMORY ? undefined : new MemoryLimit(instance, { isUsers: Boolean(options.memoryLimit) });
-    return { instance, readOnly, turns: Promise.resolve(), commits: new Commits(), memory };
+    return { instance, readOnly, turns: Promise.resolve(), commits: new Commits(), memory, workFiles };
   } catch (cause) {
     if (cause instanceof RirekiError) throw cause;
     const reason = messageOf(cause);

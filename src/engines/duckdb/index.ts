@@ -99,6 +99,7 @@ class DuckDbEngine implements Engine {
   ): Promise<T> {
     const { file, connection, done } = await this.connect();
     const turn = new DuckDbTurn(connection, this.dialect, done);
+    turn.workFiles = file.workFiles;
     if (sparesMemory) turn.memory = file.memory;
     const outcome = file.turns.then(() => work(turn, connection)).finally(() => turn.close());
     file.turns = outcome.catch(() => undefined);

@@ -11,8 +11,15 @@ import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { MemoryNeeds } from '../../sql/engine.ts';
 import { bytesIn } from '../../system/sizes.ts';
 
-/** Each thread works on its own row groups, whose size depends on the number of columns. */
-const BYTES_PER_THREAD = { fixed: 120e6, perColumn: 10e6 };
+/**
+ * Each thread works on its own row groups, whose size depends on the number of columns. Slices are given less than the
+ * writes after them, because the blocks that a scan has read would otherwise fill the limit, and are never read again.
+ */
+const BYTES_PER_THREAD = {
+  slices: { fixed: 80e6, perColumn: 10e6 },
+  stream: { fixed: 160e6, perColumn: 10e6 },
+  anything: { fixed: Number.POSITIVE_INFINITY, perColumn: 0 },
+};
 /** DuckDB's part of a limit that the user has set. Node, and the buffers that DuckDB does not count, take the rest. */
 const SHARE_OF_USERS_LIMIT = 0.8;
 
@@ -57,14 +64,14 @@ export class MemoryLimit {
   }
 
   /** Says whether it lowered the limit. */
-  lowerFor({ columns, isStreamed }: MemoryNeeds): Promise<boolean> {
+  lowerFor({ columns, work }: MemoryNeeds): Promise<boolean> {
     return this.inOrder(async () => {
-      if (this.connections > 1 || !(isStreamed || this.isUsers)) return false;
+      if (this.connections > 1 || (work === 'anything' && !this.isUsers && !this.isLowered)) return false;
       this.full ??= await this.run("select current_setting('memory_limit')");
-      const forStream = availableParallelism() * (BYTES_PER_THREAD.fixed + BYTES_PER_THREAD.perColumn * columns);
+      const { fixed, perColumn } = BYTES_PER_THREAD[work];
       const most = bytesIn(this.full) * (this.isUsers ? SHARE_OF_USERS_LIMIT : 1);
-      const bytes = isStreamed ? Math.min(forStream, most) : most;
-      if (bytes >= bytesIn(this.full)) return false;
+      const bytes = Math.min(availableParallelism() * (fixed + perColumn * columns), most);
+      if (bytes >= bytesIn(this.full) && !this.isLowered) return false;
       this.isLowered = true;
       // DuckDB keeps its limit if it cannot free enough for the new one.
       await this.run(`set memory_limit = '${Math.floor(bytes)} bytes'`).catch(() => undefined);

@@ -2,80 +2,64 @@
  * Finds where rows can be cut into slices by the values of a column. DuckDB skips each row group, of a table or of a
  * Parquet file, whose lowest and highest values lie outside a filter. So a cut is cheap if few row groups span it.
  *
- *   block  lowest  highest   blocks below its lowest  blocks that span its lowest
- *   1      1       100       0                        0
- *   2      95      200       0                        1
- *   3      201     300       2                        0      a cut at 201 leaves a slice of two blocks below it
+ *   row group  lowest  highest   row groups below its lowest  row groups that span its lowest
+ *   1          1       100       0                            0
+ *   2          95      200       0                            1
+ *   3          201     300       2                            0      a cut at 201 leaves a slice of two row groups
  */
 import { availableParallelism } from 'node:os';
 import type { Slicing, Workspace } from '../../sql/engine.ts';
 import { countIf } from '../../sql/expressions.ts';
-import { labelled, nothing, type Sql, sql, step } from '../../sql/fragment.ts';
+import { labelled, type Sql, sql, step } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 
-/** The size of DuckDB's row groups. */
-const ROWS_IN_BLOCK = 122_880;
-/** A slice gives each thread as many blocks as have this many columns together, and at least one. */
-const COLUMNS_PER_THREAD = 21;
+/** The size of the row groups of DuckDB's tables. */
+const ROWS_IN_GROUP = 122_880;
+/** A slice gives each thread as many such row groups as have this many columns together, and at least one. */
+const COLUMNS_PER_THREAD = 28;
 /** The other side of a join may be in no order, and is then scanned for each slice. So their number is bounded. */
 const MOST_SLICES = 32;
 const MOST_SPANNING = 2;
-/** Rows in no order are recognised by their first few blocks, without reading the rest. */
-const FIRST_BLOCKS = 4;
+/** Each possible cut is compared with every row group, so a file with very many offers only some as cuts. */
+const MOST_POSSIBLE_CUTS = 1000;
 
-export interface SliceSize {
-  rowsInBlock: number;
-  blocksInSlice: number;
+export function rowGroupsOf(workTable: Sql, column: Sql): Sql {
+  return sql`
+    select min(${column}) as lowest, max(${column}) as highest, count(*) as row_count
+    from ${workTable} group by rowid // ${ROWS_IN_GROUP}`;
 }
 
-function sliceSizeFor(columns: number): SliceSize {
-  const perThread = Math.max(1, Math.round(COLUMNS_PER_THREAD / columns));
-  return { rowsInBlock: ROWS_IN_BLOCK, blocksInSlice: availableParallelism() * perThread };
+function rowsInSliceOf(columns: number): number {
+  return availableParallelism() * Math.max(1, Math.round(COLUMNS_PER_THREAD / columns)) * ROWS_IN_GROUP;
 }
 
-/** Each block's lowest value, in order, with the numbers of blocks that lie below it and that span it. */
-async function possibleCuts(workspace: Workspace, { rows, by }: Slicing, rowsInBlock: number, limit: Sql) {
-  const numbered = step(
-    'numbered',
-    sql`select ${by} as value, row_number() over () - 1 as place from ${rows} ${limit}`,
+/** The row groups' lowest values, in order. A row group whose range is unknown is read for every slice. */
+function possibleCuts(rowGroups: Sql): Sql {
+  const ranked = step(
+    'ranked',
+    sql`select lowest, ntile(${MOST_POSSIBLE_CUTS}) over (order by lowest) as tile from ${rowGroups} where lowest is not null`,
   );
-  const blocks = workspace.stage(
-    'blocks',
-    sql`select min(value) as lowest, max(value) as highest from ${numbered} group by place // ${rowsInBlock}`,
-  );
-  const cuts = await allRows(
-    workspace,
-    labelled(
-      'find slices',
-      sql`select lowest_values.cut, count(*) as blocks, ${countIf(sql`highest < cut`)} as below,
-        ${countIf(sql`lowest < cut and cut <= highest`)} as spanning
-      from ${step('lowest_values', sql`select distinct lowest as cut from ${blocks} where lowest is not null`)} as lowest_values, ${blocks}
-      group by cut order by cut`,
-    ),
-  );
-  return cuts.map(({ cut, blocks, below, spanning }) => ({
-    cut: String(cut),
-    blocks: Number(blocks),
-    below: Number(below),
-    spanning: Number(spanning),
-  }));
+  return sql`
+    select cut, sum(row_count) as all_rows, sum(case when highest < cut then row_count else 0 end) as rows_below,
+      ${countIf(sql`coalesce(lowest < cut and cut <= highest, true)`)} as spanning
+    from ${step('cuts', sql`select distinct min(lowest) as cut from ${ranked} group by tile`)}, ${rowGroups}
+    group by cut order by cut`;
 }
 
 export async function cutsBetweenSlices(
   workspace: Workspace,
-  slicing: Slicing,
-  { rowsInBlock, blocksInSlice } = sliceSizeFor(slicing.columns),
+  { rowGroups, columns, expectedRows }: Slicing,
+  rowsInSlice = rowsInSliceOf(columns),
 ): Promise<string[]> {
-  if (slicing.expectedRows < 2 * blocksInSlice * rowsInBlock) return [];
-  const first = await possibleCuts(workspace, slicing, rowsInBlock, sql`limit ${FIRST_BLOCKS * rowsInBlock}`);
-  if (!first.some(({ below }) => below > 0)) return [];
+  if (expectedRows < 2 * rowsInSlice) return [];
+  const possible = labelled('find slices', possibleCuts(workspace.stage('row_groups', rowGroups)));
   const cuts: string[] = [];
-  let blocksCutOff = 0;
-  for (const { cut, blocks, below, spanning } of await possibleCuts(workspace, slicing, rowsInBlock, nothing)) {
-    const size = Math.max(blocksInSlice, blocks / MOST_SLICES);
-    if (spanning > MOST_SPANNING || below - blocksCutOff < size) continue;
-    cuts.push(cut);
-    blocksCutOff = below;
+  let rowsCutOff = 0;
+  for (const { cut, all_rows, rows_below, spanning } of await allRows(workspace, possible)) {
+    const size = Math.max(rowsInSlice, Number(all_rows) / MOST_SLICES);
+    if (Number(spanning) > MOST_SPANNING || Number(rows_below) - rowsCutOff < size) continue;
+    cuts.push(String(cut));
+    rowsCutOff = Number(rows_below);
   }
   return cuts;
 }

@@ -1,11 +1,13 @@
 import type { NamedType } from '../../model/types.ts';
 import type { MemoryNeeds, Turn, Writes } from '../../sql/engine.ts';
-import { identifier, labelled, list, raw, type Sql, sql, table } from '../../sql/fragment.ts';
+import { readParquet } from '../../sql/files.ts';
+import { identifier, labelled, list, raw, type Sql, sql, step, table } from '../../sql/fragment.ts';
 import { labelOf, type SchemaChange, type TableSpec } from '../../sql/schema.ts';
 import { rendered } from '../../sql/trace.ts';
 import { statementOf } from '../../sql/writes.ts';
 import { typeName } from './dialect.ts';
-import type { MemoryLimit } from './memory.ts';
+import { isOutOfMemory, type MemoryLimit } from './memory.ts';
+import { copyUncompressed, type WorkFiles } from './work-files.ts';
 import { DuckDbWorkspace } from './workspace.ts';
 
 const declared = ({ name, type }: NamedType) => sql`${identifier(name)} ${raw(typeName(type))}`;
@@ -48,10 +50,32 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
   /** The limit that `spareMemory` may lower. */
   memory?: MemoryLimit;
   hasLoweredLimit = false;
+  workFiles?: WorkFiles;
+  private hasWorkFiles = false;
+  private needs?: MemoryNeeds;
   private inTransaction = false;
 
   async spareMemory(needs: MemoryNeeds): Promise<void> {
+    this.needs = needs;
     if (await this.memory?.lowerFor(needs)) this.hasLoweredLimit = true;
+  }
+
+  async stageForScans(name: string, query: Sql): Promise<Sql | undefined> {
+    // Within a transaction, a statement that fails would end it.
+    if (!this.workFiles || this.inTransaction) return undefined;
+    this.hasWorkFiles = true;
+    const path = await this.workFiles.newPath();
+    await this.fillWorkTables();
+    try {
+      await this.execute(labelled(`stage ${name}`, copyUncompressed(query, path)));
+    } catch (error) {
+      // DuckDB holds a file's row group in memory while it writes it, so long rows need a work table.
+      if (!isOutOfMemory(error)) throw error;
+      // Setting the limit again makes DuckDB return what it has freed to the system.
+      if (this.needs) await this.spareMemory(this.needs);
+      return undefined;
+    }
+    return step(name, sql`select *, file_row_number as row_address from ${readParquet(path)}`);
   }
 
   committedState(): object {
@@ -62,6 +86,7 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
     // This fails only if the database does, and then the turn's own error says more.
     if (this.hasLoweredLimit) await this.memory?.lift().catch(() => undefined);
     await super.close();
+    if (this.hasWorkFiles) await this.workFiles?.clear();
   }
 
   private async write(statements: Sql[]): Promise<void> {

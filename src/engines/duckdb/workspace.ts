@@ -1,11 +1,12 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { messageOf, RirekiError } from '../../model/errors.ts';
+import { messageOf, RirekiError, required } from '../../model/errors.ts';
 import type { Cell, NamedType } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import type { DeclaredTable, WantedTables } from '../../sql/declared.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { ForeignColumn, Result, Scratch, Slicing } from '../../sql/engine.ts';
+import { readParquet } from '../../sql/files.ts';
 import { identifier, labelled, list, raw, type Sql, sql, text, usersSql } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { nameParts } from '../../sql/text/names.ts';
@@ -15,7 +16,8 @@ import type { Connection } from './connection.ts';
 import { declaredTables } from './declared.ts';
 import { storedTypeNamed } from './dialect.ts';
 import type { ReadTransaction } from './read-transaction.ts';
-import { cutsBetweenSlices } from './slices.ts';
+import { cutsBetweenSlices, rowGroupsOf } from './slices.ts';
+import { copyUncompressed } from './work-files.ts';
 
 export class DuckDbWorkspace implements Scratch {
   readonly dialect: Dialect;
@@ -126,17 +128,25 @@ export class DuckDbWorkspace implements Scratch {
     return workTable;
   }
 
+  stageInParts(name: string, [first, ...others]: Sql[]): Sql {
+    const workTable = this.stage(name, required(first, 'a part'));
+    for (const part of others) this.waiting.push(labelled(`add to ${name}`, sql`insert into ${workTable} ${part}`));
+    return workTable;
+  }
+
+  rowGroupsOf(workTable: Sql, column: Sql): Sql {
+    return rowGroupsOf(workTable, column);
+  }
+
   cutsBetweenSlices(slicing: Slicing): Promise<string[]> {
     return cutsBetweenSlices(this, slicing);
   }
 
   async receive(scratch: Scratch, query: Sql): Promise<Sql> {
     if (scratch === this) return this.stage('received', query);
-    const file = text(await this.temporaryFile(`${this.workTableName('received')}.parquet`));
-    await scratch.execute(
-      sql`copy (${query}) to ${file} (format parquet, compression uncompressed, dictionary_size_limit 1000)`,
-    );
-    return sql`read_parquet(${file})`;
+    const file = await this.temporaryFile(`${this.workTableName('received')}.parquet`);
+    await scratch.execute(copyUncompressed(query, file));
+    return readParquet(file);
   }
 
   async append(width: number, batches: AsyncIterable<Cell[][]> | Iterable<Cell[][]>): Promise<Sql> {

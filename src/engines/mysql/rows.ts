@@ -1,7 +1,9 @@
 /** Turns the rows of a query's answer into cells, or into a file that the embedded engine reads. */
+
 import { open } from 'node:fs/promises';
 import type { Cell } from '../../model/types.ts';
 import type { Scratch } from '../../sql/engine.ts';
+import { literalPath } from '../../sql/files.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import type { Address } from './address.ts';
 import { Bytes } from './bytes.ts';
@@ -118,7 +120,7 @@ export async function copyOut(
   const fields = ['one', ...columns.map((_, at) => `f${at}`)].map((name) => raw(`${name}: 'varchar'`));
   const cells = columns.map((column, at) => sql`${unescaped(raw(`f${at}`), column)} as ${raw(`c${at}`)}`);
   return sql`
-    select ${list(cells)} from read_csv(${text(path)}, columns = {${list(fields)}}, auto_detect = false, header = false,
+    select ${list(cells)} from read_csv(${literalPath(path)}, columns = {${list(fields)}}, auto_detect = false, header = false,
       delim = '\\t', new_line = '\\n', quote = '', escape = '', nullstr = '\\N', hive_partitioning = false,
       max_line_size = ${room}, buffer_size = ${room * 4})`;
 }

@@ -2,6 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { Transform } from 'node:stream';
 import { isNumber, isTime, type NamedType, type StoredType } from '../../model/types.ts';
 import type { Scratch } from '../../sql/engine.ts';
+import { literalPath } from '../../sql/files.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import type { Transaction } from './transaction.ts';
 import { READ_ONLY } from './untrusted.ts';
@@ -69,7 +70,7 @@ export async function copyOut(
   const cells = columns.map(({ type }, at) => sql`${cellOf(raw(`f${at}`), type)} as ${raw(`c${at}`)}`);
   const room = Math.max(gauge.longest + 2, USUAL_LINE_BYTES);
   return sql`
-    select ${list(cells)} from read_csv(${text(file)}, columns = {${list(fields)}}, auto_detect = false, header = false,
+    select ${list(cells)} from read_csv(${literalPath(file)}, columns = {${list(fields)}}, auto_detect = false, header = false,
       delim = '\\t', new_line = '\\n', quote = '', escape = '', nullstr = '\\N', hive_partitioning = false,
       max_line_size = ${room}, buffer_size = ${room * 4})`;
 }

@@ -4,6 +4,7 @@ import { messageOf, RirekiError } from '../../model/errors.ts';
 import { isTime, type NamedType, type StoredType } from '../../model/types.ts';
 import type { Scratch } from '../../sql/engine.ts';
 import { asText, cast } from '../../sql/expressions.ts';
+import { readParquet } from '../../sql/files.ts';
 import { list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { Staging } from './address.ts';
@@ -81,11 +82,11 @@ async function writeParquet({ scratch, query, columns }: RowsToSend, folder: str
   const values = columns.map(
     ({ type }, at) => sql`${(travelsAsText(type) ? asText : cast)(sql`c${at}`, type)} as c${at}`,
   );
-  const file = text(join(folder, 'rows.parquet'));
+  const file = join(folder, 'rows.parquet');
   await scratch.execute(
-    sql`copy (select ${list(values)} from (${query}) as sent (${list(slots)})) to ${file} (format parquet)`,
+    sql`copy (select ${list(values)} from (${query}) as sent (${list(slots)})) to ${text(file)} (format parquet)`,
   );
-  return String((await oneRow(scratch, sql`select count(*) as written from read_parquet(${file})`)).written);
+  return String((await oneRow(scratch, sql`select count(*) as written from ${readParquet(file)}`)).written);
 }
 
 /** Writes the rows to the staging folder, and returns a query that reads them through a new Hive table, `name`. */

@@ -2,12 +2,12 @@
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { ForeignColumn, Workspace } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
-import { identifier, list, type Sql, sql, text } from '../../sql/fragment.ts';
+import { literalPath, readParquet } from '../../sql/files.ts';
+import { identifier, list, raw, type Sql, sql, text } from '../../sql/fragment.ts';
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { Reading } from '../delivery.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
 import { ROWS_AT_ONCE, refuseLongRows } from './long-rows.ts';
-import { literalPath } from './source.ts';
 
 /** DuckDB renames the second of `id` and `ID` to `ID_1`. This restores the name, so that the clash is reported. */
 async function withWrittenNames(
@@ -44,10 +44,19 @@ async function withFlatStructs(home: Workspace, rows: Sql): Promise<Sql> {
   return withFlatStructs(home, sql`select ${list(selected)} from (${rows}) as nested`);
 }
 
+/** The file's footer has each row group's range of a column, as text, unless its writer left that out. */
+function withRowGroups(file: Sql, column: ForeignColumn): SourceColumn {
+  const typed = (bound: Sql) => column.read(sql`try_cast(${bound} as ${raw(column.nativeType)})`);
+  const rowGroups = sql`
+    select ${typed(sql`stats_min_value`)} as lowest, ${typed(sql`stats_max_value`)} as highest, row_group_num_rows as row_count
+    from parquet_metadata(${file}) where path_in_schema = ${text(column.name)}`;
+  return { ...column, rowGroups };
+}
+
 export async function parquetRelation(name: string, path: string, reading: Reading): Promise<Relation> {
   const home = await reading.scratch();
   const file = literalPath(path);
-  const stored = sql`select * from read_parquet(${file}, hive_partitioning = false)`;
+  const stored = sql`select * from ${readParquet(path)}`;
   const described = await home.describe(stored).catch((cause: RirekiError) => {
     if (cause.code !== 'database' && cause.code !== 'bad_input') throw cause;
     const reason = messageOf(cause.cause ?? cause)
@@ -67,8 +76,10 @@ export async function parquetRelation(name: string, path: string, reading: Readi
   );
   await refuseLongRows(name, home, Number(most));
   const rows = reading.settings.flatten ? await withFlatStructs(home, stored) : stored;
-  const columns = await withWrittenNames(rows === stored ? described : await home.describe(rows), async () =>
-    (await allRows(home, sql`select name from parquet_schema(${file})`)).map((row) => String(row.name)),
+  const flat = rows === stored ? described : await home.describe(rows);
+  const columns = await withWrittenNames(
+    flat.map((column) => withRowGroups(file, column)),
+    async () => (await allRows(home, sql`select name from parquet_schema(${file})`)).map((row) => String(row.name)),
   );
   async function locate(at: number, value: string): Promise<string | undefined> {
     const column = columns[at];

@@ -18,7 +18,11 @@ function unitedColumn(name: string, at: number, members: SourceColumn[]): Source
   if (members.some(({ type }) => !type)) return { ...column, type: undefined, infers: undefined };
   const types = members.map(({ type }) => type);
   const type = types.reduce<ColumnType | undefined>((a, b) => a && b && widened(a, b), 'unknown');
-  if (type && !members.some(({ infers }) => infers)) return { ...column, type, nativeType: type, infers: undefined };
+  if (type && !members.some(({ infers }) => infers)) {
+    const ofParts = members.flatMap((member) => (member.type === type && member.rowGroups) || []);
+    const rowGroups = ofParts.length === members.length ? unionAll(ofParts) : undefined;
+    return { ...column, type, nativeType: type, infers: undefined, rowGroups };
+  }
   const hasNumbers = members.some((member) => member.isNumber || isNumber(member.type ?? 'text'));
   return {
     ...column,

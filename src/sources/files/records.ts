@@ -9,6 +9,7 @@ import type { Cell } from '../../model/types.ts';
 import { quoted } from '../../model/words.ts';
 import type { Scratch } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
+import { literalPath } from '../../sql/files.ts';
 import { commaThen, raw, sql, text } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 import { refuseIfTooWide } from '../typing/index.ts';
@@ -18,7 +19,6 @@ import { flattened, type Property, propertiesOf } from './json/nesting.ts';
 import { MAX_ROW_LENGTH, MEGABYTE, rowTooLong } from './limits.ts';
 import { RowMeter, refuseLongRows } from './long-rows.ts';
 import type { FileRelation } from './relation.ts';
-import { literalPath } from './source.ts';
 
 interface RecordField {
   name: string;

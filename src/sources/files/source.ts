@@ -3,7 +3,6 @@ import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
 import { access, constants, open, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { messageOf, RirekiError } from '../../model/errors.ts';
-import { type Sql, text } from '../../sql/fragment.ts';
 import { MEGABYTE } from './limits.ts';
 import { TemporaryCopy } from './temporary-copy.ts';
 
@@ -121,9 +120,4 @@ export function fileSource(given: string): FileSource {
     },
     dispose: async () => copy.dispose(),
   };
-}
-
-/** A path as an SQL literal, escaped so that DuckDB does not take `*`, `?` and `[` for a pattern. */
-export function literalPath(path: string): Sql {
-  return text(path.replace(/[*?[]/g, '[$&]'));
 }

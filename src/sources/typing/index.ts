@@ -2,7 +2,7 @@
  * Gives a source's columns the types that a load asks for. A column that has a type at its source is converted
  * (typed-columns.ts), and a column of text is parsed (text-columns.ts). Neither may change a value.
  */
-import { RirekiError } from '../../model/errors.ts';
+import { RirekiError, required } from '../../model/errors.ts';
 import { counted, grouped } from '../../model/words.ts';
 import { list, raw, sql } from '../../sql/fragment.ts';
 import type { ColumnRequest, Delivery, Reading, TypedRows } from '../delivery.ts';
@@ -35,7 +35,11 @@ function typedRows(relation: Relation, columns: (TypedColumn | TextColumn)[], at
   const selected = results.map(({ value }, at) => sql`${value} as ${raw(`c${at}`)}`);
   return {
     rows: sql`select ${list(selected)} from (${relation.rows}) as delivered`,
-    columns: results.map(({ type }, at) => ({ type, zoneAware: columns[at]?.source.type === 'timestamptz' })),
+    columns: results.map(({ type }, at) => {
+      const { source } = required(columns[at], 'a column');
+      const rowGroups = type === source.type ? source.rowGroups : undefined;
+      return { type, zoneAware: source.type === 'timestamptz', rowGroups };
+    }),
   };
 }
 
@@ -49,10 +53,17 @@ async function typedColumns(relation: Relation, requests: ColumnRequest[], zone:
   if (!texts.length && !relation.isCostly) return typedRows(relation, columns, { types: new Map(), isQuick: true });
   return withParsedTypes(relation, texts, async (attempt) => {
     const typed = typedRows(relation, columns, attempt);
-    const rows = sql`select * from ${relation.home.stage('typed', typed.rows)}`;
+    const workTable = relation.home.stage('typed', typed.rows);
+    const { scratch } = relation.home;
     // A value that does not fit must fail within the attempt. Only the embedded engine parses text.
-    await relation.home.scratch?.fillWorkTables();
-    return { ...typed, rows };
+    await scratch?.fillWorkTables();
+    return {
+      rows: sql`select * from ${workTable}`,
+      columns: typed.columns.map((column, at) => ({
+        ...column,
+        rowGroups: scratch?.rowGroupsOf(workTable, raw(`c${at}`)),
+      })),
+    };
   });
 }
 

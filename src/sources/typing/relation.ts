@@ -21,6 +21,8 @@ export interface SourceColumn {
   isUnsizedDecimal?: boolean;
   /** Its values as JSON text, if they are not that already. */
   asJson?: Sql;
+  /** Its range in each row group of its file, as `Slicing` takes it. */
+  rowGroups?: Sql;
 }
 
 /** Rows as a source has them. */

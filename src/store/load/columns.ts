@@ -89,9 +89,11 @@ export async function selectColumns(target: Workspace, delivery: Delivery, wante
   const deleted = request(deletedName(settings), 'value', 'unknown', hasMarks ? 'text' : undefined);
 
   const typed = await delivery.select(requests);
-  const types = typed.columns.map(({ type }) => type);
-  const valueAt = (at?: number): Value | undefined =>
-    at === undefined ? undefined : { value: raw(`delivered.c${at}`), type: required(types[at], 'a type') };
+  function valueAt(at?: number): Value | undefined {
+    if (at === undefined) return undefined;
+    const { type, rowGroups } = required(typed.columns[at], 'a typed column');
+    return { value: raw(`delivered.c${at}`), type, rowGroups: delivery.home === target ? rowGroups : undefined };
+  }
   const values: TypedDelivery['values'] = new Map();
   const sparse = new Set(delivery.sparseHeaders);
   for (const [at, column] of columns.entries()) {

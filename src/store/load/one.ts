@@ -188,7 +188,6 @@ async function planDelivery(attempt: Attempt, reading: Reading, delivery: Delive
       overlapsLast: timing.overlapsLast,
       asOfSequence: options.asOfSequence,
       log: options.log,
-      isCheapToReread: attempt.input.kind !== 'table',
     },
     logHead,
     hub: catalog.hub(change.next.hub),

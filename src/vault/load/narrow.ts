@@ -17,15 +17,15 @@ import { required } from '../../model/errors.ts';
 import type { StoredType } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { differs, instant, nullOf } from '../../sql/expressions.ts';
-import { anyOf, list, named, raw, type Sql, sql, step, unionAll } from '../../sql/fragment.ts';
+import { anyOf, list, named, raw, type Sql, sql, step } from '../../sql/fragment.ts';
 import { sameKey } from '../../sql/patch.ts';
-import { type Numbered, stageNumbered } from '../../sql/row-numbers.ts';
+import { type Numbered, numbered, stageNumbered } from '../../sql/row-numbers.ts';
 import type { LogHead } from '../log/head.ts';
 import { holdsPlaceholder } from '../rules/placeholders.ts';
 import type { VaultReader } from '../rules/reader.ts';
 import { countedTime, isRepeat, startOf } from '../rules/versions.ts';
 import { hashKey } from '../schema/hash.ts';
-import { fieldsOf, type SatelliteColumn, satellitesOf, slot, slotColumns } from '../schema/satellites.ts';
+import { fieldsOf, type SatelliteColumn, satellitesOf, slot, slotColumns, slots } from '../schema/satellites.ts';
 import { rowsNeededToAppend } from './append.ts';
 import { isAppendable, mayChain, perKeyColumns, withAmendedUntil, withPerKeyColumns } from './route.ts';
 import { within } from './slices.ts';
@@ -76,25 +76,32 @@ function hashed(definition: Definition, rows: Sql): Sql {
   return sql`select ${hashKey(definition)} as hash_key, found.* from ${rows} as found`;
 }
 
+/** The columns of an extract's statement that follow from its as-of and its `written_time`. */
+function impliedByExtract(definition: Definition, delivered: Delivered) {
+  const asOf = required(delivered.asOf, "an extract's as-of");
+  return {
+    inscription_time: instant(asOf),
+    source_sequence: asOfSequence(definition, delivered),
+    source_time: timeInExtract(sql`written_time`, asOf),
+  };
+}
+
 /** A whole extract's rows beside their keys' states, and the stored keys that it lacks. */
 function besideState({ stored: { definition }, delivered, rows, state }: Comparison): Joined {
   const fields = fieldsOf(satellitesOf(definition));
   const key = keyOf(definition);
-  const asOf = required(delivered.asOf, "an extract's as-of");
   // The join holds every row in memory, so whatever follows from other columns is worked out after it.
   const isPresent = marksAbsence(delivered)
     ? sql`case when is_delivered then staged.is_present else false end`
     : sql`(is_delivered is not null)`;
-  const time = timeInExtract(sql`written_time`, asOf);
+  const implied = impliedByExtract(definition, delivered);
   const valuesDiffer = anyOf(fields.map((field) => differs(slot(field, 'staged.'), slot(field, 'state.'))));
   const extract = step('extract_rows', sql`select *, true as is_delivered from ${step('staged', rows)}`);
   return {
     columns: {
       ...bySlot(key, (column) => sql`coalesce(${slot(column, 'staged.')}, ${slot(column, 'state.')})`),
-      inscription_time: instant(asOf),
-      source_sequence: asOfSequence(definition, delivered),
+      ...implied,
       is_present: isPresent,
-      source_time: time,
       written_time: sql`written_time`,
       ...bySlot(fields, (field) => slot(field, 'staged.')),
       is_delivered: sql`coalesce(is_delivered, false)`,
@@ -103,31 +110,27 @@ function besideState({ stored: { definition }, delivered, rows, state }: Compari
     // Trino holds the right side in memory, and the extract's rows are the narrower ones.
     from: sql`${state} as state full join ${extract} as staged on ${sameKey(slotColumns(key), sql`staged`, sql`state`)}`,
     isDiffering: sql`${differs(isPresent, sql`coalesce(state.is_present, false)`)}
-      or ${differs(time, sql`state.source_time`)} or ${isPresent} and ${valuesDiffer}`,
+      or ${differs(implied.source_time, sql`state.source_time`)} or ${isPresent} and ${valuesDiffer}`,
   };
 }
 
-function differingRows(workspace: Workspace, comparison: Comparison): Sql {
-  const of = ({ columns, from, isDiffering }: Joined) =>
-    sql`select ${named(columns)} from ${from} where ${isDiffering}`;
-  if (!comparison.slices?.length) return of(besideState(comparison));
-  const staged = comparison.slices.map((slice) => workspace.stage('slice', of(besideState(within(comparison, slice)))));
-  return unionAll(staged.map((rows) => sql`select * from ${rows}`));
+function differingRows({ columns, from, isDiffering }: Joined): Sql {
+  return step('differing', sql`select ${named(columns)} from ${from} where ${isDiffering}`);
 }
 
 /** A whole extract's rows that differ from the state, and the absence of each key that it lacks. */
 function narrowExtract(workspace: Workspace, comparison: Comparison): Narrowed {
-  const { stored, delivered } = comparison;
+  const { stored, delivered, slices = [] } = comparison;
+  const { definition } = stored;
+  const statementsOf = (differing: Sql) =>
+    routed(comparison, withPerKeyColumns(definition, delivered, step('hashed', hashed(definition, differing))));
   const joined = besideState(comparison);
-  const { differing, totals }: Partial<Tally> & Pick<Tally, 'differing'> = isWorthTallying(workspace, joined)
-    ? tally(workspace, joined)
-    : { differing: step('differing', differingRows(workspace, comparison)) };
-  const statements = withPerKeyColumns(
-    stored.definition,
-    delivered,
-    step('hashed', hashed(stored.definition, differing)),
-  );
-  return { ...stageNumbered(workspace, 'narrowed', routed(comparison, statements)), totals };
+  if (isWorthTallying(workspace, joined)) {
+    const { differing, totals } = tally(workspace, joined);
+    return { ...stageNumbered(workspace, 'narrowed', statementsOf(differing)), totals };
+  }
+  const parts = slices.length ? slices.map((slice) => besideState(within(comparison, slice))) : [joined];
+  return stageNumbered(workspace, 'narrowed', ...parts.map((part) => statementsOf(differingRows(part))));
 }
 
 /** All the changes, or the rows of a partial extract, beside their keys' latest states. */
@@ -160,27 +163,41 @@ function routed({ stored, delivered, logHead }: Comparison, statements: Sql): Sq
     from ${withAmendedUntil(stored, started)}`;
 }
 
-/** A first load keeps every row. The columns that are the same for all of them are not worth storing. */
-function narrowFirstLoad(workspace: Workspace, comparison: Comparison): Numbered {
-  const { stored, delivered, rows } = comparison;
-  const { definition } = stored;
+/** Stages a first load's statements with their hash keys, and gives a step that adds `perKeyColumns` to them. */
+async function stageIncoming(
+  workspace: Workspace,
+  { stored: { definition }, delivered, rows }: Comparison,
+): Promise<Numbered> {
   const perKey = (statements: Sql) => withPerKeyColumns(definition, delivered, statements);
-  const all = hashed(definition, step('staged', rows));
-  const needsSort = delivered.kind === 'changes';
-  const kept = stageNumbered(
-    workspace,
-    'incoming',
-    needsSort ? sql`select * from ${perKey(step('hashed', all))}` : all,
+  if (delivered.kind === 'changes') {
+    const all = step('hashed', hashed(definition, step('staged', rows)));
+    return stageNumbered(workspace, 'incoming', sql`select * from ${perKey(all)}`);
+  }
+  const values = slots([...keyOf(definition), ...fieldsOf(satellitesOf(definition))]);
+  const own = step('own_columns', sql`select ${list(values)}, is_present, written_time from ${step('staged', rows)}`);
+  const inFile = await workspace.stageForScans?.('incoming', hashed(definition, own));
+  const kept = inFile ? numbered(workspace, inFile) : stageNumbered(workspace, 'incoming', hashed(definition, own));
+  const whole = step(
+    'whole_statements',
+    sql`select *, ${named(impliedByExtract(definition, delivered))} from ${kept.rows}`,
   );
+  return { ...kept, rows: perKey(whole) };
+}
+
+/** A first load keeps every row, so whatever follows from other columns is worked out again at each use. */
+async function narrowFirstLoad(workspace: Workspace, comparison: Comparison): Promise<Numbered> {
+  const { stored, delivered } = comparison;
+  const { definition } = stored;
+  const kept = await stageIncoming(workspace, comparison);
   const stateless = step(
     'without_state',
     sql`select *, true as is_delivered, ${named(stateColumns(definition, { isNew: true, chains: mayChain(delivered) }))}
-    from ${needsSort ? kept.rows : perKey(kept.rows)}`,
+    from ${kept.rows}`,
   );
   return { ...kept, rows: step('narrowed', routed(comparison, stateless)) };
 }
 
-export function narrow(workspace: Workspace, comparison: Comparison): Narrowed {
+export async function narrow(workspace: Workspace, comparison: Comparison): Promise<Narrowed> {
   if (comparison.stored.isNew) return narrowFirstLoad(workspace, comparison);
   if (comparison.delivered.kind === 'extract') return narrowExtract(workspace, comparison);
   return stageNumbered(workspace, 'narrowed', routed(comparison, besideLatest(workspace, comparison)));

@@ -2,7 +2,7 @@
 import { type Definition, type HubDefinition, trackedOf } from '../../model/definition.ts';
 import type { LoadCounts } from '../../model/results/summary.ts';
 import type { Instant } from '../../model/time.ts';
-import type { Workspace } from '../../sql/engine.ts';
+import type { MemoryNeeds, Workspace } from '../../sql/engine.ts';
 import { type Sql, sql, step } from '../../sql/fragment.ts';
 import { asLogged } from '../cdc/index.ts';
 import type { LogHead } from '../log/head.ts';
@@ -77,17 +77,20 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
   // 3. Keep the statements that may say something new, and choose each key's path.
   const whole = { ...request, logHead, rows, state, erased };
   const slices = await slicesOf(workspace, whole, request.logHead.keysLogged);
-  const isStreamed = stored.isNew ? delivered.kind !== 'changes' : slices.length > 0 && state === latest;
-  await workspace.spareMemory?.({ columns: definition.columns.length, isStreamed });
+  const spareMemory = (work: MemoryNeeds['work']) =>
+    workspace.spareMemory?.({ columns: definition.columns.length, work });
+  const isSliced = slices.length > 0 && state === latest;
+  await spareMemory(isSliced ? 'slices' : stored.isNew && delivered.kind !== 'changes' ? 'stream' : 'anything');
   async function compare(statements: Sql, presentKeys?: number) {
     const comparison = { ...whole, rows: statements, presentKeys, slices: statements === rows ? slices : [] };
-    const numbered = narrow(workspace, comparison);
+    const numbered = await narrow(workspace, comparison);
     return { narrowed: numbered.rows, found: await countNarrowed(workspace, comparison, numbered) };
   }
   // The log can spare a count. Were its number wrong, the rows would seem to have duplicates, and be counted after all.
   const isChecked = delivered.kind === 'extract' && !delivered.deleted && !covered && state === latest;
   const first = await compare(rows, isChecked ? request.logHead.currentExtract?.presentKeys : undefined);
   refuseUnplaceable(definition, first.found);
+  if (isSliced) await spareMemory('stream');
 
   // 4. Two rare things alter the rows, which are then compared again: a change of the clocks, and duplicates.
   const clocks = await acrossClockChanges(workspace, { stored, delivered, rows, ...first });

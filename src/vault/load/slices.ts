@@ -12,15 +12,19 @@ import { fieldsOf, satellitesOf, slot } from '../schema/satellites.ts';
 import type { Comparison } from './narrow.ts';
 
 /** A condition on the key's first column for each slice. There are none if the delivery is best compared in one piece. */
-export async function slicesOf(workspace: Workspace, comparison: Comparison, expectedRows: number): Promise<Sql[]> {
-  const { stored, delivered, rows } = comparison;
+export async function slicesOf(
+  workspace: Workspace,
+  { stored, delivered }: Comparison,
+  expectedRows: number,
+): Promise<Sql[]> {
   const key = keyOf(stored.definition);
   const [first] = key;
   const hasRanges = first && (first.type === 'text' || isExact(first.type) || isTime(first.type));
-  if (!hasRanges || stored.isNew || delivered.kind !== 'extract' || !delivered.isCheapToReread) return [];
+  const rowGroups = hasRanges && delivered.columns.get(first.name)?.rowGroups;
+  if (!rowGroups || stored.isNew || delivered.kind !== 'extract') return [];
   const by = slot(first);
   const columns = key.length + fieldsOf(satellitesOf(stored.definition)).length;
-  const found = await workspace.cutsBetweenSlices?.({ rows: step('staged', rows), by, columns, expectedRows });
+  const found = await workspace.cutsBetweenSlices?.({ rowGroups, columns, expectedRows });
   if (!found?.length) return [];
   const cuts = found.map((cut) => literal(cut, first.type));
   const ranges = [undefined, ...cuts].map((from, at) => {

@@ -14,6 +14,8 @@ export type StatedValues = Map<string, Cell[]>;
 export interface Value {
   value: Sql;
   type: ColumnType;
+  /** Its range in each row group, as `Slicing` takes it. Only a file or a work table of the embedded engine has this. */
+  rowGroups?: Sql;
 }
 
 /** A delivery's typed rows in our database, with the expression that reads each of their columns. */
@@ -32,8 +34,6 @@ export interface Delivered {
   /** This is set for changes that come from a database's log. */
   log?: ChangeLog;
   rows: Sql;
-  /** Whether the rows are in a file or a work table. A user's view or query may be costly to run many times. */
-  isCheapToReread?: boolean;
   /** The values by the column's name in the definition. A column that the delivery lacks is left out. */
   columns: Map<string, Value>;
   time?: Value;

@@ -1,10 +1,11 @@
 import { RirekiError } from '../../../model/errors.ts';
 import type { Scratch } from '../../../sql/engine.ts';
+import { literalPath } from '../../../sql/files.ts';
 import { list, type Sql, sql, text } from '../../../sql/fragment.ts';
 import { allRows } from '../../../sql/results.ts';
 import { jsonLayoutOf } from '../../files/format.ts';
 import { MAX_ROW_LENGTH, rowTooLong } from '../../files/limits.ts';
-import { blocksOf, type FileSource, fileSource, literalPath } from '../../files/source.ts';
+import { blocksOf, type FileSource, fileSource } from '../../files/source.ts';
 import { writtenTo } from '../../files/temporary-copy.ts';
 import { bytesOf, isGzipped, textOf } from '../../files/text.ts';
 import type { Events, Original } from '../events/events.ts';

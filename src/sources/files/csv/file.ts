@@ -1,11 +1,12 @@
 import { open } from 'node:fs/promises';
 import type { Scratch } from '../../../sql/engine.ts';
 import { boolean } from '../../../sql/expressions.ts';
+import { literalPath } from '../../../sql/files.ts';
 import { list, nothing, type Sql, sql, text } from '../../../sql/fragment.ts';
 import type { Reading } from '../../delivery.ts';
 import { refuseIfTooWide } from '../../typing/index.ts';
 import { notesWarning, TAIL_ROWS } from '../footer.ts';
-import { type FileSource, literalPath } from '../source.ts';
+import type { FileSource } from '../source.ts';
 import { writtenTo } from '../temporary-copy.ts';
 import { decoderFor, isGzipped, textOf } from '../text.ts';
 import { type CsvLayout, csvLayout, hasHeaderRow } from './layout.ts';

@@ -1,5 +1,6 @@
 import { queryOf, shownNames, storableNames } from '../../../queries/report.ts';
 import type { Scratch } from '../../../sql/engine.ts';
+import { readParquet } from '../../../sql/files.ts';
 import { identifier, type Sql, sql, text } from '../../../sql/fragment.ts';
 import type { Session } from '../../session.ts';
 import { batchesOf, countWritten, isReport, type ReadContext, type ReadPlan } from '../context.ts';
@@ -33,7 +34,5 @@ export async function writeParquet(context: ReadContext, plan: ReadPlan, path: s
     return writeBatchesAsParquet(context.session, batchesOf(context, plan), path);
   await copyTo(scratch, queryOf(plan), path);
   const names = storableNames(shownNames(plan.columns), scratch.dialect).map(identifier);
-  // read_parquet treats its path as a glob, so the characters that are special there are escaped.
-  const literalPath = text(path.replace(/[*?[]/g, '[$&]'));
-  return countWritten(context, plan, sql`read_parquet(${literalPath}, hive_partitioning = false)`, names);
+  return countWritten(context, plan, readParquet(path), names);
 }
