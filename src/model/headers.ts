@@ -16,15 +16,30 @@ export function settingsOf(settings: TableSettings, name: string): ColumnSetting
   return columnSettings(settings, namesOf(settings, name)[0] ?? name);
 }
 
+const headerIndexes = new WeakMap<readonly string[], Map<string, number[]>>();
+
+/** The places of the headers that have any of these names, in order. A wide file is asked this for each of its columns. */
+function placesNamed(headers: readonly string[], names: string[]): number[] {
+  let index = headerIndexes.get(headers);
+  if (!index) {
+    index = new Map();
+    for (const [at, header] of headers.entries()) {
+      if (!index.get(folded(header))?.push(at)) index.set(folded(header), [at]);
+    }
+    headerIndexes.set(headers, index);
+  }
+  return [...new Set(names.flatMap((name) => index.get(folded(name)) ?? []))].sort((a, b) => a - b);
+}
+
 /** A column's place among the headers. A header spelled exactly as one of the `known` columns is that column. */
 export function findHeader(
-  headers: string[],
+  headers: readonly string[],
   name: string,
   { settings, known }: { settings: TableSettings; known: string[] },
 ): number | undefined {
-  const candidates = headers.filter(
-    (header) => header === name || (sameColumn(settings, name, header) && !known.includes(header)),
-  );
+  const candidates = placesNamed(headers, namesOf(settings, name))
+    .flatMap((at) => headers[at] ?? [])
+    .filter((header) => header === name || !known.includes(header));
   // A file may have both `a b` and `a_b` as two columns. But if it has a column's name and its alias, it has the column twice.
   const found = candidates.includes(name)
     ? candidates.filter((header) => header.toLowerCase() === name.toLowerCase() || !sameName(header, name))

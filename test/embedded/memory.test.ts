@@ -4,10 +4,11 @@ import os from 'node:os';
 import { test } from 'node:test';
 import { sql } from '../../src/sql/fragment.ts';
 import { oneRow } from '../../src/sql/results.ts';
+import { insertion } from '../../src/sql/writes.ts';
 import { openEngine } from '../../src/store/engines.ts';
 import { bytesIn } from '../../src/system/sizes.ts';
 import { freshDatabase } from '../support/database.ts';
-import { extract, withStore } from '../support/stores.ts';
+import { extract, lines, verified, withStore } from '../support/stores.ts';
 
 async function engineOf(t, options = {}) {
   const engine = await openEngine(freshDatabase(), { wait: 0, notice() {}, ...options });
@@ -48,6 +49,49 @@ test('a lowered memory limit lasts only for its turn, and only while the turn is
     await reader.close();
   });
 });
+
+test("a commit has the whole of the user's limit", async (t) => {
+  const engine = await engineOf(t, { memoryLimit: '1GB' });
+  const table = { name: 'notes', columns: [{ name: 'n', type: 'integer' }] };
+  await engine.takeTurn([], async (turn) => {
+    await turn.spareMemory({ columns: 1, work: 'anything' });
+    await turn.alter([{ kind: 'create table', table }]);
+    assertNear(await limitIn(turn), 800e6);
+    await turn.commit({ log: insertion(table, sql`select 1`) });
+    assertNear(await limitIn(turn), 1e9);
+  });
+});
+
+for (const [how, options] of [
+  ['', {}],
+  [' with a signal', { signal: new AbortController().signal }],
+]) {
+  test(`a store goes on after the checkpoint of a load${how} has failed`, () =>
+    withStore({ tables: { t: { key: 'id' } } }, async (store) => {
+      const rowsOn = (day) => Array.from({ length: 20_000 }, (_, id) => ({ id, v: `${id} on day ${day}` }));
+      await extract(store.table('t'), 1, rowsOn(1));
+      await store.execute("set debug_checkpoint_abort = 'before_header'");
+      await assert.rejects(extract(store.table('t'), 2, rowsOn(2), options), /checkpoint/i);
+      await extract(store.table('t'), 2, rowsOn(2));
+      assert.deepEqual(await lines(store.sql('select count(*) from t_history')), ['40000']);
+      await verified(store);
+    }));
+}
+
+test('a late extract of a wide table rewrites only the latest states that it changes', () =>
+  withStore({ tables: { t: { key: 'id' } } }, async (store) => {
+    const wide = (id, v) => ({ id, ...Object.fromEntries(Array.from({ length: 60 }, (_, at) => [`v${at}`, v])) });
+    const table = store.table('t');
+    await extract(table, 1, [wide(1, 'a'), wide(2, 'a')]);
+    await extract(table, 3, [wide(1, 'c')]);
+    const states = () => lines(store.sql('select c0, rowid, c60 from latest_t order by c0'));
+    const [kept] = await states();
+    await extract(table, 2, [wide(1, 'b'), wide(2, 'b')]);
+    const [first, second] = await states();
+    assert.equal(first, kept);
+    assert.match(second, /^2,\d+,b$/);
+    await verified(store);
+  }));
 
 test('a turn that runs out of memory under a lowered limit runs once more, without it', async (t) => {
   onOneCore(t);

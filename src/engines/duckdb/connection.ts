@@ -48,6 +48,7 @@ export class Connection {
   readonly native: DuckDBConnection;
   private readonly file: OpenFile;
   private readonly tracer: Tracer;
+  hasFailedFatally = false;
   private isCancelled = false;
   private isClosed = false;
   private callsRunning = 0;
@@ -76,6 +77,7 @@ export class Connection {
       await this.configured;
       return await work();
     } catch (cause) {
+      if (messageOf(cause).includes('FATAL Error')) this.hasFailedFatally = true;
       throw failure(cause);
     } finally {
       this.callsRunning--;

@@ -103,7 +103,9 @@ class DuckDbEngine implements Engine {
     if (sparesMemory) turn.memory = file.memory;
     const outcome = file.turns.then(() => work(turn, connection)).finally(() => turn.close());
     file.turns = outcome.catch(() => undefined);
-    return outcome.catch((error: unknown) => {
+    return outcome.catch(async (error: unknown) => {
+      // After a failed checkpoint DuckDB refuses every statement, until the file has been opened again.
+      if (connection.hasFailedFatally) await Promise.all([this.release(), this.parent?.release()]);
       if (turn.hasLoweredLimit && isOutOfMemory(error)) return this.alone(work, false);
       throw error;
     });

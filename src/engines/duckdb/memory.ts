@@ -22,6 +22,12 @@ const BYTES_PER_THREAD = {
 };
 /** DuckDB's part of a limit that the user has set. Node, and the buffers that DuckDB does not count, take the rest. */
 const SHARE_OF_USERS_LIMIT = 0.8;
+/**
+ * Each step of a query holds 2,048 values of every column, however few rows there are. From this many columns, what a
+ * statement frees is worth returning to the system at once, which would slow a long table's joins.
+ */
+const WIDE_COLUMNS = 200;
+const RETURN_THRESHOLD = 'allocator_bulk_deallocation_flush_threshold';
 
 export function isOutOfMemory(error: unknown): boolean {
   return /Out of Memory Error|could not allocate block|failed to (pin block|allocate data)/i.test(messageOf(error));
@@ -29,7 +35,7 @@ export function isOutOfMemory(error: unknown): boolean {
 
 /** DuckDB follows its first line with advice about settings that our users cannot reach. */
 export function outOfMemory(message: string, cause: unknown): RirekiError {
-  const [reason] = message.split('\n');
+  const reason = message.replace(/^FATAL Error: |\.?\n.*/gs, '');
   return new RirekiError(
     'database',
     `${reason}. This needs more memory: raise --memory-limit, which is 80% of the machine's by default.`,
@@ -44,7 +50,8 @@ export class MemoryLimit {
   private connections = 0;
   /** The setting with which the database was opened. */
   private full?: string;
-  private isLowered = false;
+  /** The limit that a turn has set, in bytes. */
+  private lowered?: number;
   /** Changes of the setting run one at a time. */
   private changes: Promise<unknown> = Promise.resolve();
 
@@ -63,28 +70,41 @@ export class MemoryLimit {
     this.connections--;
   }
 
-  /** Says whether it lowered the limit. */
-  lowerFor({ columns, work }: MemoryNeeds): Promise<boolean> {
+  /** Says whether it changed anything. A commit has all of the user's limit, since to run out in its checkpoint is fatal. */
+  lowerFor({ columns, work }: MemoryNeeds, { isCommit = false } = {}): Promise<boolean> {
     return this.inOrder(async () => {
-      if (this.connections > 1 || (work === 'anything' && !this.isUsers && !this.isLowered)) return false;
+      const isWide = columns >= WIDE_COLUMNS;
+      if (this.connections > 1 || (work === 'anything' && !this.isUsers && !isWide && !this.lowered)) return false;
       this.full ??= await this.run("select current_setting('memory_limit')");
       const { fixed, perColumn } = BYTES_PER_THREAD[work];
-      const most = bytesIn(this.full) * (this.isUsers ? SHARE_OF_USERS_LIMIT : 1);
-      const bytes = Math.min(availableParallelism() * (fixed + perColumn * columns), most);
-      if (bytes >= bytesIn(this.full) && !this.isLowered) return false;
-      this.isLowered = true;
-      // DuckDB keeps its limit if it cannot free enough for the new one.
-      await this.run(`set memory_limit = '${Math.floor(bytes)} bytes'`).catch(() => undefined);
+      const most = bytesIn(this.full) * (this.isUsers && !isCommit ? SHARE_OF_USERS_LIMIT : 1);
+      const bytes = Math.floor(Math.min(availableParallelism() * (fixed + perColumn * columns), most));
+      if (bytes === (this.lowered ?? bytesIn(this.full)) && !isWide) return false;
+      this.lowered = bytes;
+      if (isWide) await this.run(`set ${RETURN_THRESHOLD} = '1MB'`);
+      await this.setLimit(bytes);
       return true;
+    });
+  }
+
+  /** Setting a limit, even the same one, makes DuckDB return the memory that it has freed to the system. */
+  returnFreed(): Promise<void> {
+    return this.inOrder(async () => {
+      if (this.lowered) await this.setLimit(this.lowered);
     });
   }
 
   lift(): Promise<void> {
     return this.inOrder(async () => {
-      if (!this.isLowered) return;
-      this.isLowered = false;
-      await this.run(`set memory_limit = '${this.full}'`);
+      if (!this.lowered) return;
+      this.lowered = undefined;
+      await this.run(`set memory_limit = '${this.full}'; reset ${RETURN_THRESHOLD}`);
     });
+  }
+
+  /** DuckDB keeps its limit if it cannot free enough for the new one. */
+  private async setLimit(bytes: number): Promise<void> {
+    await this.run(`set memory_limit = '${bytes} bytes'`).catch(() => undefined);
   }
 
   private inOrder<T>(change: () => Promise<T>): Promise<T> {

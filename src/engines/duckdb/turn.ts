@@ -71,8 +71,7 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
     } catch (error) {
       // DuckDB holds a file's row group in memory while it writes it, so long rows need a work table.
       if (!isOutOfMemory(error)) throw error;
-      // Setting the limit again makes DuckDB return what it has freed to the system.
-      if (this.needs) await this.spareMemory(this.needs);
+      await this.memory?.returnFreed();
       return undefined;
     }
     return step(name, sql`select *, file_row_number as row_address from ${readParquet(path)}`);
@@ -84,7 +83,7 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
 
   override async close(): Promise<void> {
     // This fails only if the database does, and then the turn's own error says more.
-    if (this.hasLoweredLimit) await this.memory?.lift().catch(() => undefined);
+    if (this.needs) await this.memory?.lift().catch(() => undefined);
     await super.close();
     if (this.hasWorkFiles) await this.workFiles?.clear();
   }
@@ -106,6 +105,7 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
 
   async commit({ vault = [], log, derived = [] }: Writes): Promise<void> {
     await this.write([...vault, log, ...derived].map(statementOf));
+    if (this.needs) await this.memory?.lowerFor(this.needs, { isCommit: true });
     await this.connection.commits.during(() => this.execute(sql`commit`));
     this.inTransaction = false;
   }

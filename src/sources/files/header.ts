@@ -19,11 +19,12 @@ export interface FoundHeader {
 }
 
 /** Finds the row that holds an expected name, or else the first that spans the table and is mostly filled. */
-export function findHeader(rows: string[][], expectedHeaders: string[]): FoundHeader {
+export function findHeaderRow(rows: string[][], expectedHeaders: string[]): FoundHeader {
   const expected = new Set(expectedHeaders.map(folded));
   const naming = rows.filter((row) => row.some((cell) => cell.length < LONGEST_NAME && expected.has(folded(cell))));
   // A note such as "Sorted by, id" names the key too, so the fullest of these rows is the header.
-  const named = naming.find((row) => naming.every((other) => filledCount(other) <= filledCount(row)));
+  const fullestNaming = Math.max(...naming.map(filledCount));
+  const named = naming.find((row) => filledCount(row) === fullestNaming);
   const fullest = Math.max(...rows.map(filledCount));
   const usualExtent = rows.map(extentOf).sort((a, b) => a - b)[rows.length >> 1] ?? 0;
   const header = named ?? rows.find((row) => filledCount(row) * 2 > fullest && extentOf(row) >= usualExtent);

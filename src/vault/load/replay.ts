@@ -34,8 +34,9 @@ import {
   vaultRows,
 } from '../rules/positions.ts';
 import type { VaultReader } from '../rules/reader.ts';
-import { derivedRows, replacing } from '../rules/rederive.ts';
+import { type DerivedPatches, derivedRows, replacing } from '../rules/rederive.ts';
 import { isChange, withValidity } from '../rules/versions.ts';
+import { sparingLatestPatch } from '../schema/latest-table.ts';
 import {
   aliased,
   anyDiffers,
@@ -233,6 +234,12 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
     versions ??= workspace.stage('versions', history);
     return sql`select * from ${versions}`;
   }
+  function patches(): DerivedPatches {
+    const whole = replacing(definition, stored.isNew ? undefined : keys, { history: stagedHistory(), latest });
+    // An engine that packs a table's columns pays for each of them when it adds any rows, however few.
+    const isWorthSparing = !stored.isNew && packed !== definition;
+    return isWorthSparing ? { ...whole, latest: sparingLatestPatch(definition, keys, latest) } : whole;
+  }
   return {
     rows,
     rowKind: sql`row_kind`,
@@ -244,6 +251,6 @@ export async function replay(workspace: Workspace, replaying: Replaying): Promis
     effects,
     clock: String(row.clock_time),
     amendedVersions: amendments && stagedHistory,
-    patches: () => replacing(definition, stored.isNew ? undefined : keys, { history: stagedHistory(), latest }),
+    patches,
   };
 }

@@ -75,3 +75,22 @@ export function latestPatch(definition: Definition, removed: Sql | undefined, ad
     added,
   };
 }
+
+/**
+ * As `latestPatch`, but it leaves a row alone if its replacement is the same, as most are after a late delivery. The
+ * rows to add are those that are missing once the others have been removed, so the patch cannot be one `merge`.
+ */
+export function sparingLatestPatch(definition: Definition, replaced: Sql, rows: Sql): Patch {
+  const { name, columns } = latestSpec(definition);
+  const isSame = (other: Sql) => sameKey(slotColumns(keyOf(definition)), sql`kept`, other);
+  const outdated = step(
+    'outdated',
+    sql`select ${list(columns.map((column) => sql`kept.${identifier(column.name)}`))}
+    from ${table(name)} as kept join ${replaced} as replaced on ${isSame(sql`replaced`)}
+    except ${rows}`,
+  );
+  const missing = sql`
+    select * from ${step('new_states', rows)} as new_states
+    where not exists (select 1 from ${table(name)} as kept where ${isSame(sql`new_states`)})`;
+  return latestPatch(definition, outdated, missing);
+}

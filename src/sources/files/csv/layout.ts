@@ -2,7 +2,7 @@
 import { RirekiError } from '../../../model/errors.ts';
 import type { Reading } from '../../delivery.ts';
 import { Footer } from '../footer.ts';
-import { findHeader, Grid, givenHeader, HEAD_ROWS, isBlank, refuseOtherHeader, repeatsNames } from '../header.ts';
+import { findHeaderRow, Grid, givenHeader, HEAD_ROWS, isBlank, refuseOtherHeader, repeatsNames } from '../header.ts';
 import { MEGABYTE } from '../limits.ts';
 import { type CsvRow, type CsvSyntax, csvRows } from './rows.ts';
 
@@ -60,7 +60,7 @@ async function headOf(name: string, text: AsyncIterable<string>, syntax: CsvSynt
 function headerIn(rows: CsvRow[], { settings, expectedHeaders }: Reading) {
   const names = givenHeader(settings);
   if (!names) {
-    const { at, hasExpectedName } = findHeader(
+    const { at, hasExpectedName } = findHeaderRow(
       rows.map(({ cells }) => cells),
       expectedHeaders,
     );

@@ -5,7 +5,7 @@ import { quoted } from '../../../model/words.ts';
 import type { Reading } from '../../delivery.ts';
 import type { Relation } from '../../typing/relation.ts';
 import { Footer, notesWarning, TAIL_ROWS } from '../footer.ts';
-import { findHeader, Grid, givenHeader, HEAD_ROWS, isBlank, refuseOtherHeader, repeatsNames } from '../header.ts';
+import { findHeaderRow, Grid, givenHeader, HEAD_ROWS, isBlank, refuseOtherHeader, repeatsNames } from '../header.ts';
 import { Records } from '../records.ts';
 import { inBatches, writtenTo } from '../temporary-copy.ts';
 import { rowsOf, type SheetRow } from './sheet.ts';
@@ -18,7 +18,7 @@ function headOf(workbook: Workbook, sheet: Sheet, { expectedHeaders }: Reading) 
     if (!row.cells.every(isBlank) && rows.push(row) === HEAD_ROWS) break;
   }
   const cells = rows.map((row) => row.cells);
-  const { at, hasExpectedName } = findHeader(cells, expectedHeaders);
+  const { at, hasExpectedName } = findHeaderRow(cells, expectedHeaders);
   return { sheet, rows, header: rows[at], hasExpectedName };
 }
 
