@@ -32,6 +32,7 @@ export interface Slicing {
 /** What the next steps of a load need of memory. */
 export interface MemoryNeeds {
   columns: number;
+  storedRows: number;
   /** Joining `slices` one at a time needs the least. A `stream` only passes over rows, and gains little from more. */
   work: 'slices' | 'stream' | 'anything';
 }

@@ -4,7 +4,7 @@ import os from 'node:os';
 import { test } from 'node:test';
 import { sql } from '../../src/sql/fragment.ts';
 import { oneRow } from '../../src/sql/results.ts';
-import { insertion } from '../../src/sql/writes.ts';
+import { deletion, insertion } from '../../src/sql/writes.ts';
 import { openEngine } from '../../src/store/engines.ts';
 import { bytesIn } from '../../src/system/sizes.ts';
 import { freshDatabase } from '../support/database.ts';
@@ -19,7 +19,7 @@ async function engineOf(t, options = {}) {
 const limitIn = async (workspace) =>
   bytesIn((await oneRow(workspace, sql`select current_setting('memory_limit') as size`)).size);
 const assertNear = (found, expected) => assert.ok(Math.abs(found / expected - 1) < 0.02, `${found} for ${expected}`);
-const STREAMED = { columns: 1, work: 'stream' };
+const STREAMED = { columns: 1, storedRows: 0, work: 'stream' };
 
 function onOneCore(t) {
   const mocked = t.mock.method(os, 'availableParallelism', () => 1);
@@ -34,15 +34,19 @@ test('a lowered memory limit lasts only for its turn, and only while the turn is
   onOneCore(t);
   const engine = await engineOf(t, { memoryLimit: '1GB' });
   await engine.takeTurn([], async (turn) => {
-    await turn.spareMemory({ columns: 1, work: 'anything' });
+    await turn.spareMemory({ ...STREAMED, work: 'anything' });
     assertNear(await limitIn(turn), 800e6);
   });
   await engine.takeTurn([], async (turn) => {
     assertNear(await limitIn(turn), 1e9);
-    await turn.spareMemory({ columns: 1, work: 'slices' });
+    await turn.spareMemory({ ...STREAMED, work: 'slices' });
     assertNear(await limitIn(turn), 90e6);
+    await turn.spareMemory({ ...STREAMED, work: 'slices', storedRows: 320e6 });
+    assertNear(await limitIn(turn), 730e6);
     await turn.spareMemory(STREAMED);
-    assertNear(await limitIn(turn), 170e6);
+    assertNear(await limitIn(turn), 130e6);
+    await turn.spareMemory({ ...STREAMED, storedRows: 50e6 });
+    assertNear(await limitIn(turn), 630e6);
     const reader = await engine.workspace();
     await turn.spareMemory(STREAMED);
     assertNear(await limitIn(reader), 1e9);
@@ -54,7 +58,7 @@ test("a commit has the whole of the user's limit", async (t) => {
   const engine = await engineOf(t, { memoryLimit: '1GB' });
   const table = { name: 'notes', columns: [{ name: 'n', type: 'integer' }] };
   await engine.takeTurn([], async (turn) => {
-    await turn.spareMemory({ columns: 1, work: 'anything' });
+    await turn.spareMemory({ ...STREAMED, work: 'anything' });
     await turn.alter([{ kind: 'create table', table }]);
     assertNear(await limitIn(turn), 800e6);
     await turn.commit({ log: insertion(table, sql`select 1`) });
@@ -107,6 +111,20 @@ test('a turn that runs out of memory under a lowered limit runs once more, witho
   assert.deepEqual([await listing(40_000), tries], ['40000', 2]);
   await assert.rejects(listing(1_000_000), /^[^\n]*Out of Memory[^\n]*raise --memory-limit/);
   assert.equal(tries, 4);
+});
+
+test('a delete that runs out of memory under a lowered limit succeeds at its second try', async (t) => {
+  onOneCore(t);
+  const engine = await engineOf(t);
+  await engine.write(sql`create table numbers as select * from range(20000000) as t (n)`);
+  let tries = 0;
+  await engine.takeTurn([], async (turn) => {
+    tries++;
+    await turn.spareMemory(STREAMED);
+    await turn.commit({ log: deletion('numbers', sql`n % 100 = 0`) });
+  });
+  const { total } = await engine.takeTurn([], (turn) => oneRow(turn, sql`select count(*) as total from numbers`));
+  assert.deepEqual([total, tries], ['19800000', 2]);
 });
 
 test('the results that a program has finished with do not pile up', () =>

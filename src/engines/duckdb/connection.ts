@@ -48,7 +48,11 @@ export class Connection {
   readonly native: DuckDBConnection;
   private readonly file: OpenFile;
   private readonly tracer: Tracer;
-  hasFailedFatally = false;
+  /**
+   * After a failed checkpoint, DuckDB refuses every statement. After a delete that ran out of memory, its rows stay
+   * marked, and cannot be deleted again. Neither harms the file, and both last until it is opened again.
+   */
+  needsReopening = false;
   private isCancelled = false;
   private isClosed = false;
   private callsRunning = 0;
@@ -77,7 +81,7 @@ export class Connection {
       await this.configured;
       return await work();
     } catch (cause) {
-      if (messageOf(cause).includes('FATAL Error')) this.hasFailedFatally = true;
+      this.needsReopening ||= messageOf(cause).includes('FATAL Error') || isOutOfMemory(cause);
       throw failure(cause);
     } finally {
       this.callsRunning--;

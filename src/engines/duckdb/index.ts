@@ -104,8 +104,7 @@ class DuckDbEngine implements Engine {
     const outcome = file.turns.then(() => work(turn, connection)).finally(() => turn.close());
     file.turns = outcome.catch(() => undefined);
     return outcome.catch(async (error: unknown) => {
-      // After a failed checkpoint DuckDB refuses every statement, until the file has been opened again.
-      if (connection.hasFailedFatally) await Promise.all([this.release(), this.parent?.release()]);
+      if (connection.needsReopening) await Promise.all([this.release(), this.parent?.release()]);
       if (turn.hasLoweredLimit && isOutOfMemory(error)) return this.alone(work, false);
       throw error;
     });

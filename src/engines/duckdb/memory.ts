@@ -10,16 +10,13 @@ import type { DuckDBInstance } from '@duckdb/node-api';
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import type { MemoryNeeds } from '../../sql/engine.ts';
 import { bytesIn } from '../../system/sizes.ts';
+import { bytesOfSlice } from './slices.ts';
 
-/**
- * Each thread works on its own row groups, whose size depends on the number of columns. Slices are given less than the
- * writes after them, because the blocks that a scan has read would otherwise fill the limit, and are never read again.
- */
-const BYTES_PER_THREAD = {
-  slices: { fixed: 80e6, perColumn: 10e6 },
-  stream: { fixed: 160e6, perColumn: 10e6 },
-  anything: { fixed: Number.POSITIVE_INFINITY, perColumn: 0 },
-};
+/** Each thread reads its own row groups, whose size depends on the number of columns. */
+const BYTES_PER_THREAD_AND_COLUMN = 10e6;
+const BYTES_PER_WRITING_THREAD = 120e6;
+/** To delete one row, DuckDB takes 8 bytes for each of the 2,048 around it, which it cannot spill. */
+const BYTES_PER_STORED_ROW = 10;
 /** DuckDB's part of a limit that the user has set. Node, and the buffers that DuckDB does not count, take the rest. */
 const SHARE_OF_USERS_LIMIT = 0.8;
 /**
@@ -28,6 +25,15 @@ const SHARE_OF_USERS_LIMIT = 0.8;
  */
 const WIDE_COLUMNS = 200;
 const RETURN_THRESHOLD = 'allocator_bulk_deallocation_flush_threshold';
+
+/** Slices get less than the writes after them, because the blocks that they have read would fill any limit to no use. */
+function bytesFor({ work, columns, storedRows }: MemoryNeeds): number {
+  if (work === 'anything') return Number.POSITIVE_INFINITY;
+  const threads = availableParallelism();
+  const forReading = threads * BYTES_PER_THREAD_AND_COLUMN * columns;
+  if (work === 'slices') return forReading + bytesOfSlice(columns, storedRows);
+  return forReading + threads * BYTES_PER_WRITING_THREAD + BYTES_PER_STORED_ROW * storedRows;
+}
 
 export function isOutOfMemory(error: unknown): boolean {
   return /Out of Memory Error|could not allocate block|failed to (pin block|allocate data)/i.test(messageOf(error));
@@ -71,14 +77,14 @@ export class MemoryLimit {
   }
 
   /** Says whether it changed anything. A commit has all of the user's limit, since to run out in its checkpoint is fatal. */
-  lowerFor({ columns, work }: MemoryNeeds, { isCommit = false } = {}): Promise<boolean> {
+  lowerFor(needs: MemoryNeeds, { isCommit = false } = {}): Promise<boolean> {
+    const { columns, work } = needs;
     return this.inOrder(async () => {
       const isWide = columns >= WIDE_COLUMNS;
       if (this.connections > 1 || (work === 'anything' && !this.isUsers && !isWide && !this.lowered)) return false;
       this.full ??= await this.run("select current_setting('memory_limit')");
-      const { fixed, perColumn } = BYTES_PER_THREAD[work];
       const most = bytesIn(this.full) * (this.isUsers && !isCommit ? SHARE_OF_USERS_LIMIT : 1);
-      const bytes = Math.floor(Math.min(availableParallelism() * (fixed + perColumn * columns), most));
+      const bytes = Math.floor(Math.min(bytesFor(needs), most));
       if (bytes === (this.lowered ?? bytesIn(this.full)) && !isWide) return false;
       this.lowered = bytes;
       if (isWide) await this.run(`set ${RETURN_THRESHOLD} = '1MB'`);

@@ -15,8 +15,9 @@ import { allRows } from '../../sql/results.ts';
 
 /** The size of the row groups of DuckDB's tables. */
 const ROWS_IN_GROUP = 122_880;
-/** A slice gives each thread as many such row groups as have this many columns together, and at least one. */
-const COLUMNS_PER_THREAD = 28;
+/** A slice gives each thread about as many such row groups as take this much in a join, and at least one. */
+const BYTES_PER_THREAD = 80e6;
+const BYTES_IN_JOIN = { perRow: 56, perColumn: 16 };
 /** The other side of a join may be in no order, and is then scanned for each slice. So their number is bounded. */
 const MOST_SLICES = 32;
 const MOST_SPANNING = 2;
@@ -29,8 +30,16 @@ export function rowGroupsOf(workTable: Sql, column: Sql): Sql {
     from ${workTable} group by rowid // ${ROWS_IN_GROUP}`;
 }
 
+const bytesOfRow = (columns: number) => BYTES_IN_JOIN.perRow + BYTES_IN_JOIN.perColumn * columns;
+
 function rowsInSliceOf(columns: number): number {
-  return availableParallelism() * Math.max(1, Math.round(COLUMNS_PER_THREAD / columns)) * ROWS_IN_GROUP;
+  const groups = Math.round(BYTES_PER_THREAD / bytesOfRow(columns) / ROWS_IN_GROUP);
+  return availableParallelism() * Math.max(1, groups) * ROWS_IN_GROUP;
+}
+
+/** An estimate of the memory that the join of one slice takes, in a table of this size. */
+export function bytesOfSlice(columns: number, rows: number): number {
+  return Math.max(rowsInSliceOf(columns), rows / MOST_SLICES) * bytesOfRow(columns);
 }
 
 /** The row groups' lowest values, in order. A row group whose range is unknown is read for every slice. */

@@ -2,7 +2,7 @@
 import { type Definition, type HubDefinition, trackedOf } from '../../model/definition.ts';
 import type { LoadCounts } from '../../model/results/summary.ts';
 import type { Instant } from '../../model/time.ts';
-import type { MemoryNeeds, Workspace } from '../../sql/engine.ts';
+import type { Workspace } from '../../sql/engine.ts';
 import { type Sql, sql, step } from '../../sql/fragment.ts';
 import { asLogged } from '../cdc/index.ts';
 import type { LogHead } from '../log/head.ts';
@@ -76,11 +76,11 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
 
   // 3. Keep the statements that may say something new, and choose each key's path.
   const whole = { ...request, logHead, rows, state, erased };
-  const slices = await slicesOf(workspace, whole, request.logHead.keysLogged);
-  const spareMemory = (work: MemoryNeeds['work']) =>
-    workspace.spareMemory?.({ columns: definition.columns.length, work });
+  const size = { columns: definition.columns.length, storedRows: request.logHead.keysLogged };
+  const slices = await slicesOf(workspace, whole, size.storedRows);
   const isSliced = slices.length > 0 && state === latest;
-  await spareMemory(isSliced ? 'slices' : stored.isNew && delivered.kind !== 'changes' ? 'stream' : 'anything');
+  const isFirstExtract = stored.isNew && delivered.kind !== 'changes';
+  await workspace.spareMemory?.({ ...size, work: isSliced ? 'slices' : isFirstExtract ? 'stream' : 'anything' });
   async function compare(statements: Sql, presentKeys?: number) {
     const comparison = { ...whole, rows: statements, presentKeys, slices: statements === rows ? slices : [] };
     const numbered = await narrow(workspace, comparison);
@@ -90,7 +90,7 @@ export async function planLoad(workspace: Workspace, request: PlanRequest): Prom
   const isChecked = delivered.kind === 'extract' && !delivered.deleted && !covered && state === latest;
   const first = await compare(rows, isChecked ? request.logHead.currentExtract?.presentKeys : undefined);
   refuseUnplaceable(definition, first.found);
-  if (isSliced) await spareMemory('stream');
+  if (isSliced) await workspace.spareMemory?.({ ...size, work: 'stream' });
 
   // 4. Two rare things alter the rows, which are then compared again: a change of the clocks, and duplicates.
   const clocks = await acrossClockChanges(workspace, { stored, delivered, rows, ...first });
