@@ -10,7 +10,7 @@ import { isChangedSince, loadSpans, spanStands } from '../log/log.ts';
 import { isOpen, storedVersions } from '../schema/history-table.ts';
 import { aliased, slotColumns, slots } from '../schema/satellites.ts';
 import { withAmendments } from './amendments.ts';
-import { keysEverStated, keysTouched, versionColumns, withKey } from './key-lookup.ts';
+import { keysEverStated, keysTouched, versionColumns, wantedKeys, withKey } from './key-lookup.ts';
 import { momentsOf } from './moments.ts';
 import { inPacks, nullFor, packing } from './packs.ts';
 import { hasPastTypes, inPastTypes } from './past-types.ts';
@@ -38,19 +38,6 @@ interface Learning {
   versions: Sql;
 }
 
-function computedOnce(name: string, rows: Sql, { materialize }: BeliefOptions): Sql {
-  return step(name, materialize?.(rows) ?? rows, { isComputedOnce: true });
-}
-
-function wantedKeys(definition: Definition, options: BeliefOptions): Sql {
-  const { where = sql`true`, since } = options;
-  const touched = step(
-    'touched_keys',
-    since ? keysTouched(definition, isChangedSince(definition, since)) : keysEverStated(definition),
-  );
-  return computedOnce('wanted_keys', sql`select * from ${touched} where ${where}`, options);
-}
-
 /** The versions have their values as `packed` has them. */
 function learningOf(definition: Definition, packed: Definition, keys: Sql, options: BeliefOptions): Learning {
   const { where = sql`true`, since, materialize } = options;
@@ -65,7 +52,8 @@ function learningOf(definition: Definition, packed: Definition, keys: Sql, optio
     new Sql((dialect) => (dialect.capabilities.limitsPlans ? sql`true` : ofKeys).render(dialect)),
   );
   const amendments = stored && step('logged_amendments', withSpans(stored));
-  const moments = computedOnce('moments', momentsOf(definition, rows, amendments), options);
+  const found = momentsOf(definition, rows, amendments);
+  const moments = step('moments', materialize?.(found) ?? found, { isComputedOnce: true });
 
   const pastRuns = step(
     'past_runs',
@@ -162,7 +150,9 @@ function readLearned(
       return sql`select * from ${all} where ${added[0]} <= ${instant(knownAt)}`;
     });
   }
-  const keys = wantedKeys(definition, options);
+  const { where = sql`true`, since, materialize } = options;
+  const touched = since ? keysTouched(definition, isChangedSince(definition, since)) : keysEverStated(definition);
+  const keys = wantedKeys(touched, where, materialize, { isComputedOnce: true });
   const rows = inPacks(definition, (packed) => derive(packed, learningOf(definition, packed, keys, options), options));
   return withKey(definition, keys, rows, [...versionColumns(definition), ...added]);
 }

@@ -9,7 +9,7 @@ import { isChangedSince, isStanding, loadSpans, spanStands } from '../log/log.ts
 import { storedVersions } from '../schema/history-table.ts';
 import { aliased, slot, slotColumns } from '../schema/satellites.ts';
 import { withAmendments } from './amendments.ts';
-import { keysTouched, versionColumns, withKey } from './key-lookup.ts';
+import { keysTouched, versionColumns, wantedKeys, withKey } from './key-lookup.ts';
 import { inPacks } from './packs.ts';
 import { hasPastTypes, inPastTypes, type PastRead } from './past-types.ts';
 import { placeholdersFilled } from './placeholders.ts';
@@ -77,17 +77,12 @@ export function versions(
   }
   const stored = step('stored_versions', storedVersions(definition));
   if (!knownAt) return sql`select * from ${stored} where ${where}`;
-  const touched = wantedKeys(definition, isChangedSince(definition, knownAt), where, keepKeys);
+  const touched = wantedKeys(keysTouched(definition, isChangedSince(definition, knownAt)), where, keepKeys);
   const isSame = sameKey(slotColumns(keyOf(definition)), sql`touched`, sql`stored`);
   return unionAll([
     sql`select * from ${stored} as stored where ${where} and not exists (select 1 from ${touched} as touched where ${isSame})`,
     derivedVersions(definition, touched, knownAt),
   ]);
-}
-
-function wantedKeys(definition: Definition, byLoads: Sql, where: Sql, keepKeys?: Materialize): Sql {
-  const keys = sql`select * from ${step('touched_keys', keysTouched(definition, byLoads))} where ${where}`;
-  return step('wanted_keys', keepKeys?.(keys) ?? keys);
 }
 
 /**
@@ -106,7 +101,7 @@ export function statements(
     const read: PastRead = (stored, moment, keys) => statements(stored, knownAt ?? moment, keys, keepKeys);
     return inPastTypes(definition, where, [sql`valid_from, valid_to`, ...columns], read);
   }
-  const keys = wantedKeys(definition, isStanding(definition, knownAt), where, keepKeys);
+  const keys = wantedKeys(keysTouched(definition, isStanding(definition, knownAt)), where, keepKeys);
   const values = aliased(valuesOf(definition), (column) => sql`case when is_present then ${slot(column)} end`);
   const vault = new VaultReader(definition);
   const known = inPacks(definition, (packed) => {

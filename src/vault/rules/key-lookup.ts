@@ -1,6 +1,7 @@
 /** The satellites know a key only by its hash. These queries find its columns in the hub. */
 import { type Definition, keyOf, valuesOf } from '../../model/definition.ts';
 import { required } from '../../model/errors.ts';
+import type { Materialize } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
 import { commaThen, identifier, list, type Sql, sql, step, table, unionAll } from '../../sql/fragment.ts';
 import { keySlots, slot, slots } from '../schema/satellites.ts';
@@ -39,6 +40,12 @@ export function keysTouched(definition: Definition, where: Sql): Sql {
 /** The same for all the keys that have a tracking row. No other key has ever had a version. */
 export function keysEverStated(definition: Definition): Sql {
   return hubKeys(definition, sql`select hash_key from ${table(trackingSpec(definition).name)}`);
+}
+
+/** A step with those of the keys `touched`, a query, that meet a condition on their slots. */
+export function wantedKeys(touched: Sql, where: Sql, materialize?: Materialize, { isComputedOnce = false } = {}): Sql {
+  const keys = sql`select * from ${step('touched_keys', touched)} where ${where}`;
+  return step('wanted_keys', materialize?.(keys) ?? keys, { isComputedOnce });
 }
 
 /** Selects the key's slots from `keys`, then the `columns` of `rows`. Both are tables or steps with a `hash_key`. */
