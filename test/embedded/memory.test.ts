@@ -44,9 +44,9 @@ test('a lowered memory limit lasts only for its turn, and only while the turn is
     await turn.spareMemory({ ...STREAMED, work: 'slices', storedRows: 320e6 });
     assertNear(await limitIn(turn), 730e6);
     await turn.spareMemory(STREAMED);
-    assertNear(await limitIn(turn), 130e6);
+    assertNear(await limitIn(turn), 170e6);
     await turn.spareMemory({ ...STREAMED, storedRows: 50e6 });
-    assertNear(await limitIn(turn), 630e6);
+    assertNear(await limitIn(turn), 510e6);
     const reader = await engine.workspace();
     await turn.spareMemory(STREAMED);
     assertNear(await limitIn(reader), 1e9);
@@ -116,7 +116,7 @@ test('a turn that runs out of memory under a lowered limit runs once more, witho
 test('a delete that runs out of memory under a lowered limit succeeds at its second try', async (t) => {
   onOneCore(t);
   const engine = await engineOf(t);
-  await engine.write(sql`create table numbers as select * from range(20000000) as t (n)`);
+  await engine.write(sql`create table numbers as select * from range(30000000) as t (n)`);
   let tries = 0;
   await engine.takeTurn([], async (turn) => {
     tries++;
@@ -124,7 +124,7 @@ test('a delete that runs out of memory under a lowered limit succeeds at its sec
     await turn.commit({ log: deletion('numbers', sql`n % 100 = 0`) });
   });
   const { total } = await engine.takeTurn([], (turn) => oneRow(turn, sql`select count(*) as total from numbers`));
-  assert.deepEqual([total, tries], ['19800000', 2]);
+  assert.deepEqual([total, tries], ['29700000', 2]);
 });
 
 test('the results that a program has finished with do not pile up', () =>

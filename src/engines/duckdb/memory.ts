@@ -14,9 +14,9 @@ import { bytesOfSlice } from './slices.ts';
 
 /** Each thread reads its own row groups, whose size depends on the number of columns. */
 const BYTES_PER_THREAD_AND_COLUMN = 10e6;
-const BYTES_PER_WRITING_THREAD = 120e6;
+const BYTES_PER_WRITING_THREAD = { usual: 160e6, least: 50e6 };
 /** To delete one row, DuckDB takes 8 bytes for each of the 2,048 around it, which it cannot spill. */
-const BYTES_PER_STORED_ROW = 10;
+const BYTES_PER_STORED_ROW = 9;
 /** DuckDB's part of a limit that the user has set. Node, and the buffers that DuckDB does not count, take the rest. */
 const SHARE_OF_USERS_LIMIT = 0.8;
 /**
@@ -32,7 +32,8 @@ function bytesFor({ work, columns, storedRows }: MemoryNeeds): number {
   const threads = availableParallelism();
   const forReading = threads * BYTES_PER_THREAD_AND_COLUMN * columns;
   if (work === 'slices') return forReading + bytesOfSlice(columns, storedRows);
-  return forReading + threads * BYTES_PER_WRITING_THREAD + BYTES_PER_STORED_ROW * storedRows;
+  const { usual, least } = BYTES_PER_WRITING_THREAD;
+  return forReading + Math.max(threads * usual, threads * least + BYTES_PER_STORED_ROW * storedRows);
 }
 
 export function isOutOfMemory(error: unknown): boolean {
