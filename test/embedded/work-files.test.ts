@@ -12,7 +12,7 @@ async function withTracedStore(options, work) {
   const folder = join(folderWith(), "id=7 [it's]");
   mkdirSync(folder);
   const staged = [];
-  const onSql = ({ step, sql }) => step === 'stage incoming' && staged.push(sql.startsWith('copy') ? 'file' : 'table');
+  const onSql = ({ step, sql }) => step === 'stage incoming' && staged.push(/^\s*copy/.test(sql) ? 'file' : 'table');
   const store = await open(join(folder, 'h.duckdb'), { ...options, onSql });
   try {
     await work(store, { folder, staged });
@@ -38,6 +38,22 @@ test('a first load keeps the extreme values of every type', () =>
     assert.deepEqual(await asText('t_current'), await asText(`'${file}'`));
     assert.equal((await extract(store.table('t'), 2, file)).unchanged, 3);
     await verified(store);
+  }));
+
+test('a first load leaves no scraps between its row groups, which a checkpoint would have to join', () =>
+  withTracedStore({}, async (store) => {
+    const rows = 'select i as id from range(800000) as t (i) where i % 1000 <> 7';
+    await extract(
+      store.table('t', { key: 'id' }),
+      1,
+      await parquetOf(rows, 'uneven.parquet', { rowsInGroup: 333_333 }),
+    );
+    const sizes = await lines(
+      store.sql(
+        `select sum(count) from pragma_storage_info('latest_t') where column_path = '[0]' group by row_group_id order by row_group_id`,
+      ),
+    );
+    assert.ok(sizes.length > 5 && sizes.slice(0, -1).every((size) => Number(size) > 60_000), String(sizes));
   }));
 
 test('no work file outlasts its load, whether that is taken or refused', () =>

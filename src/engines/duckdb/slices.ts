@@ -14,7 +14,7 @@ import { labelled, type Sql, sql, step } from '../../sql/fragment.ts';
 import { allRows } from '../../sql/results.ts';
 
 /** The size of the row groups of DuckDB's tables. */
-const ROWS_IN_GROUP = 122_880;
+export const ROWS_IN_GROUP = 122_880;
 /** A slice gives each thread about as many such row groups as take this much in a join, and at least one. */
 const BYTES_PER_THREAD = 80e6;
 const BYTES_IN_JOIN = { perRow: 56, perColumn: 16 };
