@@ -22,7 +22,10 @@ export interface PinnedTable {
 
 /** Rows that a join would rather take a slice at a time. */
 export interface Slicing {
-  /** A query of each row group's `row_count`, and its `lowest` and `highest` value of the column that divides the slices. */
+  /**
+   * A query of each row group's `row_count`, and its `lowest` and `highest` value of the column that divides the slices.
+   * `is_in_file` says that it is a file's own. A work table's row groups are only estimated.
+   */
   rowGroups: Sql;
   /** How many columns the join holds. */
   columns: number;
@@ -58,9 +61,9 @@ export interface Workspace extends SourceWorkspace {
   stageInParts?(name: string, parts: Sql[]): Sql;
   /**
    * On such an engine, keeps rows that will only be scanned outside its memory. It gives a step that reads them, with a
-   * `row_address`, or nothing if they need a work table after all.
+   * `row_address`, or nothing if they need a work table after all. `rowGroups` are those that the query reads.
    */
-  stageForScans?(name: string, query: Sql): Promise<Sql | undefined>;
+  stageForScans?(name: string, query: Sql, rowGroups?: Sql): Promise<Sql | undefined>;
   /** Lets such an engine use less memory until the workspace closes. */
   spareMemory?(needs: MemoryNeeds): Promise<void>;
   /** The bytes billed so far, on an engine that bills by them. */

@@ -40,21 +40,24 @@ test('a first load keeps the extreme values of every type', () =>
     await verified(store);
   }));
 
-test('a first load leaves no scraps between its row groups, which a checkpoint would have to join', () =>
-  withTracedStore({}, async (store) => {
-    const rows = 'select i as id from range(800000) as t (i) where i % 1000 <> 7';
-    await extract(
-      store.table('t', { key: 'id' }),
-      1,
-      await parquetOf(rows, 'uneven.parquet', { rowsInGroup: 333_333 }),
-    );
-    const sizes = await lines(
-      store.sql(
-        `select sum(count) from pragma_storage_info('latest_t') where column_path = '[0]' group by row_group_id order by row_group_id`,
-      ),
-    );
-    assert.ok(sizes.length > 5 && sizes.slice(0, -1).every((size) => Number(size) > 60_000), String(sizes));
-  }));
+for (const [kind, condition, rowsInGroup, least] of [
+  ['even', 'true', 262_144, 122_880],
+  ['uneven', 'i % 1000 <> 7', 333_333, 60_000],
+]) {
+  test(`a first load of ${kind} row groups leaves no scraps, which a checkpoint would have to join`, () =>
+    withTracedStore({}, async (store) => {
+      const file = await parquetOf(`select i as id from range(800000) as t (i) where ${condition}`, 'rows.parquet', {
+        rowsInGroup,
+      });
+      await extract(store.table('t', { key: 'id' }), 1, file);
+      const sizes = await lines(
+        store.sql(`
+          select sum(count) from pragma_storage_info('latest_t') where column_path = '[0]'
+          group by row_group_id order by row_group_id`),
+      );
+      assert.ok(sizes.length > 5 && sizes.slice(0, -1).every((size) => Number(size) >= least), String(sizes));
+    }));
+}
 
 test('no work file outlasts its load, whether that is taken or refused', () =>
   withTracedStore({}, async (store, { folder, staged }) => {

@@ -26,7 +26,7 @@ const MOST_POSSIBLE_CUTS = 1000;
 
 export function rowGroupsOf(workTable: Sql, column: Sql): Sql {
   return sql`
-    select min(${column}) as lowest, max(${column}) as highest, count(*) as row_count
+    select min(${column}) as lowest, max(${column}) as highest, count(*) as row_count, false as is_in_file
     from ${workTable} group by rowid // ${ROWS_IN_GROUP}`;
 }
 

@@ -7,7 +7,7 @@ import { rendered } from '../../sql/trace.ts';
 import { statementOf } from '../../sql/writes.ts';
 import { typeName } from './dialect.ts';
 import { isOutOfMemory, type MemoryLimit } from './memory.ts';
-import { copyUncompressed, type WorkFiles } from './work-files.ts';
+import { copyUncompressed, hasFullChunks, type WorkFiles } from './work-files.ts';
 import { DuckDbWorkspace } from './workspace.ts';
 
 const declared = ({ name, type }: NamedType) => sql`${identifier(name)} ${raw(typeName(type))}`;
@@ -60,14 +60,15 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
     if (await this.memory?.lowerFor(needs)) this.hasLoweredLimit = true;
   }
 
-  async stageForScans(name: string, query: Sql): Promise<Sql | undefined> {
+  async stageForScans(name: string, query: Sql, rowGroups?: Sql): Promise<Sql | undefined> {
     // Within a transaction, a statement that fails would end it.
     if (!this.workFiles || this.inTransaction) return undefined;
     this.hasWorkFiles = true;
     const path = await this.workFiles.newPath();
+    const inFullChunks = rowGroups && (await hasFullChunks(this, rowGroups));
     await this.fillWorkTables();
     try {
-      await this.execute(labelled(`stage ${name}`, copyUncompressed(query, path)));
+      await this.execute(labelled(`stage ${name}`, copyUncompressed(query, path, { inFullChunks })));
     } catch (error) {
       // DuckDB holds a file's row group in memory while it writes it, so long rows need a work table.
       if (!isOutOfMemory(error)) throw error;

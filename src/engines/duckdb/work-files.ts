@@ -4,21 +4,34 @@
  */
 import { mkdir, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import type { Workspace } from '../../sql/engine.ts';
+import { countIf } from '../../sql/expressions.ts';
 import { type Sql, sql, text } from '../../sql/fragment.ts';
+import { oneRow } from '../../sql/results.ts';
 import { sweep } from '../../system/temporary.ts';
 import { ROWS_IN_GROUP } from './slices.ts';
 
 const PREFIX = 'rireki_work_';
-/**
- * DuckDB's writer may pass this by 2,047 rows. A row group larger than a table's would be inserted as a full one and a
- * scrap, and the next checkpoint would rewrite the table to join the scraps.
- */
-const ROWS_IN_FILE_GROUP = ROWS_IN_GROUP - 2048;
+/** DuckDB passes rows along in chunks of at most this many. */
+const ROWS_IN_CHUNK = 2048;
 
-export function copyUncompressed(query: Sql, path: string): Sql {
+/** Whether every chunk of a file but its last is full. `rowGroups` is as `Slicing` takes it. */
+export async function hasFullChunks(workspace: Workspace, rowGroups: Sql): Promise<boolean> {
+  const uneven = countIf(sql`row_count % ${ROWS_IN_CHUNK} <> 0`);
+  const query = sql`select bool_and(is_in_file) and ${uneven} <= 1 as is_even from (${rowGroups}) as row_groups`;
+  return (await oneRow(workspace, query)).is_even === 'true';
+}
+
+/**
+ * The file's row groups are best the size of a table's. But the writer ends one only between chunks, so chunks that are
+ * not full make it overshoot. Each would then be inserted as a full row group and a scrap, and the next checkpoint would
+ * rewrite the table to join the scraps.
+ */
+export function copyUncompressed(query: Sql, path: string, { inFullChunks = false } = {}): Sql {
+  const rows = inFullChunks ? ROWS_IN_GROUP : ROWS_IN_GROUP - ROWS_IN_CHUNK;
   return sql`
     copy (${query}) to ${text(path)}
-    (format parquet, compression uncompressed, dictionary_size_limit 1000, row_group_size ${ROWS_IN_FILE_GROUP})`;
+    (format parquet, compression uncompressed, dictionary_size_limit 1000, row_group_size ${rows})`;
 }
 
 /** Only the holder of the database's lock may use this, and only one turn at a time. */

@@ -48,7 +48,8 @@ async function withFlatStructs(home: Workspace, rows: Sql): Promise<Sql> {
 function withRowGroups(file: Sql, column: ForeignColumn): SourceColumn {
   const typed = (bound: Sql) => column.read(sql`try_cast(${bound} as ${raw(column.nativeType)})`);
   const rowGroups = sql`
-    select ${typed(sql`stats_min_value`)} as lowest, ${typed(sql`stats_max_value`)} as highest, row_group_num_rows as row_count
+    select ${typed(sql`stats_min_value`)} as lowest, ${typed(sql`stats_max_value`)} as highest,
+      row_group_num_rows as row_count, true as is_in_file
     from parquet_metadata(${file}) where path_in_schema = ${text(column.name)}`;
   return { ...column, rowGroups };
 }

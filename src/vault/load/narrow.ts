@@ -28,7 +28,7 @@ import { hashKey } from '../schema/hash.ts';
 import { fieldsOf, type SatelliteColumn, satellitesOf, slot, slotColumns, slots } from '../schema/satellites.ts';
 import { rowsNeededToAppend } from './append.ts';
 import { isAppendable, mayChain, perKeyColumns, withAmendedUntil, withPerKeyColumns } from './route.ts';
-import { within } from './slices.ts';
+import { keyRowGroups, within } from './slices.ts';
 import { asOfSequence, type Delivered, marksAbsence, timeInExtract } from './stage.ts';
 import { isWorthTallying, type Joined, type Tally, tally } from './tally.ts';
 
@@ -175,7 +175,11 @@ async function stageIncoming(
   }
   const values = slots([...keyOf(definition), ...fieldsOf(satellitesOf(definition))]);
   const own = step('own_columns', sql`select ${list(values)}, is_present, written_time from ${step('staged', rows)}`);
-  const inFile = await workspace.stageForScans?.('incoming', hashed(definition, own));
+  const inFile = await workspace.stageForScans?.(
+    'incoming',
+    hashed(definition, own),
+    keyRowGroups(definition, delivered),
+  );
   const kept = inFile ? numbered(workspace, inFile) : stageNumbered(workspace, 'incoming', hashed(definition, own));
   const whole = step(
     'whole_statements',

@@ -3,13 +3,20 @@
  * keys at a time, so that memory does not grow with the table. Any ranges give the same result: they cover every value
  * once, and a key's row and its state fall in the same one.
  */
-import { keyOf } from '../../model/definition.ts';
+import { type Definition, keyOf } from '../../model/definition.ts';
 import { isExact, isTime } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { literal } from '../../sql/expressions.ts';
 import { allOf, type Sql, sql, step } from '../../sql/fragment.ts';
 import { fieldsOf, satellitesOf, slot } from '../schema/satellites.ts';
 import type { Comparison } from './narrow.ts';
+import type { Delivered } from './stage.ts';
+
+/** The delivery's row groups, with their ranges of the key's first column, if they are known. */
+export function keyRowGroups(definition: Definition, { columns }: Delivered): Sql | undefined {
+  const [first] = keyOf(definition);
+  return first && columns.get(first.name)?.rowGroups;
+}
 
 /** A condition on the key's first column for each slice. There are none if the delivery is best compared in one piece. */
 export async function slicesOf(
@@ -20,7 +27,7 @@ export async function slicesOf(
   const key = keyOf(stored.definition);
   const [first] = key;
   const hasRanges = first && (first.type === 'text' || isExact(first.type) || isTime(first.type));
-  const rowGroups = hasRanges && delivered.columns.get(first.name)?.rowGroups;
+  const rowGroups = hasRanges && keyRowGroups(stored.definition, delivered);
   if (!rowGroups || stored.isNew || delivered.kind !== 'extract') return [];
   const by = slot(first);
   const columns = key.length + fieldsOf(satellitesOf(stored.definition)).length;
