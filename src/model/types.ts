@@ -61,6 +61,11 @@ export function isExact(type: StoredType): type is ExactType {
   return type === 'integer' || isDecimal(type);
 }
 
+/** Whether a range of its values can be written as two literals, and compared alike everywhere. */
+export function hasRanges(type: ColumnType): boolean {
+  return type === 'text' || isExact(type) || isTime(type);
+}
+
 export function isTime(type: StoredType): type is 'date' | 'timestamp' | 'timestamptz' {
   return type === 'date' || type === 'timestamp' || type === 'timestamptz';
 }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { open } from '../../src/index.ts';
@@ -79,6 +79,13 @@ test('the work files of a dead process are cleared, and nothing else', async () 
   await store.close();
   assert.deepEqual(readdirSync(folder), ['mine.txt']);
 });
+
+test('a first load goes on without work files if their folder cannot be made', () =>
+  withTracedStore({}, async (store, { folder, staged }) => {
+    writeFileSync(join(folder, 'h.duckdb.rireki'), 'mine');
+    assert.equal((await extract(store.table('t', { key: 'id' }), 1, [{ id: 1 }])).new, 1);
+    assert.deepEqual([staged, readFileSync(join(folder, 'h.duckdb.rireki'), 'utf8')], [['table'], 'mine']);
+  }));
 
 test('rows too long for a work file within the memory limit go to a work table', () =>
   withTracedStore({ memoryLimit: '250MB' }, async (store, { staged }) => {

@@ -62,9 +62,9 @@ export class DuckDbTurn extends DuckDbWorkspace implements Turn {
 
   async stageForScans(name: string, query: Sql, rowGroups?: Sql): Promise<Sql | undefined> {
     // Within a transaction, a statement that fails would end it.
-    if (!this.workFiles || this.inTransaction) return undefined;
+    const path = !this.inTransaction && (await this.workFiles?.newPath());
+    if (!path) return undefined;
     this.hasWorkFiles = true;
-    const path = await this.workFiles.newPath();
     const inFullChunks = rowGroups && (await hasFullChunks(this, rowGroups));
     await this.fillWorkTables();
     try {

@@ -42,10 +42,12 @@ export class WorkFiles {
     this.folder = resolve(`${database}.rireki`);
   }
 
-  /** No name is used twice, since DuckDB may have cached what a file held. */
-  async newPath(): Promise<string> {
-    await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    return join(this.folder, `${PREFIX}${crypto.randomUUID()}`);
+  /** There is none if the folder cannot be made. No name is used twice, since DuckDB may have cached what a file held. */
+  newPath(): Promise<string | undefined> {
+    return mkdir(this.folder, { recursive: true, mode: 0o700 }).then(
+      () => join(this.folder, `${PREFIX}${crypto.randomUUID()}`),
+      () => undefined,
+    );
   }
 
   async clear(): Promise<void> {

@@ -1,5 +1,6 @@
 /** Reads a Parquet file in place, with the types that it declares. */
 import { messageOf, RirekiError } from '../../model/errors.ts';
+import { hasRanges } from '../../model/types.ts';
 import type { ForeignColumn, Workspace } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
 import { literalPath, readParquet } from '../../sql/files.ts';
@@ -46,6 +47,7 @@ async function withFlatStructs(home: Workspace, rows: Sql): Promise<Sql> {
 
 /** The file's footer has each row group's range of a column, as text, unless its writer left that out. */
 function withRowGroups(file: Sql, column: ForeignColumn): SourceColumn {
+  if (!column.type || !hasRanges(column.type)) return column;
   const typed = (bound: Sql) => column.read(sql`try_cast(${bound} as ${raw(column.nativeType)})`);
   const rowGroups = sql`
     select ${typed(sql`stats_min_value`)} as lowest, ${typed(sql`stats_max_value`)} as highest,

@@ -4,7 +4,7 @@
  * once, and a key's row and its state fall in the same one.
  */
 import { type Definition, keyOf } from '../../model/definition.ts';
-import { isExact, isTime } from '../../model/types.ts';
+import { hasRanges } from '../../model/types.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { literal } from '../../sql/expressions.ts';
 import { allOf, type Sql, sql, step } from '../../sql/fragment.ts';
@@ -26,8 +26,7 @@ export async function slicesOf(
 ): Promise<Sql[]> {
   const key = keyOf(stored.definition);
   const [first] = key;
-  const hasRanges = first && (first.type === 'text' || isExact(first.type) || isTime(first.type));
-  const rowGroups = hasRanges && keyRowGroups(stored.definition, delivered);
+  const rowGroups = first && hasRanges(first.type) && keyRowGroups(stored.definition, delivered);
   if (!rowGroups || stored.isNew || delivered.kind !== 'extract') return [];
   const by = slot(first);
   const columns = key.length + fieldsOf(satellitesOf(stored.definition)).length;
