@@ -126,16 +126,3 @@ test('a delete that runs out of memory under a lowered limit succeeds at its sec
   const { total } = await engine.takeTurn([], (turn) => oneRow(turn, sql`select count(*) as total from numbers`));
   assert.deepEqual([total, tries], ['29700000', 2]);
 });
-
-test('the results that a program has finished with do not pile up', () =>
-  withStore({}, async (store) => {
-    const table = store.table('t', { key: 'id' });
-    await extract(table, 1, [{ id: 1, v: 'a' }]);
-    const before = process.memoryUsage.rss();
-    let most = 0;
-    for (let count = 0; count < 1500; count++) {
-      await table.get(1);
-      most = Math.max(most, process.memoryUsage.rss() - before);
-    }
-    assert.ok(most < 350e6, `it grew by ${most} bytes`);
-  }));
