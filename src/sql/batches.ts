@@ -21,3 +21,6 @@ export function* boundedBatches(count: number, rowAt: (index: number) => Cell[])
     yield batch;
   }
 }
+
+/** The embedded engine passes rows along in chunks of at most this many. */
+export const ROWS_IN_CHUNK = 2048;

@@ -4,6 +4,7 @@
  */
 import { mkdir, rmdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { ROWS_IN_CHUNK } from '../../sql/batches.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { countIf } from '../../sql/expressions.ts';
 import { type Sql, sql, text } from '../../sql/fragment.ts';
@@ -12,13 +13,12 @@ import { sweep } from '../../system/temporary.ts';
 import { ROWS_IN_GROUP } from './slices.ts';
 
 const PREFIX = 'rireki_work_';
-/** DuckDB passes rows along in chunks of at most this many. */
-const ROWS_IN_CHUNK = 2048;
 
 /** Whether every chunk of a file but its last is full. `rowGroups` is as `Slicing` takes it. */
 export async function hasFullChunks(workspace: Workspace, rowGroups: Sql): Promise<boolean> {
   const uneven = countIf(sql`row_count % ${ROWS_IN_CHUNK} <> 0`);
-  const query = sql`select bool_and(is_in_file) and ${uneven} <= 1 as is_even from (${rowGroups}) as row_groups`;
+  // As a filter, `is_in_file` spares the scan of a work table.
+  const query = sql`select count(*) > 0 and ${uneven} <= 1 as is_even from (${rowGroups}) as row_groups where is_in_file`;
   return (await oneRow(workspace, query)).is_even === 'true';
 }
 

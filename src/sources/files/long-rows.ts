@@ -5,26 +5,26 @@
 
 import { RirekiError } from '../../model/errors.ts';
 import { grouped } from '../../model/words.ts';
+import { ROWS_IN_CHUNK } from '../../sql/batches.ts';
 import type { Workspace } from '../../sql/engine.ts';
 import { sql } from '../../sql/fragment.ts';
 import { oneRow } from '../../sql/results.ts';
 import { bytesIn } from '../../system/sizes.ts';
 import { MEGABYTE } from './limits.ts';
 
-export const ROWS_AT_ONCE = 2048;
 /** A first load's peak memory, as a multiple of those rows' bytes. */
 const COPIES = 10;
 /** Smaller runs of rows fit any limit that a load can work in at all. */
 const HARMLESS_BYTES = 32 * MEGABYTE;
 
-/** Finds the most bytes that `ROWS_AT_ONCE` neighbouring rows take. */
+/** Finds the most bytes that `ROWS_IN_CHUNK` neighbouring rows take. */
 export class RowMeter {
   mostAtOnce = 0;
   private rows = 0;
   private bytes = 0;
 
   add(length: number): void {
-    this.bytes = length + (this.rows++ % ROWS_AT_ONCE === 0 ? 0 : this.bytes);
+    this.bytes = length + (this.rows++ % ROWS_IN_CHUNK === 0 ? 0 : this.bytes);
     this.mostAtOnce = Math.max(this.mostAtOnce, this.bytes);
   }
 }

@@ -1,6 +1,7 @@
 /** Reads a Parquet file in place, with the types that it declares. */
 import { messageOf, RirekiError } from '../../model/errors.ts';
 import { hasRanges } from '../../model/types.ts';
+import { ROWS_IN_CHUNK } from '../../sql/batches.ts';
 import type { ForeignColumn, Workspace } from '../../sql/engine.ts';
 import { converted } from '../../sql/expressions.ts';
 import { literalPath, readParquet } from '../../sql/files.ts';
@@ -8,7 +9,7 @@ import { identifier, list, raw, type Sql, sql, text } from '../../sql/fragment.t
 import { allRows, oneRow } from '../../sql/results.ts';
 import type { Reading } from '../delivery.ts';
 import { columnValue, type Relation, type SourceColumn } from '../typing/relation.ts';
-import { ROWS_AT_ONCE, refuseLongRows } from './long-rows.ts';
+import { refuseLongRows } from './long-rows.ts';
 
 /** DuckDB renames the second of `id` and `ID` to `ID_1`. This restores the name, so that the clash is reported. */
 async function withWrittenNames(
@@ -74,7 +75,7 @@ export async function parquetRelation(name: string, path: string, reading: Readi
   });
   const { most } = await oneRow(
     home,
-    sql`select max(row_group_bytes * least(1, ${ROWS_AT_ONCE} / row_group_num_rows)) as most
+    sql`select max(row_group_bytes * least(1, ${ROWS_IN_CHUNK} / row_group_num_rows)) as most
       from parquet_metadata(${file}) where row_group_num_rows > 0`,
   );
   await refuseLongRows(name, home, Number(most));

@@ -175,12 +175,9 @@ async function stageIncoming(
   }
   const values = slots([...keyOf(definition), ...fieldsOf(satellitesOf(definition))]);
   const own = step('own_columns', sql`select ${list(values)}, is_present, written_time from ${step('staged', rows)}`);
-  const inFile = await workspace.stageForScans?.(
-    'incoming',
-    hashed(definition, own),
-    keyRowGroups(definition, delivered),
-  );
-  const kept = inFile ? numbered(workspace, inFile) : stageNumbered(workspace, 'incoming', hashed(definition, own));
+  const incoming = hashed(definition, own);
+  const inFile = await workspace.stageForScans?.('incoming', incoming, keyRowGroups(definition, delivered));
+  const kept = inFile ? numbered(workspace, inFile) : stageNumbered(workspace, 'incoming', incoming);
   const whole = step(
     'whole_statements',
     sql`select *, ${named(impliedByExtract(definition, delivered))} from ${kept.rows}`,
